@@ -1,0 +1,71 @@
+"""A batch of running episodes of one world: the state behind both kinds of env."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ucf_envs import _checks, _hashing, _states
+from ucf_envs.worlds._base import Envs, States, World
+
+_STARTS_AT_ONCE = 128
+
+
+class Simulation:
+    """Episode `k` of an env starts from a hash of that env's key and `k`, and nothing else.
+
+    So starts can be made ahead of time and many at once, which hides NumPy's cost per call.
+    """
+
+    def __init__(self, world: World, count: int) -> None:
+        self.world = world
+        self.started = False
+        self.states = np.zeros(count, world.state_dtype)
+        self._backdrops = np.zeros((count, world.side, world.side), np.uint8)
+        self._keys = np.random.default_rng().integers(2**64, size=count, dtype=np.uint64)
+        self._episodes = np.zeros(count, np.int64)
+        self._depth = max(_STARTS_AT_ONCE // count, 1)
+        self._upcoming = np.zeros((count, self._depth), world.state_dtype)
+        self._ready = np.zeros((count, self._depth), bool)
+
+    def seed(self, envs: Sequence[int], seeds: Sequence[int]) -> None:
+        self._keys[envs] = _hashing.derive(np.array([s % 2**64 for s in seeds], np.uint64), 0)
+        self._episodes[envs] = 0
+        self._ready[envs] = False
+
+    def reset(self, envs: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
+        episodes = self._episodes[envs]
+        slots = episodes % self._depth
+        if options:
+            starts = self._chosen_starts(_hashing.derive(self._keys[envs], episodes), options)
+        else:
+            if not self._ready[envs, slots].all():
+                self._prepare_starts()
+            starts = self._upcoming[envs, slots]
+        self._ready[envs, slots] = False
+        self._episodes[envs] = episodes + 1
+        self.put(envs, starts)
+        self.started = True
+
+    def put(self, envs: np.ndarray, states: States) -> None:
+        self.states[envs] = states
+        self._backdrops[envs] = self.world.backdrop(states)
+
+    def observe(self, envs: Envs) -> tuple[np.ndarray, dict[str, Any]]:
+        """New arrays for all envs: `envs` is every index, or 0 if there is only one."""
+        frames = self._backdrops.copy()
+        self.world.paint(frames, self.states, envs)
+        return frames[..., None], self.world.info(self.states, envs)
+
+    def _chosen_starts(self, seeds: np.ndarray, options: Mapping[str, Any]) -> States:
+        _checks.keywords("reset option", options, self.world.start, "state")
+        starts = self.world.start(seeds, **{k: v for k, v in options.items() if k != "state"})
+        if options.get("state") is None:
+            return starts
+        return _states.overwritten(self.world, starts, options["state"])
+
+    def _prepare_starts(self) -> None:
+        envs, slots = np.nonzero(~self._ready)
+        episodes = self._episodes[envs] + (slots - self._episodes[envs]) % self._depth
+        self._upcoming[envs, slots] = self.world.start(_hashing.derive(self._keys[envs], episodes))
+        self._ready[:] = True

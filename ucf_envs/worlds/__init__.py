@@ -1,0 +1,1 @@
+"""One file a world. Private: use the Gymnasium ids."""

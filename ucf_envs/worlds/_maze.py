@@ -1,0 +1,112 @@
+"""Movement, distractors and drawing that both mazes share."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ucf_envs import _canvas, _checks, _hashing
+from ucf_envs.worlds._base import COLUMN_STEP, ROW_STEP, Envs, States, World, sprite
+
+TILE = 6
+MAX_DISTRACTORS = 16
+
+_WALL_BRIGHTNESS = np.uint8(110)
+_AGENT = sprite(255, "..##..", ".####.", "######", "######", ".####.", "..##..")
+_DISTRACTOR = sprite(190, "##..##", "##..##", "..##..", "..##..", "##..##", "##..##")
+
+
+class Maze(World):
+    step_limit = 50
+
+    def __init__(self, size: int, distractors: int, fields: list[tuple[Any, ...]]) -> None:
+        self.size = size
+        self.side = size * TILE
+        self.distractors = _checks.integer("distractors", distractors, 0, MAX_DISTRACTORS)
+        fields = [("agent", np.int64, (2,)), *fields]
+        if self.distractors:
+            fields.append(("distractors", np.int64, (self.distractors, 2)))
+            fields.append(("distractor_seeds", np.uint64, (self.distractors,)))
+        self.state_dtype = np.dtype(fields, align=True)
+
+    @abstractmethod
+    def walls(self, states: States) -> np.ndarray:
+        """The wall grids, (n, size, size), 1 for a wall."""
+
+    def place_distractors(self, states: States, seeds: np.ndarray) -> None:
+        if self.distractors:
+            own_seeds = _hashing.several(seeds, self.distractors)
+            states["distractors"] = _hashing.pick_cells(own_seeds, self.walls(states) == 0)
+            states["distractor_seeds"] = own_seeds
+
+    def move(self, states: States, envs: Envs, actions: Any) -> tuple[Any, Any]:
+        """Move the agent and the distractors; return the agent's new row and column."""
+        walls, agent = self.walls(states), states["agent"]
+        row, column = _walk(walls, envs, agent[envs, 0], agent[envs, 1], actions)
+        agent[envs, 0], agent[envs, 1] = row, column
+        if self.distractors:
+            seeds = _hashing.derive(states["distractor_seeds"][envs], 0)
+            states["distractor_seeds"][envs] = seeds
+            cells = states["distractors"]
+            owners, headings = np.asarray(envs)[..., None], _hashing.below(seeds, 4)
+            moved = _walk(walls, owners, cells[envs, :, 0], cells[envs, :, 1], headings)
+            cells[envs, :, 0], cells[envs, :, 1] = moved
+        return row, column
+
+    def backdrop(self, states: States) -> np.ndarray:
+        return (self.walls(states) * _WALL_BRIGHTNESS).astype(np.uint8).repeat(TILE, 2).repeat(TILE, 1)
+
+    def paint(self, frames: np.ndarray, states: States, envs: Envs) -> None:
+        for index in range(self.distractors):
+            self.stamp(frames, envs, states["distractors"][:, index], _DISTRACTOR)
+        self.stamp(frames, envs, states["agent"], _AGENT)
+
+    def stamp(self, frames: np.ndarray, envs: Envs, cells: np.ndarray, tile: np.ndarray) -> None:
+        tiles = frames.reshape(-1, self.size, TILE, self.size, TILE)
+        tiles[envs, cells[envs, 0], :, cells[envs, 1], :] = tile
+
+    def info(self, states: States, envs: Envs) -> dict[str, Any]:
+        info = {"controllable": states["agent"][envs].copy()}
+        if self.distractors:
+            info["distractors"] = states["distractors"][envs].copy()
+        return info
+
+    def picture(self, state: np.void) -> np.ndarray:
+        canvas = _canvas.Canvas(self.size)
+        for line in range(1, self.size):
+            canvas.box((line, self.size / 2), (0.04, self.size), _canvas.RULE)
+            canvas.box((self.size / 2, line), (self.size, 0.04), _canvas.RULE)
+        canvas.cells(self.walls(np.array([state]))[0], _canvas.SLATE)
+        self.decorate(canvas, state)
+        for index in range(self.distractors):
+            canvas.box(state["distractors"][index] + 0.5, (0.56, 0.56), _canvas.PINK, 0.12)
+        canvas.disc(state["agent"] + 0.5, 0.36, _canvas.BLUE)
+        return canvas.pixels
+
+    def decorate(self, canvas: _canvas.Canvas, state: np.void) -> None:
+        """Add to the picture what lies on the floor."""
+
+    def check(self, states: States) -> None:
+        self.check_on_floor(states, "agent")
+        if self.distractors:
+            _checks.within("A distractor's row and column", states["distractors"], 1, self.size - 2)
+
+    def check_on_floor(self, states: States, field: str) -> None:
+        cells = states[field]
+        _checks.within(f"The {field}'s row and column", cells, 1, self.size - 2)
+        on_wall = self.walls(states)[np.arange(len(states)), cells[:, 0], cells[:, 1]] != 0
+        if on_wall.any():
+            row, column = cells[on_wall][0]
+            raise ValueError(f"The {field} at ({row}, {column}) is in a wall. Choose a free cell.")
+
+    def with_agent_everywhere(self, mazes: States) -> States:
+        maze, row, column = np.nonzero(self.walls(mazes) == 0)
+        states = mazes[maze]
+        states["agent"] = np.stack([row, column], axis=1)
+        return states
+
+
+def _walk(walls: np.ndarray, envs: Envs, row: Any, column: Any, heading: Any) -> tuple[Any, Any]:
+    down, right = ROW_STEP[heading], COLUMN_STEP[heading]
+    free = 1 - walls[envs, row + down, column + right]
+    return row + down * free, column + right * free
