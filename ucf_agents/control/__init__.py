@@ -1,0 +1,1 @@
+"""Acting and planning in a latent. Private."""

@@ -1,0 +1,1 @@
+"""Learning a representation without labels: one file a method, one loop. Private."""

@@ -1,0 +1,91 @@
+"""(Un)controllable features (Kooi et al.), with every variant in that paper."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, mse_loss
+
+from ucf_agents.config._training import PretrainConfig
+from ucf_agents.data._spaces import Spaces
+from ucf_agents.networks._autoencoders import decoder
+from ucf_agents.networks._dynamics import NetworkDynamics
+from ucf_agents.networks._encoders import SplitEncoder
+from ucf_agents.networks._layers import mlp, to_images
+from ucf_agents.pretraining._batches import Batch
+from ucf_agents.pretraining._losses import contrastive, reverse_gradient
+from ucf_agents.pretraining._method import Method
+
+_HINT_GAIN = 10  # a step moves zc by about a tenth
+
+
+class UCF(Method):
+    collapse_advice = "Try spread='h1+h2', a lower contrast or a higher encoder_lr."
+    dynamics: NetworkDynamics
+
+    def __init__(self, spaces: Spaces, config: PretrainConfig) -> None:
+        super().__init__(spaces, config)
+        self.encoder = SplitEncoder(spaces, config)
+        self.dynamics = NetworkDynamics(self.sizes, config)
+        controllable, uncontrollable = self.sizes.controllable, self.sizes.uncontrollable
+        actions = spaces.actions
+        activation = nn.Tanh if config.predictor == "tanh" else nn.ReLU
+        self.inverse = self.adversary = self.action_hint = None
+        if config.control_loss == "inverse":
+            inputs = 2 * controllable + uncontrollable
+            self.inverse = mlp([inputs, *config.controllable_widths, actions], activation)
+        if config.adversarial_weight:
+            widths = config.uncontrollable_widths
+            self.adversary = mlp([controllable, *widths, uncontrollable], activation)
+        if config.action_hint_weight:
+            self.action_hint = nn.Linear(controllable, actions)
+        if config.spread == "reconstruction":
+            self.decoder = decoder(spaces, self.sizes.latent)
+
+    def learning_rates(self) -> list[tuple[nn.Module | None, float]]:
+        config = self.config
+        return [
+            *super().learning_rates(),
+            (self.inverse or self.dynamics.controllable, config.controllable_lr),
+            (self.action_hint, config.controllable_lr),
+            (self.dynamics.uncontrollable, config.uncontrollable_lr),
+            (self.adversary, config.adversary_lr),
+        ]
+
+    def losses(self, batch: Batch, update: int) -> dict[str, Tensor]:
+        config, count = self.config, len(batch.actions)
+        terms = config.spread.split("+")
+        elsewhere = [batch.elsewhere_in_episode()] if "h2" in terms else []
+        frames = batch.frames(batch.now, batch.after, *elsewhere)
+        all_zc, all_zu = self.encoder(frames)
+        zc, next_zc, *other_zc = all_zc.split(count)
+        zu, next_zu, *_ = all_zu.split(count)
+        latents = torch.cat([zc, zu], dim=1)
+
+        losses = {"uncontrollable": mse_loss(self.dynamics.next_uncontrollable(latents), next_zu)}
+        if self.inverse:
+            given_zu = zu.detach() if config.detach_uncontrollable else zu
+            logits = self.inverse(torch.cat([zc, next_zc, given_zu], dim=1))
+            losses["inverse"] = cross_entropy(logits, batch.actions)
+        else:
+            predicted = self.dynamics.next_controllable(latents, batch.actions)
+            losses["controllable"] = mse_loss(predicted, next_zc)
+        if "h1" in terms:
+            losses["h1"] = self._across_batch(zc, zu, batch) / len(terms)
+        if "h2" in terms:
+            losses["h2"] = contrastive(zc, other_zc[0], config.contrast) / len(terms)
+        if self.decoder:
+            images = to_images(frames[:count], self.spaces)
+            losses["reconstruction"] = mse_loss(self.decoder(latents), images)
+        if self.adversary:
+            # A live target would let the encoder win by blowing up zu.
+            error = mse_loss(self.adversary(reverse_gradient(zc)), zu.detach())
+            losses["adversarial"] = config.adversarial_weight * error
+        if self.action_hint:
+            error = cross_entropy(self.action_hint(_HINT_GAIN * (next_zc - zc)), batch.actions)
+            losses["action_hint"] = config.action_hint_weight * error
+        return losses
+
+    def _across_batch(self, zc: Tensor, zu: Tensor, batch: Batch) -> Tensor:
+        kept = batch.rng.permutation(zu.shape[1])[: self.config.contrast_features]
+        latents = torch.cat([zc, zu[:, batch.tensor(kept)]], dim=1)
+        shift = int(batch.rng.integers(1, len(latents)))
+        return contrastive(latents, latents.roll(shift, dims=0), self.config.contrast)

@@ -1,0 +1,1 @@
+"""Run folders, sweeps and the papers' experiments. Private: use the `ucf` command."""
