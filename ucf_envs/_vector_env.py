@@ -106,7 +106,9 @@ class WorldVectorEnv(WorldAccess, gym.vector.VectorEnv[np.ndarray, np.ndarray, n
         if self.render_mode == "human":
             self._show()
         observations, info = self._simulation.observe(self._envs)
-        return observations, _with_masks(info, np.ones(self.num_envs, bool) if mask is None else mask)
+        return observations, _with_masks(
+            info, np.ones(self.num_envs, bool) if mask is None else mask
+        )
 
     def _final_info(self, ended: np.ndarray) -> dict[str, Any]:
         states = self._simulation.states

@@ -88,7 +88,9 @@ def dci(latents: Any, factors: Any, seed: int = 0) -> DCI:
     latents, factors = _tables(latents, factors)
     importances, accuracies = [], []
     for labels in _varying(factors):
-        train, test, train_labels, test_labels = train_test_split(latents, labels, random_state=seed)
+        train, test, train_labels, test_labels = train_test_split(
+            latents, labels, random_state=seed
+        )
         forest = RandomForestClassifier(20, max_features=None, random_state=seed)
         importances.append(forest.fit(train, train_labels).feature_importances_)
         accuracies.append(forest.score(test, test_labels))
@@ -133,4 +135,6 @@ def _focus(importance: np.ndarray) -> float:
     used = importance[importance.sum(axis=1) > 0]
     if not len(used) or used.shape[1] == 1:
         return float(bool(len(used)))
-    return float(np.average(1 - entropy(used, base=used.shape[1], axis=1), weights=used.sum(axis=1)))
+    return float(
+        np.average(1 - entropy(used, base=used.shape[1], axis=1), weights=used.sum(axis=1))
+    )

@@ -48,12 +48,20 @@ def survey(env_id: str, options: Mapping[str, Any], mazes: int = MAZES) -> Surve
     seeds = _hashing.derive(np.zeros(1), np.arange(starts))
     states = np.concatenate([world.all_states(start) for start in world.start(seeds)])
     info = world.info(states, np.arange(len(states)))
-    outside = [info[key].reshape(len(states), -1) for key in ("uncontrollable", "distractors") if key in info]
+    outside = [
+        info[key].reshape(len(states), -1)
+        for key in ("uncontrollable", "distractors")
+        if key in info
+    ]
     scene = np.unique(np.concatenate(outside, axis=1), axis=0, return_inverse=True)[1].ravel()
-    return Survey(world, states, world.draw(states), info["controllable"], info["uncontrollable"], scene)
+    return Survey(
+        world, states, world.draw(states), info["controllable"], info["uncontrollable"], scene
+    )
 
 
-def survey_for(representation: Representation, options: Mapping[str, Any], mazes: int = MAZES) -> Survey:
+def survey_for(
+    representation: Representation, options: Mapping[str, Any], mazes: int = MAZES
+) -> Survey:
     env_id = representation.env_id
     if env_id is None or env_id not in ENV_IDS:
         raise ValueError(

@@ -88,10 +88,14 @@ def orbit_dispersion(latents: Any, successors: Any) -> float:
         return 1.0
     # A real sinusoid has a positive and a negative frequency, except the one that alternates.
     copies = np.where(2 * np.arange(size) == size, 1, 2)
-    return float(max(1 - ((copies * power[0]).max() + (copies * power[:, 0]).max()) / power.sum(), 0))
+    return float(
+        max(1 - ((copies * power[0]).max() + (copies * power[:, 0]).max()) / power.sum(), 0)
+    )
 
 
-def action_accuracy(latents: Any, next_latents: Any, actions: Any, depth: int, seed: int = 0) -> float:
+def action_accuracy(
+    latents: Any, next_latents: Any, actions: Any, depth: int, seed: int = 0
+) -> float:
     """10-fold accuracy of a random forest that tells the action from two successive latents."""
     pairs = np.hstack([as_array(latents), as_array(next_latents)])
     forest = RandomForestClassifier(10, max_depth=depth, random_state=seed)
@@ -103,11 +107,15 @@ def successor_table(truth: Survey) -> np.ndarray:
     return after[..., 0] * round(len(after) ** 0.5) + after[..., 1]
 
 
-def symmetry_scores(representation: Representation, zc: np.ndarray, truth: Survey) -> dict[str, float]:
+def symmetry_scores(
+    representation: Representation, zc: np.ndarray, truth: Survey
+) -> dict[str, float]:
     successors, latent = successor_table(truth), representation.encode(truth.frames)
     predicted = [as_array(representation.predict(latent, a).controllable) for a in range(4)]
     scores = {
-        "equivariance_error": equivariance_error(np.concatenate(predicted), zc[successors.T.ravel()]),
+        "equivariance_error": equivariance_error(
+            np.concatenate(predicted), zc[successors.T.ravel()]
+        ),
         "orbit_dispersion": orbit_dispersion(zc, successors),
     }
     if representation.method == "forward-vae" and zc.shape[1] == 4:

@@ -19,15 +19,16 @@ _PAPER_WIDTHS, _PAPER_WIDE = (32, 128, 128, 32), (128, 512, 512, 128)
 
 _UCF_FAST: ByWorld = {
     MAZE: {
-        "updates": 800,
+        "updates": 1000,
+        "dynamics_updates": 500,
         "stem": "tiles",
         "uncontrollable_head": "tiles",
         "uncontrollable_widths": (32,),
         "encoder_lr": 2e-3,
-        "contrast": 13,
-        "action_hint_weight": 0.0,
     },
     QUADRUPLE: {
+        "updates": 2000,
+        "dynamics_updates": 1000,
         "stem": "tiles",
         "uncontrollable_head": "linear",
         "uncontrollable_size": 1,
@@ -35,7 +36,18 @@ _UCF_FAST: ByWorld = {
         "spread": "h1",
         "action_hint_weight": 0.0,
     },
-    CATCHER: {"stem": "tiles", "tile_size": 3, "spread": "h1", "adversarial_weight": 1.0},
+    CATCHER: {
+        "updates": 3000,
+        "dynamics_updates": 2000,
+        "encoder_lr": 2e-3,
+        "stem": "tiles",
+        "tile_size": 3,
+        "uncontrollable_head": "linear",
+        "uncontrollable_size": 8,
+        "spread": "h1",
+        "contrast": 10,
+        "adversarial_weight": 1.0,
+    },
 }
 _UCF_PAPER: ByWorld = {
     ANY: {
@@ -72,6 +84,15 @@ _UCF_PAPER: ByWorld = {
 
 _EPOCH = 15_000 // 128
 _VAE_FAST = {"updates": 3000, "batch_size": 64, "kl_floor": 0.003}
+_FORWARD_VAE_FAST = _VAE_FAST | {
+    "dynamics_updates": 1000,
+    "dynamics_lr": 1e-3,
+    "encoder_lr": 2e-3,
+    "controllable_lr": 1.5e-3,
+    "kl_weight": 0.01,
+    "isotropy_weight": 2,
+    "stillness_weight": 2,
+}
 _VAE_PAPER = {
     "updates": 11 * _EPOCH,
     "batch_size": 128,
@@ -88,7 +109,7 @@ _PRETRAINING: dict[str, dict[str, ByWorld]] = {
     "autoencoder": _VAES,
     "cci-vae": _VAES,
     "forward-vae": {
-        "fast": {ANY: _VAE_FAST | {"controllable_lr": 1e-2, "dynamics_updates": 1000}},
+        "fast": {ANY: _FORWARD_VAE_FAST},
         "paper": {ANY: _VAE_PAPER | {"updates": 35 * _EPOCH, "dynamics_updates": 0}},
     },
 }
@@ -96,9 +117,15 @@ _PRETRAINING: dict[str, dict[str, ByWorld]] = {
 _STILL = {"moving_uncontrollable": False}
 _AGENT: dict[str, ByWorld] = {
     "fast": {
-        MAZE: _STILL | {"imagined_targets": True},
+        MAZE: _STILL
+        | {
+            "imagined_targets": True,
+            "updates_per_model_update": 4,
+            "q_widths": (256, 128),
+            "target_rate": 0.1,
+        },
         QUADRUPLE: _STILL,
-        CATCHER: {"steps": 100_000},
+        CATCHER: {"steps": 60_000, "epsilon_half_life": 10_000},
         GRIDWORLD: {"steps": 50_000},
     },
     "paper": {
@@ -123,7 +150,7 @@ _AGENT: dict[str, ByWorld] = {
     },
 }
 
-_TRANSITIONS = {
+_TRANSITIONS: dict[str, dict[str | None, int]] = {
     "fast": {ANY: 20_000, GRIDWORLD: 15_000},
     "paper": {ANY: 50_000, QUADRUPLE: 20_000, CATCHER: 25_000, GRIDWORLD: 15_000},
 }
@@ -156,7 +183,7 @@ def agent_config(preset: str, env_id: str | None, given: DDQNConfig | Changes | 
     return DDQNConfig()._with(changes | dict(given or {}))
 
 
-def transitions(preset: str, env_id: str) -> int:
+def transitions(preset: str, env_id: str | None) -> int:
     by_world = _TRANSITIONS[_checked(preset)]
     return by_world.get(env_id, by_world[ANY])
 

@@ -66,7 +66,7 @@ class PretrainConfig(Settings):
     adversarial_weight: float = setting(0.0, "Weight of Ladv; 0 is off.", methods=_UCF)
     adversary_lr: float = _rate(1e-3, "Tadv", methods=_UCF)
     action_hint_weight: float = setting(
-        0.1, "Weight of a linear guess of the action from zc's change; 0 is off.", methods=_UCF
+        0.3, "Weight of a pull for zc's change to follow the action; 0 is off.", methods=_UCF
     )
 
     horizon: int = setting(
@@ -99,6 +99,7 @@ class DDQNConfig(Settings):
     steps_per_update: int = setting(16, "Env steps to each update in `learn`.", 1)
     batch_size: int = setting(128, "Transitions in an update.", 1, 65_536)
     replay_size: int = setting(200_000, "Transitions that the replay holds.", 1)
+    updates_per_model_update: int = setting(1, "Updates of Q to each of the model.", 1)
     discount: float = setting(0.9, "γ.", 0, 1)
     target_rate: float = setting(0.05, "τ of the soft target update.", 0, 1)
     epsilon_floor: float = setting(0.1, "ε falls from 1 to this.", 0, 1)

@@ -9,7 +9,6 @@ import gymnasium as gym
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss
 from tqdm import tqdm
 
 from ucf_agents import _storage
@@ -56,7 +55,7 @@ class DDQN(Policy):
         self.config = config = agent_config(preset, representation.env_id, config)
         device = representation.device if device is None else pick_device(device)
         self.representation = copy.deepcopy(representation).requires_grad_(False).to(device)
-        self.env_steps = 0
+        self.env_steps = self._updates = 0
         self._rng = generator(seed, "agent")
         with seeded_weights(self._rng):
             self._q = QNetwork(representation, config)
@@ -77,7 +76,9 @@ class DDQN(Policy):
 
     @property
     def epsilon(self) -> float:
-        return max(0.5 ** (self.env_steps / self.config.epsilon_half_life), self.config.epsilon_floor)
+        return max(
+            0.5 ** (self.env_steps / self.config.epsilon_half_life), self.config.epsilon_floor
+        )
 
     def learn(
         self,
@@ -133,8 +134,8 @@ class DDQN(Policy):
             return {}
         batch = self._replay.sample(config.batch_size, self._rng)
         with repeatable():
-            losses = {"q": self._q_loss(batch)}
-            if not config.end_to_end:
+            losses = {"q": self._q_errors(batch).square().mean()}
+            if not config.end_to_end and self._updates % config.updates_per_model_update == 0:
                 losses |= self._model.losses(batch)
             values = torch.stack(list(losses.values()))
             if not values.isfinite().all():
@@ -144,6 +145,7 @@ class DDQN(Policy):
                 )
             left = max(1 - self.env_steps / config.steps, _LOWEST_RATE_FACTOR)
             self._optimiser.step(values.sum(), left if config.decay_lr else 1)
+        self._updates += 1
         with torch.no_grad():
             for target, online in zip(self._target.parameters(), self._q.parameters(), strict=True):
                 target.lerp_(online, config.target_rate)
@@ -159,7 +161,7 @@ class DDQN(Policy):
         }
         _storage.save(folder, "agent", tree)
 
-    def _q_loss(self, batch: Experience) -> Tensor:
+    def _q_errors(self, batch: Experience) -> Tensor:
         values, taken = self._q(batch.states), batch.actions[:, None]
         with torch.no_grad():
             discounts = self.config.discount * (1 - batch.terminated)
@@ -173,7 +175,7 @@ class DDQN(Policy):
             after = after.flatten(0, 1)
             best = self._q(after).argmax(dim=1, keepdim=True)
             targets = rewards + discounts * self._target(after).gather(1, best).view_as(rewards)
-        return mse_loss(values if self.config.imagined_targets else values.gather(1, taken), targets)
+        return (values if self.config.imagined_targets else values.gather(1, taken)) - targets
 
     @torch.no_grad()
     def _values(self, frames: np.ndarray) -> Tensor:
@@ -205,6 +207,7 @@ class DDQN(Policy):
         return {
             "env_steps": self.env_steps,
             "weights": self._networks.state_dict(),
+            "updates": self._updates,
             "target": self._target.state_dict(),
             "optimiser": self._optimiser.state(),
             "replay": self._replay.state() if self._replay else None,
@@ -212,7 +215,7 @@ class DDQN(Policy):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.env_steps = state["env_steps"]
+        self.env_steps, self._updates = state["env_steps"], state["updates"]
         self._networks.load_state_dict(state["weights"])
         self._target.load_state_dict(state["target"])
         self._optimiser.restore(state["optimiser"])

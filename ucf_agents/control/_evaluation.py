@@ -15,7 +15,7 @@ from ucf_envs._checks import integer, unknown
 
 MAX_EPISODE_STEPS = 10_000
 
-_ENVS_AT_ONCE = 1000
+_ENVS_AT_ONCE, _PLAIN_ENVS_AT_ONCE = 1000, 16
 
 
 class Score(NamedTuple):
@@ -39,7 +39,7 @@ def evaluate(
     episodes = integer("episodes", episodes, 1, 2**31)
     if not isinstance(env, str) and options:
         raise ValueError(f"Options such as {next(iter(options))!r} need an id, not a made env.")
-    envs = held_out_envs(env, min(episodes, _ENVS_AT_ONCE), options) if isinstance(env, str) else env
+    envs = _make(env, episodes, options) if isinstance(env, str) else env
     try:
         act = _actor(policy, envs, seed)
         seeds = generator(seed, "evaluate")
@@ -52,11 +52,14 @@ def evaluate(
     return Score(*np.mean(results[:episodes], axis=0).tolist())
 
 
-def held_out_envs(env_id: str, count: int, options: dict[str, Any]) -> AnyEnv:
-    if env_id.removeprefix("ucf_envs:") not in ucf_envs.ENV_IDS:
-        return gym.make_vec(env_id, min(count, 16), **options)
-    held_out = {"start_level": ucf_envs.HELD_OUT_LEVEL} if env_id.endswith(MAZE) else {}
-    return gym.make_vec(env_id, count, **held_out | options)
+def held_out(env_id: str, options: dict[str, Any]) -> dict[str, Any]:
+    return ({"start_level": ucf_envs.HELD_OUT_LEVEL} if env_id.endswith(MAZE) else {}) | options
+
+
+def _make(env_id: str, episodes: int, options: dict[str, Any]) -> AnyEnv:
+    is_batched = env_id.removeprefix("ucf_envs:") in ucf_envs.ENV_IDS
+    count = min(episodes, _ENVS_AT_ONCE if is_batched else _PLAIN_ENVS_AT_ONCE)
+    return gym.make_vec(env_id, count, **held_out(env_id, options))
 
 
 def _actor(policy: Any, envs: AnyEnv, seed: int) -> Callable[[np.ndarray, np.ndarray], Any]:

@@ -71,7 +71,9 @@ class LatentPlanner(Policy):
     @torch.no_grad()
     def _search(self, frames: np.ndarray) -> Result:
         agent = self.agent
-        model = Model(agent._q, agent._model.imagine, _RESOLUTION * agent._model.dynamics.scaler.scale)
+        model = Model(
+            agent._q, agent._model.imagine, _RESOLUTION * agent._model.dynamics.scaler.scale
+        )
         groups = agent._states(frames).split(self._roots_at_once)
         results = [search(model, roots, self._depth, self._breadth) for roots in groups]
         return Result(*(torch.cat(parts) for parts in zip(*results, strict=True)))

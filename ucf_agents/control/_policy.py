@@ -37,7 +37,11 @@ class Policy:
         return int(actions[0]) if single else actions
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
     ) -> tuple[np.ndarray, None]:
         """`act` in the form that Stable-Baselines3 calls, also with its channels-first images."""
         frames = np.asarray(observation)

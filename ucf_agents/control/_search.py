@@ -86,7 +86,9 @@ def _expand(
         if model.resolution is not None and widest > MERGE_ABOVE:
             kept, children = _merge(after, owners, model.resolution)
             after, owners = after[kept], owners[kept]
-        levels.append(_Level(tried, q_values[rows, tried], rewards, discounts, children.view_as(tried)))
+        levels.append(
+            _Level(tried, q_values[rows, tried], rewards, discounts, children.view_as(tried))
+        )
         nodes.append(after)
         q_values = model.q_values(after)
         tried = q_values.topk(min(breadth, q_values.shape[1]), dim=1).indices
@@ -98,5 +100,7 @@ def _merge(latents: Tensor, owners: Tensor, resolution: Tensor) -> tuple[Tensor,
     cells = torch.cat([(latents / resolution).round().long(), owners[:, None]], dim=1).cpu()
     multipliers = torch.randint(2**62, cells.shape[1:], generator=torch.Generator().manual_seed(0))
     keys, sets = (cells * multipliers).sum(dim=1).unique(return_inverse=True)
-    first = torch.full_like(keys, len(sets)).scatter_reduce(0, sets, torch.arange(len(sets)), "amin")
+    first = torch.full_like(keys, len(sets)).scatter_reduce(
+        0, sets, torch.arange(len(sets)), "amin"
+    )
     return first.to(latents.device), sets.to(latents.device)

@@ -54,7 +54,14 @@ def collect(
     lengths = np.diff(np.flatnonzero(starts), append=len(starts))
     by_env = _sorted_by_env(frames, frame_envs)
     return Transitions(
-        by_env, actions, rewards.astype(float), terminated, truncated, lengths, _id_of(env), spaces
+        by_env,
+        actions,
+        rewards.astype(float),
+        terminated,
+        truncated,
+        lengths,
+        preset_id(env),
+        spaces,
     )
 
 
@@ -68,11 +75,11 @@ def _sorted_by_env(chunks: list[np.ndarray], envs: list[np.ndarray]) -> np.ndarr
     return frames
 
 
-def _id_of(env: AnyEnv) -> str | None:
+def preset_id(env: AnyEnv) -> str | None:
     """The id that chooses the presets, which do not fit once a wrapper changes the images."""
     core: Any = env.unwrapped
     if getattr(core, "envs", None):
-        return _id_of(core.envs[0]) if single_spaces(env) == single_spaces(core) else None
+        return preset_id(core.envs[0]) if single_spaces(env) == single_spaces(core) else None
     if core.spec is None or single_spaces(env)[0] != single_spaces(core)[0]:
         return None
     return str(core.spec.id)

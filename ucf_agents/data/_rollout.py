@@ -22,14 +22,18 @@ class Step(NamedTuple):
     """False where the env only reset, which is no transition."""
 
 
+def autoreset_mode(env: AnyEnv) -> AutoresetMode:
+    # Sync and async envs may share their metadata with other envs; the attribute is their own.
+    declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+    return AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
+
+
 class Rollout:
     def __init__(self, env: AnyEnv, seed: int) -> None:
         self.is_single = not isinstance(env, gym.vector.VectorEnv)
         self._env: Any = env
         self.count: int = 1 if self.is_single else self._env.num_envs
-        # Sync and async envs may share their metadata with other envs; the attribute is theirs.
-        declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        self._mode = AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
+        self._mode = autoreset_mode(env)
         self._resetting = np.zeros(self.count, bool)
         self.observations = self._rows(env.reset(seed=seed)[0])
 

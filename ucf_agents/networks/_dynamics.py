@@ -28,7 +28,9 @@ class Dynamics(nn.Module):
     def next_uncontrollable(self, latents: Tensor) -> Tensor:
         return latents[:, self.sizes.controllable :]
 
-    def losses(self, now: Tensor, actions: Tensor, after: Tensor, moving: bool) -> dict[str, Tensor]:
+    def losses(
+        self, now: Tensor, actions: Tensor, after: Tensor, moving: bool
+    ) -> dict[str, Tensor]:
         """Errors on frozen latents, in standard units. Tu's counts only if zu is `moving`."""
         size, scale = self.sizes.controllable, self.scaler.scale
         errors = {"transition": (self.next_controllable(now, actions) - after[:, :size]) / scale[0]}
@@ -78,13 +80,17 @@ class MatrixDynamics(Dynamics):
     def __init__(self, sizes: Sizes, groups: Sequence[int], exact_rotations: bool) -> None:
         super().__init__(sizes)
         self.exact_rotations = exact_rotations
-        start = torch.zeros(len(groups)) if exact_rotations else torch.eye(2).repeat(len(groups), 1, 1)
+        start = (
+            torch.zeros(len(groups)) if exact_rotations else torch.eye(2).repeat(len(groups), 1, 1)
+        )
         self.moves = nn.Parameter(start)
         planes = torch.eye(sizes.controllable // 2)[list(groups)].diag_embed()
         self.register_buffer("on_plane", planes, persistent=False)
 
     def next_controllable(self, latents: Tensor, actions: Tensor | None = None) -> Tensor:
-        blocks = _rotations(self.moves.cos(), self.moves.sin()) if self.exact_rotations else self.moves
+        blocks = (
+            _rotations(self.moves.cos(), self.moves.sin()) if self.exact_rotations else self.moves
+        )
         each = torch.einsum("aij,nj->nai", self._placed(blocks), latents)
         return each if actions is None else of_actions(each, actions)
 

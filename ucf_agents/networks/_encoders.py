@@ -120,7 +120,9 @@ def _stem(spaces: Spaces, config: PretrainConfig) -> nn.Module:
     if config.stem == "paper":
         if min(height, width) < 13:
             raise ValueError("The paper's stem needs 13 pixels a side. Use the fast preset.")
-        return Convolutions(nn.Conv2d(channels, 32, 3, 2), nn.ReLU(), nn.Conv2d(32, 32, 3), nn.ReLU())
+        return Convolutions(
+            nn.Conv2d(channels, 32, 3, 2), nn.ReLU(), nn.Conv2d(32, 32, 3), nn.ReLU()
+        )
     layers: list[nn.Module] = []
     for _ in range(math.ceil(math.log2(max(height, width) / _LARGEST_MAP))):
         layers += [nn.Conv2d(channels, _CHANNELS, 5, stride=2, padding=2), nn.ReLU()]

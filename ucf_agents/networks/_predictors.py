@@ -1,40 +1,39 @@
 """Networks from a latent to some numbers for each action: Q, Tc, reward and discount."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from ucf_agents.networks._layers import mlp
 from ucf_agents.networks._scaler import Scaler, Sizes
 
 _WAVES = 32
 _GLIMPSE = 7
-GLOBAL=1
-FREQ=2
 
 
 class Glimpse(nn.Module):
     """The cells of zu's map around zc, so that what is learned in one place holds in all."""
 
-    reach: Tensor
-    distances: Tensor
+    last: Tensor
+    neighbours: Tensor
 
     def __init__(self, shape: tuple[int, ...], margin: float) -> None:
         super().__init__()
-        self.shape = shape
-        middles = (torch.tensor(shape) - 1) / 2
-        offsets = torch.arange(_GLIMPSE) - _GLIMPSE // 2
-        distances = middles[:, None, None] + offsets[:, None] - torch.arange(max(shape))
-        self.register_buffer("reach", middles + margin, persistent=False)
-        self.register_buffer("distances", distances, persistent=False)
+        self.margin, cells = margin, math.prod(shape)
+        # Beyond the map's edge stands the index of one extra value, zero.
+        indices = pad(torch.arange(cells).view(shape), [_GLIMPSE // 2] * 4, value=cells)
+        neighbours = indices.unfold(0, _GLIMPSE, 1).unfold(1, _GLIMPSE, 1).flatten(2)
+        self.register_buffer("last", torch.tensor(shape[::-1]) - 1.0, persistent=False)
+        self.register_buffer("neighbours", neighbours.contiguous(), persistent=False)
 
     def forward(self, keypoint: Tensor, zu: Tensor) -> Tensor:
-        place = keypoint.flip(1) * self.reach
-        rows, columns = (1 - (place[:, :, None, None] + self.distances).abs()).relu().unbind(1)
-        height, width = self.shape
-        around = rows[..., :height] @ zu.unflatten(1, self.shape) @ columns[..., :width].mT
-        return around.flatten(1)
+        middle = self.last / 2
+        place = torch.addcmul(middle, keypoint.detach(), middle + self.margin).nan_to_num()
+        column, row = place.round().clamp(min=0).minimum(self.last).long().unbind(dim=1)
+        return pad(zu, [0, 1]).gather(1, self.neighbours[row, column])
 
 
 class GatedPredictor(nn.Module):
@@ -51,9 +50,9 @@ class GatedPredictor(nn.Module):
         self.glimpse = None
         if sizes.map_margin is not None:
             self.glimpse = Glimpse(sizes.uncontrollable_shape, sizes.map_margin)
-            inputs = sizes.controllable + _GLIMPSE**2 + sizes.uncontrollable*GLOBAL
+            inputs += _GLIMPSE**2
         self.waves = nn.Linear(sizes.controllable, _WAVES)
-        nn.init.normal_(self.waves.weight, std=FREQ / sizes.controllable**0.5)
+        nn.init.normal_(self.waves.weight, std=2 / sizes.controllable**0.5)
         nn.init.uniform_(self.waves.bias, -torch.pi, torch.pi)
         self.gates = nn.Linear(_WAVES, 2 * widths[0])
         self.first = nn.Linear(inputs, widths[0])
@@ -64,7 +63,7 @@ class GatedPredictor(nn.Module):
         inputs = self.scaler(latents)
         zc, zu = inputs.split([self.sizes.controllable, self.sizes.uncontrollable], dim=1)
         if self.glimpse:
-            inputs = torch.cat([inputs if GLOBAL else zc, self.glimpse(latents[:, :2], zu)], dim=1)
+            inputs = torch.cat([inputs, self.glimpse(latents[:, :2], zu)], dim=1)
         scale, shift = self.gates(self.waves(zc).sin()).chunk(2, dim=1)
         hidden = torch.addcmul(shift, 1 + scale, self.first(inputs)).relu()
         outputs = self.rest(hidden).unflatten(1, (self.sizes.actions, -1))

@@ -62,7 +62,9 @@ def pretrain(
     method_class(method)
     config = pretrain_config(method, preset, data.env_id, config)
     if steps is not None:
-        further = config.dynamics_updates * integer("steps", steps, 0, 2**40) // (config.updates or 1)
+        further = (
+            config.dynamics_updates * integer("steps", steps, 0, 2**40) // (config.updates or 1)
+        )
         config = config._with({"updates": steps, "dynamics_updates": further})
     trainer = Pretrainer(data, method, config, seed, pick_device(device))
     with tqdm(total=trainer.total, desc="pretraining", unit="update", disable=not progress) as bar:
@@ -76,7 +78,12 @@ def pretrain(
 
 class Pretrainer:
     def __init__(
-        self, data: Transitions, method: str, config: PretrainConfig, seed: int, device: torch.device
+        self,
+        data: Transitions,
+        method: str,
+        config: PretrainConfig,
+        seed: int,
+        device: torch.device,
     ) -> None:
         self.config = config = method_class(method).settle(config, data)
         self.done, self.total = 0, config.updates + config.dynamics_updates

@@ -98,6 +98,9 @@ class Representation(torch.nn.Module):
                 latents[rows] = self._forward(self._tensor(frames[rows]))
         return latents
 
+    def _standardised(self, latents: Tensor) -> Tensor:
+        return self._model.dynamics.scaler(latents)
+
     def _split(self, latents: Tensor) -> Latent:
         size = self._sizes.controllable
         return Latent(latents[..., :size], latents[..., size:])

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import cross_entropy, mse_loss, one_hot
 
 from ucf_agents.config._training import PretrainConfig
 from ucf_agents.data._spaces import Spaces
@@ -11,10 +11,8 @@ from ucf_agents.networks._dynamics import NetworkDynamics
 from ucf_agents.networks._encoders import SplitEncoder
 from ucf_agents.networks._layers import mlp, to_images
 from ucf_agents.pretraining._batches import Batch
-from ucf_agents.pretraining._losses import contrastive, reverse_gradient
+from ucf_agents.pretraining._losses import contrastive, reverse_gradient, unexplained_by_action
 from ucf_agents.pretraining._method import Method
-
-_HINT_GAIN = 10  # a step moves zc by about a tenth
 
 
 class UCF(Method):
@@ -28,15 +26,13 @@ class UCF(Method):
         controllable, uncontrollable = self.sizes.controllable, self.sizes.uncontrollable
         actions = spaces.actions
         activation = nn.Tanh if config.predictor == "tanh" else nn.ReLU
-        self.inverse = self.adversary = self.action_hint = None
+        self.inverse = self.adversary = None
         if config.control_loss == "inverse":
             inputs = 2 * controllable + uncontrollable
             self.inverse = mlp([inputs, *config.controllable_widths, actions], activation)
         if config.adversarial_weight:
             widths = config.uncontrollable_widths
             self.adversary = mlp([controllable, *widths, uncontrollable], activation)
-        if config.action_hint_weight:
-            self.action_hint = nn.Linear(controllable, actions)
         if config.spread == "reconstruction":
             self.decoder = decoder(spaces, self.sizes.latent)
 
@@ -45,7 +41,6 @@ class UCF(Method):
         return [
             *super().learning_rates(),
             (self.inverse or self.dynamics.controllable, config.controllable_lr),
-            (self.action_hint, config.controllable_lr),
             (self.dynamics.uncontrollable, config.uncontrollable_lr),
             (self.adversary, config.adversary_lr),
         ]
@@ -79,8 +74,9 @@ class UCF(Method):
             # A live target would let the encoder win by blowing up zu.
             error = mse_loss(self.adversary(reverse_gradient(zc)), zu.detach())
             losses["adversarial"] = config.adversarial_weight * error
-        if self.action_hint:
-            error = cross_entropy(self.action_hint(_HINT_GAIN * (next_zc - zc)), batch.actions)
+        if config.action_hint_weight:
+            actions = one_hot(batch.actions, self.spaces.actions).float()
+            error = unexplained_by_action(next_zc - zc, actions)
             losses["action_hint"] = config.action_hint_weight * error
         return losses
 

@@ -54,7 +54,9 @@ class Maze(World):
         return row, column
 
     def backdrop(self, states: States) -> np.ndarray:
-        return (self.walls(states) * _WALL_BRIGHTNESS).astype(np.uint8).repeat(TILE, 2).repeat(TILE, 1)
+        return (
+            (self.walls(states) * _WALL_BRIGHTNESS).astype(np.uint8).repeat(TILE, 2).repeat(TILE, 1)
+        )
 
     def paint(self, frames: np.ndarray, states: States, envs: Envs) -> None:
         for index in range(self.distractors):

@@ -1,16 +1,15 @@
 """Reading a user's maze from text or a file."""
 
-import codecs
 import os
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from ucf_envs._text_files import check_length, read_text
 from ucf_envs.worlds._maze_generation import UNREACHABLE, distances
 
 MIN_SIZE, MAX_SIZE = 5, 32
-MAX_BYTES = 65_536
 
 LayoutSource = str | os.PathLike[str]
 
@@ -39,32 +38,13 @@ def read_layout(source: LayoutSource, size: int | None = None) -> Layout:
         if is_text:
             return _parse(source, size)
     try:
-        return _parse(_read_file(Path(source)), size)
+        return _parse(read_text(Path(source)), size)
     except ValueError as error:
         raise ValueError(f"{os.fspath(source)[:200]}: {error}") from None
 
 
-def _read_file(path: Path) -> str:
-    try:
-        with path.expanduser().open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except (OSError, RuntimeError) as error:
-        raise ValueError(f"Cannot read this layout file ({error}).") from None
-    _check_length(len(content))
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return content.decode("utf-16" if is_utf16 else "utf-8")
-    except UnicodeDecodeError:
-        raise ValueError("The layout is not UTF-8 text. Save it as plain text.") from None
-
-
-def _check_length(length: int) -> None:
-    if length > MAX_BYTES:
-        raise ValueError(f"The layout is over the limit of {MAX_BYTES} bytes.")
-
-
 def _parse(text: str, size: int | None) -> Layout:
-    _check_length(len(text))
+    check_length(len(text))
     rows = _rows(text)
     _check_shape(rows, size)
     grid = np.array([list(row.cells.upper()) for row in rows])

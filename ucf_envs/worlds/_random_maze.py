@@ -39,7 +39,9 @@ class RandomMaze(Maze):
         if num_walls is None:
             num_walls = round((size - 2) ** 2 * 10 / 36)
         why = f" to leave a path in a maze of size {size}"
-        self.num_walls = _checks.integer("num_walls", num_walls, 0, generation.most_walls(size), why)
+        self.num_walls = _checks.integer(
+            "num_walls", num_walls, 0, generation.most_walls(size), why
+        )
         self.random_start = _checks.flag("random_start", random_start)
         self.start_level = _checks.integer("start_level", start_level, 0, MAX_LEVEL // 2)
         num_levels = _checks.integer("num_levels", num_levels, 0, MAX_LEVEL // 2)

@@ -1,0 +1,160 @@
+"""Our pipeline beside Stable-Baselines3's DQN and PPO: success against time and env steps.
+
+Every run has one core, one thread, the same natively batched mazes and the same held-out test
+mazes. Two run at once. The clock includes our pretraining, and stops during evaluations.
+
+    python benchmarks/against_sb3.py tune      # every candidate, on a seed of its own
+    python benchmarks/against_sb3.py compare   # the best DQN, the best PPO and ours, on three seeds
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import joblib
+import torch
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import nn
+
+from ucf_agents import DDQN, LatentPlanner, collect, evaluate, pretrain
+from ucf_agents.integrations.sb3 import VecEnvAdapter
+
+MAZE = "UCF/RandomMaze-v0"
+RESULTS = Path(__file__).parent / "results"
+TUNING_SEED, TUNING_SECONDS, SECONDS, SECONDS_BETWEEN_TESTS = 100, 100, 200, 10
+PRETRAINING_STEPS = 20_000
+
+
+class TileCnn(BaseFeaturesExtractor):
+    """A small CNN with the prior that our encoder has: a first layer aligned to the tiles."""
+
+    def __init__(self, observation_space):
+        super().__init__(observation_space, 256)
+        self.layers = nn.Sequential(
+            *(nn.Conv2d(1, 16, 6, stride=6), nn.ReLU(), nn.Conv2d(16, 32, 3), nn.ReLU()),
+            *(nn.Flatten(), nn.Linear(32 * 6 * 6, 256), nn.ReLU()),
+        )
+
+    def forward(self, images):
+        return self.layers(images)
+
+
+TILES = {"policy_kwargs": {"features_extractor_class": TileCnn}}
+DQN_BASE = {
+    "gamma": 0.9,
+    "learning_rate": 5e-4,
+    "batch_size": 64,
+    "buffer_size": 200_000,
+    "learning_starts": 2000,
+    "train_freq": 1,
+    "target_update_interval": 1000,
+}
+PPO_BASE = {"gamma": 0.95, "n_steps": 64, "batch_size": 256, "n_epochs": 4, "ent_coef": 0.01}
+FASTER = {"learning_rate": 1e-3}
+# Each is (algorithm, envs, random starts in training, arguments).
+CANDIDATES = {
+    "DQN, stock CNN": (DQN, 16, False, DQN_BASE),
+    "DQN, stock CNN, random starts": (DQN, 16, True, DQN_BASE),
+    "DQN, tile CNN": (DQN, 16, False, DQN_BASE | TILES),
+    "DQN, tile CNN, random starts": (DQN, 16, True, DQN_BASE | TILES),
+    "DQN, tile CNN, lr 1e-3, 32 envs": (DQN, 32, False, DQN_BASE | TILES | FASTER),
+    "PPO, stock CNN": (PPO, 32, False, PPO_BASE),
+    "PPO, tile CNN": (PPO, 32, False, PPO_BASE | TILES),
+    "PPO, tile CNN, lr 1e-3": (PPO, 32, False, PPO_BASE | TILES | FASTER),
+}
+
+
+class Curve:
+    def __init__(self):
+        self.points, self.start = [], time.perf_counter()
+
+    @property
+    def seconds(self):
+        return time.perf_counter() - self.start
+
+    def test(self, env_steps, **policies):
+        seconds = self.seconds
+        point = {"seconds": round(seconds, 1), "env_steps": env_steps}
+        for prefix, policy in policies.items():
+            score = evaluate(policy, MAZE, 1000)
+            prefix = "" if prefix == "greedy" else f"{prefix}_"
+            point |= {
+                f"{prefix}success": score.success,
+                f"{prefix}return": round(score.mean_return, 4),
+            }
+        self.points.append(point)
+        self.start = time.perf_counter() - seconds
+
+
+class OnTheClock(BaseCallback):
+    """Ends training on time, and lets ε and the learning rate follow the clock too."""
+
+    def __init__(self, curve, seconds):
+        super().__init__()
+        self.curve, self.limit = curve, seconds
+
+    def _on_step(self):
+        if self.curve.seconds >= (len(self.curve.points) + 1) * SECONDS_BETWEEN_TESTS:
+            self.curve.test(self.num_timesteps, greedy=self.act)
+        return len(self.curve.points) * SECONDS_BETWEEN_TESTS < self.limit
+
+    def act(self, observations):
+        return self.model.predict(observations, deterministic=True)[0]
+
+
+def theirs(name, seed, seconds):
+    torch.set_num_threads(1)
+    algorithm, count, random_start, arguments = CANDIDATES[name]
+    curve, rate = Curve(), arguments.get("learning_rate", 3e-4)
+    decaying = {"learning_rate": lambda _: rate * max(1 - curve.seconds / seconds, 0.05)}
+    envs = VecEnvAdapter(gym.make_vec(MAZE, count, random_start=random_start))
+    model = algorithm("CnnPolicy", envs, seed=seed, device="cpu", **arguments | decaying)
+    if algorithm is DQN:
+        model.exploration_schedule = lambda _: max(1 - curve.seconds / 20, 0.1)
+    model.learn(10**9, OnTheClock(curve, seconds))
+    return {"arm": name, "seed": seed, "curve": curve.points}
+
+
+def ours(seed):
+    torch.set_num_threads(1)
+    curve = Curve()
+    data = collect(gym.make_vec(MAZE, 32, random_start=True), PRETRAINING_STEPS, seed)
+    envs = gym.make_vec(MAZE, 64)
+    agent = DDQN(pretrain(data, seed=seed, device="cpu"), envs.single_action_space, seed)
+
+    def test(record):
+        if record["env_steps"] // 5000 % 2 == 0:
+            curve.test(len(data) + agent.env_steps, greedy=agent, planner=LatentPlanner(agent))
+
+    agent.learn(envs, callback=test)
+    return {"arm": "ucf-gym", "seed": seed, "curve": curve.points}
+
+
+def best_tuned(algorithm):
+    lines = (RESULTS / "sb3-tuning.jsonl").read_text().splitlines()
+    runs = [run for run in map(json.loads, lines) if run["arm"].startswith(algorithm)]
+    return max(runs, key=lambda run: sum(point["success"] for point in run["curve"][-3:]))["arm"]
+
+
+def main(stage):
+    if stage == "tune":
+        jobs = [joblib.delayed(theirs)(name, TUNING_SEED, TUNING_SECONDS) for name in CANDIDATES]
+    else:
+        best = [best_tuned("DQN"), best_tuned("PPO")]
+        jobs = [joblib.delayed(theirs)(name, seed, SECONDS) for seed in range(3) for name in best]
+        jobs += [joblib.delayed(ours)(seed) for seed in range(3)]
+    lines = []
+    for run in joblib.Parallel(2, return_as="generator")(jobs):
+        print(run["arm"], run["seed"], run["curve"][-1], flush=True)
+        lines.append(json.dumps(run) + "\n")
+    (RESULTS / ("sb3-tuning.jsonl" if stage == "tune" else "sb3.jsonl")).write_text("".join(lines))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] not in (["tune"], ["compare"]):
+        sys.exit(__doc__)
+    main(sys.argv[1])

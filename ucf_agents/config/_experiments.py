@@ -1,0 +1,158 @@
+"""The papers' experiments, and ours, as named sets of settings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ucf_agents.config import _presets
+from ucf_agents.config._presets import CATCHER, GRIDWORLD, MAZE, QUADRUPLE, Changes
+from ucf_agents.config._run import RunConfig
+
+
+@dataclass(frozen=True)
+class Experiment:
+    about: str
+    seeds: int
+    minutes_a_run: tuple[float, float]
+    """Roughly, on one core, with the fast and the paper preset."""
+    shared: Changes
+    arms: dict[str, Changes]
+    """A value may be a function of the config so far, where it depends on the preset."""
+
+    def configs(self, base: RunConfig) -> dict[str, RunConfig]:
+        base = base.changed(self.shared)
+        return {
+            arm: base.changed({k: v(base) if callable(v) else v for k, v in changes.items()})
+            for arm, changes in self.arms.items()
+        }
+
+    def costs(self) -> tuple[int, str, str]:
+        runs = self.seeds * len(self.arms)
+        fast, paper = (runs * each for each in self.minutes_a_run)
+        return runs, f"{fast:.0f} min", f"{paper / 60:.0f} h"
+
+
+def _times(factor: float, setting: str) -> Changes:
+    return {f"pretrain.{setting}": lambda base: factor * base.resolved(base.env).pretrain[setting]}
+
+
+def _pretraining_steps_too(base: RunConfig) -> int:
+    agent = _presets.agent_config(base.preset, base.env, None)
+    return agent.steps + _presets.transitions(base.preset, base.env)
+
+
+def _pretraining(env: str) -> dict[str, Any]:
+    return {"env": env, "train_agent": False}
+
+
+_NO_HINT = {"pretrain.action_hint_weight": 0}
+_INVERSE = {"pretrain.control_loss": "inverse", **_NO_HINT}
+_FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
+
+EXPERIMENTS = {
+    "random-maze": Experiment(
+        "The main job, and planning depth against success and time",
+        3,
+        (3, 600),
+        {"env": MAZE, "extra_measures": ["depths"], "curve_every": 10_000},
+        {"default": {}},
+    ),
+    "four-arms": Experiment(
+        "UCF figure 4: frozen latent, with planning, end to end, inverse prediction",
+        5,
+        (3, 600),
+        {"env": MAZE, "agent.imagined_targets": False},
+        {
+            "frozen": {},
+            "end-to-end": {
+                "agent.end_to_end": True,
+                "agent.steps": _pretraining_steps_too,
+                "pretrain.updates": 0,
+                "pretrain.dynamics_updates": 0,
+            },
+            "inverse": _INVERSE,
+        },
+    ),
+    "ablations": Experiment(
+        "UCF appendix A: Cd, learning rates, detaching, residual, H1 and H2, a flat latent",
+        3,
+        (0.3, 240),
+        _pretraining(MAZE) | _NO_HINT,
+        {
+            "reference": {},
+            "low-cd": _times(0.2, "contrast"),
+            "high-cd": _times(5, "contrast"),
+            "low-encoder-lr": _times(0.1, "encoder_lr"),
+            "high-encoder-lr": _times(10, "encoder_lr"),
+            "low-tc-lr": _times(0.1, "controllable_lr"),
+            "high-tc-lr": _times(10, "controllable_lr"),
+            "zu-not-detached": {"pretrain.detach_uncontrollable": False},
+            "not-residual": {"pretrain.residual": False},
+            "h1-only": {"pretrain.spread": "h1"},
+            "h2-only": {"pretrain.spread": "h2"},
+            "inverse": _INVERSE,
+            "flat-16-16": {
+                "pretrain.controllable_head": "linear",
+                "pretrain.uncontrollable_head": "linear",
+                "pretrain.controllable_size": 16,
+                "pretrain.uncontrollable_size": 16,
+            },
+        },
+    ),
+    "quadruple-maze": Experiment(
+        "UCF figures 1 and 11: four layouts, with the contrastive loss or reconstruction",
+        5,
+        (0.4, 120),
+        _pretraining(QUADRUPLE),
+        {"contrastive": {}, "reconstruction": {"pretrain.spread": "reconstruction"}},
+    ),
+    "catcher": Experiment(
+        "UCF figures 14 and 15: the adversarial loss; then control with a moving zu",
+        5,
+        (1.5, 700),
+        _pretraining(CATCHER),
+        {
+            "adversarial": {"train_agent": True},
+            "no-adversary": {"pretrain.adversarial_weight": 0},
+            "one-dimension": {"pretrain.adversarial_weight": 0, "pretrain.controllable_size": 1},
+        },
+    ),
+    "distractors": Experiment(
+        "Finding the agent among two distractors: UCF and multi-step inverse prediction",
+        5,
+        (0.3, 240),
+        _pretraining(MAZE) | {"env_options.distractors": 2},
+        {"ucf": {}, "ucf-no-hint": _NO_HINT, "multistep-inverse": {"method": "multistep-inverse"}},
+    ),
+    "rotations": Experiment(
+        "SBDRL appendix D: Forward-VAE's matrices, their drift, and our options",
+        5,
+        (1, 20),
+        _FORWARD_VAE,
+        {
+            "forward-vae": {},
+            "size-7": {"env_options.size": 7},
+            "permuted": {"env_options.permutation_seed": 0},
+            "exact-rotations": {"pretrain.exact_rotations": True},
+            "found-groups": {"pretrain.find_action_groups": True},
+        },
+    ),
+    "forests": Experiment(
+        "SBDRL's downstream test: a random forest tells the action from two latents",
+        3,
+        (1, 10),
+        _pretraining(GRIDWORLD) | {"extra_measures": ["forests"]},
+        {
+            "autoencoder": {"method": "autoencoder"},
+            "cci-vae-2": {"method": "cci-vae"},
+            "cci-vae-4": {"method": "cci-vae", "pretrain.controllable_size": 4},
+            "forward-vae": {"method": "forward-vae"},
+        },
+    ),
+    "gridworld-goal": Experiment(
+        "DDQN on the frozen Forward-VAE latent",
+        3,
+        (1.5, 200),
+        _FORWARD_VAE | {"train_agent": True, "env_options.goal": [2, 7], "episodes": 2000},
+        {"default": {}},
+    ),
+}

@@ -1,0 +1,1 @@
+"""Bridges to other libraries: `sb3` and `minari`."""

@@ -1,0 +1,156 @@
+"""Stable-Baselines3 on a frozen latent, and on natively batched envs."""
+
+import copy
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import safetensors.torch
+import torch
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.preprocessing import is_image_space
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import VecEnv
+
+from ucf_agents import _storage
+from ucf_agents.data._rollout import autoreset_mode
+from ucf_agents.pretraining._representation import Representation
+
+__all__ = ["FrozenEncoder", "LatentObservation", "VecEnvAdapter"]
+
+
+class LatentObservation(
+    gym.ObservationWrapper[np.ndarray, Any, Any], gym.utils.RecordConstructorArgs
+):
+    """Observations become zc and zu side by side, centred and scaled."""
+
+    def __init__(self, env: gym.Env[Any, Any], representation: Representation) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, representation=representation)
+        gym.ObservationWrapper.__init__(self, env)
+        representation._spaces.require_same(env)
+        self._representation = representation
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (representation._sizes.latent,))
+
+    def observation(self, observation: Any) -> np.ndarray:
+        latents = self._representation._encode(np.asarray(observation)[None])
+        return self._representation._standardised(latents)[0].cpu().numpy()
+
+
+class FrozenEncoder(BaseFeaturesExtractor):
+    """A features extractor: `PPO("CnnPolicy", env, policy_kwargs=FrozenEncoder.policy_kwargs(r))`.
+
+    The weights travel in the arguments, so a saved model needs no other file. They are kept out of
+    the module tree, beyond the reach of initialisation, optimisers and target updates.
+    """
+
+    def __init__(self, observation_space: gym.Space[Any], description: str, weights: bytes) -> None:
+        tree = json.loads(description)
+        if tree["version"] > _storage.VERSIONS["representation"]:
+            raise _storage.FormatError("This model's encoder has a newer format. Upgrade ucf-gym.")
+        representation = Representation._from_tree(
+            tree | {"weights": safetensors.torch.load(weights)}
+        )
+        shape, given = representation._spaces.shape, observation_space.shape or ()
+        if given not in (shape, (shape[-1], *shape[:-1])):
+            raise ValueError(f"The encoder takes observations of shape {shape}, not {given}.")
+        super().__init__(observation_space, representation._sizes.latent)
+        self._hidden = (representation,)
+        self._was_transposed = given != shape
+        self._was_divided = is_image_space(observation_space)
+
+    @classmethod
+    def policy_kwargs(cls, representation: Representation) -> dict[str, Any]:
+        tree = representation._tree() | {"version": _storage.VERSIONS["representation"]}
+        weights = {name: each.cpu().clone() for name, each in tree.pop("weights").items()}
+        arguments = {"description": json.dumps(tree), "weights": safetensors.torch.save(weights)}
+        return {"features_extractor_class": cls, "features_extractor_kwargs": arguments}
+
+    @property
+    def representation(self) -> Representation:
+        return self._hidden[0]
+
+    @torch.no_grad()
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        representation = self.representation
+        if representation.device != observations.device:
+            representation.to(observations.device)
+        frames = (observations * 255).round() if self._was_divided else observations
+        frames = frames.movedim(1, -1) if self._was_transposed else frames
+        return representation._standardised(representation._forward(frames))
+
+
+class VecEnvAdapter(VecEnv):
+    """A Gymnasium VectorEnv, under any autoreset mode, as a Stable-Baselines3 VecEnv.
+
+    The envs are one object: attributes and methods are those of the whole batch.
+    """
+
+    def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any]) -> None:
+        if not isinstance(envs, gym.vector.VectorEnv):
+            raise ValueError("VecEnvAdapter takes a vector env. Make one with gym.make_vec.")
+        self.envs = envs
+        self._resets_itself = autoreset_mode(envs) is AutoresetMode.SAME_STEP
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+
+    def reset(self) -> np.ndarray:
+        if any(options != self._options[0] for options in self._options):
+            raise ValueError("A vector env takes the same reset options for all its envs.")
+        seeds: Any = self._seeds
+        observations, info = self.envs.reset(seed=seeds, options=self._options[0] or None)
+        self.reset_infos = _for_each_env(info, self.num_envs)
+        self._reset_seeds()
+        self._reset_options()
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
+        ended, infos = terminated | truncated, _for_each_env(info, self.num_envs)
+        for env in np.flatnonzero(ended):
+            last = infos[env].get("final_obs", observations[env])
+            infos[env] = infos[env].get("final_info", infos[env])
+            infos[env]["terminal_observation"] = copy.copy(last)
+            infos[env]["TimeLimit.truncated"] = bool(truncated[env] and not terminated[env])
+        if ended.any() and not self._resets_itself:
+            observations, _ = self.envs.reset(options={"reset_mask": ended})
+        return observations, rewards.astype(np.float32), ended, infos
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return list(self.envs.render() or ())
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self.envs.unwrapped, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        self._require_all(indices)
+        setattr(self.envs.unwrapped, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any
+    ) -> list[Any]:
+        self._require_all(indices)
+        return [getattr(self.envs.unwrapped, method_name)(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def _require_all(self, indices: Any) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise ValueError("The envs are one batch and change together. Leave out indices.")
+
+
+def _for_each_env(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    infos: list[dict[str, Any]] = [{} for _ in range(count)]
+    for name, values in info.items():
+        if f"_{name}" in info:
+            rows = _for_each_env(values, count) if isinstance(values, dict) else values
+            for env in np.flatnonzero(info[f"_{name}"]).tolist():
+                infos[env][name] = rows[env]
+    return infos

@@ -1,0 +1,242 @@
+"""One run from start to finish, which can be killed at any moment and resumed exactly."""
+
+import contextlib
+import dataclasses
+import importlib.util
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from tqdm import tqdm
+
+from ucf_agents import _storage
+from ucf_agents._files import PathLike
+from ucf_agents._torch import pick_device
+from ucf_agents.analysis._overview import compared_curves, overview
+from ucf_agents.config._presets import GRIDWORLD
+from ucf_agents.config._run import RunConfig
+from ucf_agents.config._training import DDQNConfig, PretrainConfig
+from ucf_agents.control._ddqn import DDQN
+from ucf_agents.control._planner import LatentPlanner
+from ucf_agents.control._training import Trainer
+from ucf_agents.data._collect import collect, preset_id
+from ucf_agents.data._spaces import Spaces, single_spaces
+from ucf_agents.data._transitions import load_transitions
+from ucf_agents.pretraining._loop import DivergedError, Pretrainer
+from ucf_agents.pretraining._registry import method_class
+from ucf_agents.pretraining._representation import Representation, load_representation
+from ucf_agents.runs._envs import collect_for, known_id, make_envs
+from ucf_agents.runs._folder import RunFolder
+from ucf_agents.runs._interrupts import Interrupted, deferred_signals
+from ucf_agents.runs._scoring import final_scores, policy_scores
+from ucf_envs import ENV_IDS
+
+_FREE_TO_CHANGE = ("device", "threads", "checkpoint_seconds", "tensorboard")
+
+
+def run(
+    config: RunConfig,
+    out: PathLike,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> dict[str, float]:
+    """Collect, pretrain, train and evaluate as `config` says, in the folder `out`."""
+    if resume and overwrite:
+        raise ValueError("Pass either --resume or --overwrite, not both.")
+    folder = RunFolder(out)
+    resuming = resume and folder.started
+    if resuming:
+        config = _as_before(config, folder)
+        if folder.finished:
+            return folder.results()
+    job = _Job(config, folder, progress, resolve=not resuming)
+    with contextlib.closing(job), folder.locked(), _threads(config.threads):
+        if not resuming:
+            folder.start(job.config, job.device, overwrite)
+        return job.execute()
+
+
+def check(config: RunConfig) -> None:
+    """Raise whatever a run would refuse `config` for."""
+    _Job(config, RunFolder("."), progress=False, resolve=True).close()
+
+
+class _Job:
+    """Construction checks all that can be checked, before any long work or any writing."""
+
+    def __init__(self, config: RunConfig, folder: RunFolder, progress: bool, resolve: bool) -> None:
+        method_class(config.method)
+        self.folder, self.progress, self.device = folder, progress, pick_device(config.device)
+        self.data = load_transitions(config.data) if config.data else None
+        self.given = (
+            load_representation(config.representation, self.device)
+            if config.representation
+            else None
+        )
+        config = dataclasses.replace(config, env=known_id(config.env))
+        self.envs = make_envs(config.env, config.num_envs, config.env_options)
+        self.config = config = config.resolved(preset_id(self.envs)) if resolve else config
+        self.pretraining = PretrainConfig()._with(config.pretrain)
+        self.learning = DDQNConfig()._with(config.agent)
+        self.seconds = 0.0
+        self.board: Any = None
+        self._check()
+
+    def _check(self) -> None:
+        config, spaces = self.config, Spaces.of(self.envs)
+        for source in (self.data, self.given):
+            if source is not None:
+                source._spaces.require_same(self.envs)
+        if config.tensorboard and not importlib.util.find_spec("tensorboard"):
+            raise ValueError("TensorBoard is missing. Install ucf-gym with its tensorboard extra.")
+        if "forests" in config.extra_measures and config.env != GRIDWORLD:
+            raise ValueError(f"The forests measure needs {GRIDWORLD}.")
+        world = getattr(self.envs.unwrapped, "_world", None)
+        if config.train_agent and world and not world.has_reward:
+            raise ValueError(
+                f"{config.env} has no reward as made, so an agent has nothing to learn. "
+                "Use `ucf pretrain`, or give the gridworld a goal."
+            )
+        settled = method_class(config.method).settle(self.pretraining, collect(self.envs, 8))
+        stand_in = self.given or Representation(config.method, settled, None, spaces)
+        if config.train_agent:
+            agent = self._agent(stand_in)
+            agent.learn(self.envs, 1)
+            if not self.learning.end_to_end:
+                LatentPlanner(agent, config.depth)
+
+    def close(self) -> None:
+        self.envs.close()
+        if self.board:
+            self.board.close()
+
+    def execute(self) -> dict[str, float]:
+        config, path = self.config, self.folder.path
+        saved = _storage.load(path, "checkpoint") if _storage.exists(path, "checkpoint") else {}
+        self.seconds = saved.get("seconds", 0.0)
+        self.folder.rewind_metrics(saved.get("metrics_size", 0))
+        if config.tensorboard:
+            from torch.utils.tensorboard import SummaryWriter
+
+            self.board = SummaryWriter(self.folder.tensorboard)
+        if "agent" in saved:
+            representation = load_representation(path, self.device)
+        else:
+            representation = self.given or self._pretrain(saved.get("pretrain"))
+            representation.save(path)
+        agent = None
+        if config.train_agent:
+            agent = self._agent(representation)
+            self._train("agent", Trainer(agent, self.envs, self.learning.steps), saved.get("agent"))
+            agent.save(path)
+        steps = self._collected + (agent.env_steps if agent else 0)
+        results = final_scores(representation, agent, config)
+        results |= {"env_steps": steps, "seconds": self.seconds}
+        self._draw(representation, agent)
+        self.folder.finish(results)
+        return results
+
+    @property
+    def _collected(self) -> int:
+        if self.given or not self.pretraining.updates:
+            return 0
+        return len(self.data) if self.data else self.config.transitions or 0
+
+    def _agent(self, representation: Representation) -> DDQN:
+        actions, seed = single_spaces(self.envs)[1], self.config.seed
+        return DDQN(representation, actions, seed, config=self.learning, device=self.device)
+
+    def _pretrain(self, saved: dict[str, Any] | None) -> Representation:
+        config = self.config
+        with self._timed():
+            data = self.data or collect_for(config)
+            trainer = Pretrainer(data, config.method, self.pretraining, config.seed, self.device)
+        try:
+            self._train("pretrain", trainer, saved)
+        except DivergedError:
+            trainer.representation.save(self.folder.path)
+            raise
+        return trainer.finish()
+
+    def _train(
+        self, stage: str, trainer: Pretrainer | Trainer, saved: dict[str, Any] | None
+    ) -> None:
+        if saved:
+            with _storage.reading(self.folder.path, "checkpoint"):
+                trainer.restore(saved)
+        bar = tqdm(total=trainer.total, initial=trainer.done, desc=stage, disable=not self.progress)
+        with bar, deferred_signals() as signals:
+            last_saved = time.monotonic()
+            while trainer.done < trainer.total:
+                before = trainer.done
+                with self._timed():
+                    record = trainer.step()
+                bar.update(trainer.done - before)
+                if record:
+                    self._log(stage, trainer.done, record)
+                ended, every = trainer.done == trainer.total, self.config.curve_every
+                if isinstance(trainer, Trainer) and (
+                    ended or before // every < trainer.done // every
+                ):
+                    scores = policy_scores(trainer.agent, self.config, self.config.curve_episodes)
+                    steps = self._collected + trainer.done
+                    self._log("evaluate", steps, {"env_steps": steps, **scores})
+                stopping = bool(signals)
+                if (
+                    stopping
+                    or ended
+                    or time.monotonic() - last_saved >= self.config.checkpoint_seconds
+                ):
+                    place = {"seconds": self.seconds, "metrics_size": self.folder.metrics_size()}
+                    _storage.save(self.folder.path, "checkpoint", {stage: trainer.state(), **place})
+                    last_saved = time.monotonic()
+                if stopping:
+                    raise Interrupted(signals[0])
+
+    def _log(self, stage: str, step: int, record: dict[str, float]) -> None:
+        self.folder.log({"stage": stage, "seconds": round(self.seconds, 2), **record})
+        for name, value in record.items() if self.board else ():
+            self.board.add_scalar(f"{stage}/{name}", value, step)
+
+    def _draw(self, representation: Representation, agent: DDQN | None) -> None:
+        self.folder.figures.mkdir(exist_ok=True)
+        if representation.env_id in ENV_IDS:
+            figure = overview(representation, self.config.evaluation_options)
+            figure.savefig(self.folder.figures / "latent.png")
+        if agent:
+            curves = compared_curves({"DDQN": [self.folder.metrics("evaluate")]})
+            curves.savefig(self.folder.figures / "learning_curve.png")
+
+    @contextlib.contextmanager
+    def _timed(self) -> Iterator[None]:
+        """Counts collecting and training, and so leaves out evaluating and saving."""
+        start = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - start
+
+
+def _as_before(config: RunConfig, folder: RunFolder) -> RunConfig:
+    """The run's own settings, provided that `config` asks for nothing else."""
+    stored = folder.config()
+    asked = dataclasses.asdict(config) | {"env": known_id(config.env)}
+    merged = stored.changed({name: value for name, value in asked.items() if value is not None})
+    for name, value in merged.flat().items():
+        if name not in _FREE_TO_CHANGE and value != (old := stored.flat().get(name)):
+            raise ValueError(
+                f"{folder.path} was started with {name} = {old!r}, not {value!r}. "
+                "Resume it with the same settings, or choose another --out."
+            )
+    return merged
+
+
+@contextlib.contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
