@@ -3,7 +3,7 @@
 Every run has one core, one thread, the same natively batched mazes and the same held-out test
 mazes. Two run at once. The clock includes our pretraining, and stops during evaluations.
 
-    python benchmarks/against_sb3.py tune      # every candidate, on a seed of its own
+    python benchmarks/against_sb3.py tune      # each candidate not yet in the results, on its own seed
     python benchmarks/against_sb3.py compare   # the best DQN, the best PPO and ours, on three seeds
 """
 
@@ -25,6 +25,7 @@ from ucf_agents.integrations.sb3 import VecEnvAdapter
 
 MAZE = "UCF/RandomMaze-v0"
 RESULTS = Path(__file__).parent / "results"
+TUNING = RESULTS / "sb3-tuning.jsonl"
 TUNING_SEED, TUNING_SECONDS, SECONDS, SECONDS_BETWEEN_TESTS = 100, 100, 200, 10
 PRETRAINING_STEPS = 20_000
 
@@ -54,7 +55,7 @@ DQN_BASE = {
     "target_update_interval": 1000,
 }
 PPO_BASE = {"gamma": 0.95, "n_steps": 64, "batch_size": 256, "n_epochs": 4, "ent_coef": 0.01}
-FASTER = {"learning_rate": 1e-3}
+FASTER, FASTEST = {"learning_rate": 1e-3}, {"learning_rate": 2e-3}
 # Each is (algorithm, envs, random starts in training, arguments).
 CANDIDATES = {
     "DQN, stock CNN": (DQN, 16, False, DQN_BASE),
@@ -65,6 +66,10 @@ CANDIDATES = {
     "PPO, stock CNN": (PPO, 32, False, PPO_BASE),
     "PPO, tile CNN": (PPO, 32, False, PPO_BASE | TILES),
     "PPO, tile CNN, lr 1e-3": (PPO, 32, False, PPO_BASE | TILES | FASTER),
+    "DQN, tile CNN, lr 2e-3, 32 envs": (DQN, 32, False, DQN_BASE | TILES | FASTEST),
+    "DQN, tile CNN, lr 2e-3, 64 envs, batch 128": (DQN, 64, False, DQN_BASE | TILES | FASTEST | {"batch_size": 128}),
+    "PPO, tile CNN, lr 2e-3": (PPO, 32, False, PPO_BASE | TILES | FASTEST),
+    "PPO, tile CNN, lr 4e-3": (PPO, 32, False, PPO_BASE | TILES | {"learning_rate": 4e-3}),
 }
 
 
@@ -134,24 +139,30 @@ def ours(seed):
     return {"arm": "ucf-gym", "seed": seed, "curve": curve.points}
 
 
+def tuned():
+    return list(map(json.loads, TUNING.read_text().splitlines())) if TUNING.exists() else []
+
+
 def best_tuned(algorithm):
-    lines = (RESULTS / "sb3-tuning.jsonl").read_text().splitlines()
-    runs = [run for run in map(json.loads, lines) if run["arm"].startswith(algorithm)]
-    return max(runs, key=lambda run: sum(point["success"] for point in run["curve"][-3:]))["arm"]
+    runs = [run for run in tuned() if run["arm"].startswith(algorithm)]
+    return max(runs, key=lambda run: sum(point["success"] for point in run["curve"][-6:]))["arm"]
 
 
 def main(stage):
     if stage == "tune":
-        jobs = [joblib.delayed(theirs)(name, TUNING_SEED, TUNING_SECONDS) for name in CANDIDATES]
+        runs = tuned()
+        names = [name for name in CANDIDATES if all(run["arm"] != name for run in runs)]
+        jobs = [joblib.delayed(theirs)(name, TUNING_SEED, TUNING_SECONDS) for name in names]
     else:
+        runs = []
         best = [best_tuned("DQN"), best_tuned("PPO")]
         jobs = [joblib.delayed(theirs)(name, seed, SECONDS) for seed in range(3) for name in best]
         jobs += [joblib.delayed(ours)(seed) for seed in range(3)]
-    lines = []
     for run in joblib.Parallel(2, return_as="generator")(jobs):
         print(run["arm"], run["seed"], run["curve"][-1], flush=True)
-        lines.append(json.dumps(run) + "\n")
-    (RESULTS / ("sb3-tuning.jsonl" if stage == "tune" else "sb3.jsonl")).write_text("".join(lines))
+        runs.append(run)
+    path = TUNING if stage == "tune" else RESULTS / "sb3.jsonl"
+    path.write_text("".join(json.dumps(run) + "\n" for run in runs))
 
 
 if __name__ == "__main__":

@@ -19,8 +19,8 @@ _PAPER_WIDTHS, _PAPER_WIDE = (32, 128, 128, 32), (128, 512, 512, 128)
 
 _UCF_FAST: ByWorld = {
     MAZE: {
-        "updates": 1000,
-        "dynamics_updates": 500,
+        "updates": 600,
+        "dynamics_updates": 400,
         "stem": "tiles",
         "uncontrollable_head": "tiles",
         "uncontrollable_widths": (32,),
@@ -125,8 +125,14 @@ _AGENT: dict[str, ByWorld] = {
             "target_rate": 0.1,
         },
         QUADRUPLE: _STILL,
-        CATCHER: {"steps": 60_000, "epsilon_half_life": 10_000},
-        GRIDWORLD: {"steps": 50_000},
+        CATCHER: {
+            "steps": 60_000,
+            "steps_per_update": 8,
+            "epsilon_half_life": 10_000,
+            "outcome_widths": (128, 128),
+            "outcome_lr": 3e-3,
+        },
+        GRIDWORLD: {"steps": 30_000},
     },
     "paper": {
         ANY: {

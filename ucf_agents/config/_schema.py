@@ -44,6 +44,8 @@ def _checked(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
             raise ValueError(unknown(field.name, value, members))
         return value.strip().lower()
     if origin is tuple and isinstance(value, tuple | list):
+        if field.default and not value:
+            raise ValueError(f"{field.name} needs at least one value.")
         return tuple(_checked(field, members[0], item) for item in value)
     if origin is dict and isinstance(value, Mapping):
         return dict(value)

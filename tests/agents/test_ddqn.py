@@ -1,0 +1,141 @@
+import copy
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from gymnasium.vector import AutoresetMode
+
+from ucf_agents import DDQN, LatentPlanner, evaluate, load_agent, load_representation
+from ucf_agents.data._replay import Experience
+from ucf_envs.worlds._maze_generation import _held_out
+
+MAZE, ACTIONS = "UCF/RandomMaze-v0", gym.spaces.Discrete(4)
+EAGER = {"warmup_steps": 50, "batch_size": 16}
+
+
+def same_weights(first, second):
+    pairs = zip(first.state_dict().values(), second.state_dict().values(), strict=True)
+    return all(torch.equal(a, b) for a, b in pairs)
+
+
+def test_a_short_run_learns_and_planning_helps(maze_representation):
+    before = copy.deepcopy(maze_representation)
+    config = {"steps": 16_000, "epsilon_half_life": 4000, "q_widths": (128, 64)}
+    agent = DDQN(maze_representation, ACTIONS, config=config)
+    agent.learn(gym.make_vec(MAZE, 32))
+    alone, planning = (evaluate(each, MAZE, 300).success for each in (agent, LatentPlanner(agent)))
+    assert agent.env_steps == 16_000
+    assert 0.5 < alone < planning
+    assert planning > 0.85
+    assert same_weights(before, agent.representation)
+    assert same_weights(before, maze_representation)
+
+
+def test_it_learns_to_reach_the_gridworlds_goal_from_every_start():
+    envs = gym.make_vec("UCF/CyclicGridworld-v0", 99, goal=(0, 0))
+    agent = DDQN(load_representation("cyclic-gridworld"), ACTIONS, config={"steps": 20_000})
+    agent.learn(envs)
+    obs, _ = envs.reset(options={"state": envs.all_states()[1:]})
+    reached = np.zeros(99, bool)
+    for _ in range(30):
+        obs, _, terminated, _, _ = envs.step(agent.act(obs))
+        reached |= terminated
+    assert reached.all()
+
+
+def test_the_target_is_double_and_stops_only_at_termination(maze_representation):
+    agent = DDQN(maze_representation, ACTIONS, config={"discount": 0.5, "imagined_targets": False})
+    agent._q = lambda states: torch.tensor([[1.0, 5, 2, 0]]).expand(len(states), -1)
+    agent._target = lambda states: torch.tensor([[9.0, 4, 9, 9]]).expand(len(states), -1)
+    states, rewards = torch.zeros(2, 38), torch.tensor([1.0, 1.0])
+    batch = Experience(states, torch.tensor([0, 2]), rewards, states, torch.tensor([0.0, 1.0]))
+    assert agent._q_errors(batch).flatten().tolist() == [1 - (1 + 0.5 * 4), 2 - 1]
+
+
+def test_the_target_network_moves_by_tau(maze_representation):
+    agent = DDQN(maze_representation, ACTIONS, config=EAGER | {"target_rate": 0.25})
+    agent.learn(gym.make_vec(MAZE, 8), 64)
+    before = agent._target.head.first.weight.clone()
+    agent.update()
+    expected = 0.75 * before + 0.25 * agent._q.head.first.weight
+    assert torch.allclose(agent._target.head.first.weight, expected, atol=1e-7)
+    assert not torch.equal(agent._target.head.first.weight, before)
+
+
+def test_an_own_batched_loop_stores_no_reset_steps_and_encodes_once(maze_representation):
+    envs = gym.make_vec("UCF/QuadrupleMaze-v0", 3, max_episode_steps=4)
+    agent, encoded = DDQN(maze_representation, ACTIONS, config=EAGER), []
+    agent.representation._model.encoder.register_forward_hook(lambda *call: encoded.append(1))
+    obs, _ = envs.reset(seed=0)
+    assert agent.update() == {}
+    for _ in range(25):
+        action = agent.act(obs, explore=True)
+        next_obs, reward, terminated, truncated, _ = envs.step(action)
+        agent.observe(obs, action, reward, next_obs, terminated, truncated)
+        obs = next_obs
+    assert agent.env_steps == len(agent._replay) == 3 * 20
+    assert not agent._replay.state()["terminated"].any()
+    assert len(encoded) <= 26
+    assert set(agent.update()) == {"q", "transition", "reward", "discount"}
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_learn_stores_only_true_transitions(maze_representation, mode):
+    agent = DDQN(maze_representation, ACTIONS)
+    agent.learn(gym.make_vec(MAZE, 7, max_episode_steps=3, autoreset_mode=mode), 200)
+    stored = agent._replay.state()
+    assert len(agent._replay) == 200
+    assert (stored["rewards"] == -0.1).all()
+    assert (stored["next_states"] - stored["states"])[:, 2:].abs().max() < 0.05
+
+
+def test_a_seed_decides_the_agent(maze_representation):
+    agents = [DDQN(maze_representation, ACTIONS, seed, config=EAGER) for seed in (0, 0, 1)]
+    for agent in agents:
+        agent.learn(gym.make_vec(MAZE, 8), 200)
+    assert same_weights(agents[0]._networks, agents[1]._networks)
+    assert not same_weights(agents[0]._networks, agents[2]._networks)
+
+
+def test_end_to_end_trains_its_own_encoder_and_cannot_plan(maze_representation, tmp_path):
+    agent = DDQN(maze_representation, ACTIONS, config=EAGER | {"end_to_end": True, "replay_size": 200})
+    agent.learn(gym.make_vec(MAZE, 8), 200)
+    assert not same_weights(agent._q.encoder, maze_representation._model.encoder)
+    agent.save(tmp_path)
+    obs, _ = gym.make(MAZE).reset()
+    assert torch.equal(load_agent(tmp_path).q_values(obs), agent.q_values(obs))
+    with pytest.raises(ValueError, match="no model"):
+        LatentPlanner(agent)
+
+
+def test_mismatches_are_refused(young_agent):
+    obs, _ = gym.make(MAZE).reset()
+    with pytest.raises(ValueError, match="pretrained with 4 actions"):
+        DDQN(young_agent.representation, gym.spaces.Discrete(2))
+    with pytest.raises(ValueError, match="same env"):
+        young_agent.learn(gym.make(MAZE, size=9), 10)
+    with pytest.raises(ValueError, match=r"shape \(48, 48, 1\)"):
+        young_agent.act(obs[:40])
+    with pytest.raises(ValueError, match="from 0 to 3"):
+        young_agent.observe(obs, 4, 0.0, obs, False, False)
+    with pytest.raises(ValueError, match="NaN"):
+        young_agent.observe(obs, 0, np.nan, obs, False, False)
+
+
+def test_evaluate_scores_known_policies():
+    assert evaluate("optimal", MAZE, 1500) == pytest.approx((1, 0.173), abs=0.01)
+    assert evaluate("random", MAZE, 1500) == pytest.approx((0.07, -4.82), abs=0.04)
+    assert evaluate(lambda obs: np.full(len(obs), 2), MAZE, 10) == pytest.approx((0, -5))
+    assert evaluate("optimal", gym.make("UCF/Catcher-v0"), 5) == (1, 1)
+
+
+def test_evaluate_shows_only_held_out_mazes():
+    walls = []
+
+    def look(observations):
+        walls.append(observations[:, ::6, ::6, 0] > 0)
+        return np.zeros(len(observations), int)
+
+    evaluate(look, MAZE, 100)
+    assert _held_out(walls[0]).all()

@@ -1,0 +1,138 @@
+import dataclasses
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+
+from ucf_agents import (
+    DDQN,
+    CollapseWarning,
+    DivergedError,
+    LatentPlanner,
+    PretrainConfig,
+    collect,
+    pretrain,
+)
+from ucf_agents.analysis import measure
+from ucf_agents.config._experiments import EXPERIMENTS
+from ucf_agents.config._run import RunConfig
+from ucf_agents.pretraining._forward_vae import find_action_groups
+from ucf_agents.pretraining._registry import METHODS
+from ucf_agents.runs._run import check
+from ucf_envs import ENV_IDS
+
+too_short_to_spread = pytest.mark.filterwarnings("ignore::ucf_agents.CollapseWarning")
+
+
+def weights(representation):
+    return torch.cat([each.flatten() for each in representation.state_dict().values()])
+
+
+def test_a_short_run_finds_the_agent_and_the_walls(maze_data, maze_representation):
+    scores, untrained = measure(maze_representation), measure(pretrain(maze_data, steps=0))
+    assert scores["position_r2"] > 0.98 > untrained["position_r2"]
+    assert scores["uncontrollable_leak"] < 0.01 < untrained["uncontrollable_leak"]
+    assert scores["wall_accuracy"] > 0.995
+    assert min(scores["step_accuracy"], scores["blocked_step_accuracy"]) > 0.98
+
+
+def test_multistep_inverse_finds_the_agent_among_distractors():
+    envs = gym.make_vec("UCF/RandomMaze-v0", 16, random_start=True, distractors=2)
+    representation = pretrain(collect(envs, 4000), "multistep-inverse", steps=400)
+    assert measure(representation, distractors=2)["position_r2"] > 0.9
+
+
+def test_forward_vae_learns_rotations(grid_data):
+    config = {"updates": 1000, "dynamics_updates": 200, "controllable_lr": 1e-2}
+    representation = pretrain(grid_data, "forward-vae", config=config)
+    assert measure(representation)["rotation_error"] < 1e-3
+    frames = grid_data.frames[:50]
+    latent = representation.encode(frames)
+    assert latent.uncontrollable.shape == (50, 0)
+    assert np.abs(representation.decode(latent).cpu().numpy() - frames).mean() < 15
+    matrices = representation.action_matrices().cpu()
+    assert torch.equal(matrices[0, 2:], torch.eye(4)[2:])
+    assert torch.equal(matrices[3, :2], torch.eye(4)[:2])
+
+
+def test_exact_rotations_keep_their_determinant_at_any_angle(grid_data):
+    representation = pretrain(grid_data, "forward-vae", steps=0, config={"exact_rotations": True})
+    for angles in np.random.default_rng(0).uniform(0.2, 1.2, (20, 4)):
+        representation._model.dynamics.moves.copy_(torch.tensor(angles))
+        matrices = representation.action_matrices().double()
+        assert (torch.linalg.matrix_power(matrices, 10_000).det() - 1).abs().max() < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_action_groups_are_found_however_the_actions_are_numbered(seed):
+    data = collect(gym.make_vec("UCF/CyclicGridworld-v0", 8), 1000, seed)
+    numbers = np.random.default_rng(seed).permutation(4)
+    shuffled = dataclasses.replace(data, actions=numbers[data.actions])
+    up, down, left, right = np.array(find_action_groups(shuffled))[numbers]
+    assert up == down != left == right
+    found = pretrain(shuffled, "forward-vae", steps=0, config={"find_action_groups": True})
+    assert found.config.action_groups == find_action_groups(shuffled)
+
+
+@too_short_to_spread
+@pytest.mark.parametrize("method", METHODS)
+def test_a_seed_decides_the_weights_and_leaves_torchs_own_alone(grid_data, method):
+    before = torch.get_rng_state()
+    first, again, other = (weights(pretrain(grid_data, method, seed, steps=3)) for seed in (0, 0, 1))
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+@too_short_to_spread
+@pytest.mark.parametrize(
+    ("env_id", "method"),
+    [*((each, "ucf") for each in ENV_IDS[:3]), *((ENV_IDS[3], each) for each in METHODS)],
+)
+def test_the_paper_preset_runs_through_the_same_code(env_id, method):
+    env = gym.make(env_id)
+    representation = pretrain(collect(env, 100), method, preset="paper", steps=2)
+    agent = DDQN(representation, env.action_space, preset="paper", config={"warmup_steps": 8})
+    assert np.isfinite(agent.learn(env, 12)[-1]["q"])
+    assert env.action_space.contains(LatentPlanner(agent).act(env.reset()[0]))
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+def test_every_experiment_is_a_valid_set_of_distinct_runs(name, preset):
+    configs = list(EXPERIMENTS[name].configs(RunConfig(preset=preset, num_envs=2)).values())
+    for config in configs:
+        check(config)
+    assert len({repr(config) for config in configs}) == len(configs)
+
+
+def test_a_collapsing_latent_is_reported_with_a_setting_to_try(maze_data):
+    config = {"contrast": 0, "action_hint_weight": 0, "controllable_head": "linear"}
+    with pytest.warns(CollapseWarning, match="controllable latent is collapsing.*lower contrast"):
+        pretrain(maze_data, steps=300, config=config)
+
+
+def test_a_non_finite_loss_stops_with_the_last_good_weights(grid_data):
+    with pytest.raises(DivergedError, match="encoder_lr") as caught:
+        pretrain(grid_data, "cci-vae", steps=50, config={"encoder_lr": 1e6})
+    assert torch.equal(weights(caught.value.representation), weights(pretrain(grid_data, "cci-vae", steps=0)))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"method": "forward_vae"}, "Did you mean 'forward-vae'"),
+        ({"preset": "papre"}, "Did you mean 'paper'"),
+        ({"config": {"contrst": 3}}, "Did you mean 'contrast'"),
+        ({"config": {"kl_weight": 3}}, "no effect on 'ucf'"),
+        ({"config": {"batch_size": 1}}, "from 2 to"),
+        ({"config": {"controllable_widths": []}}, "at least one"),
+        ({"config": PretrainConfig(stem="tiles", tile_size=5)}, "no grid of 5-pixel tiles"),
+        ({"device": "tpu"}, "Choose from: auto"),
+        ({"seed": -1}, "seed must be"),
+    ],
+)
+def test_bad_arguments_name_the_fix(maze_data, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        pretrain(maze_data, **arguments)

@@ -1,0 +1,71 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ucf_envs.worlds._maze_layout import read_layout
+
+MAZE = "UCF/RandomMaze-v0"
+CLEAN = "######\n#..#K#\n#.##.#\n#A...#\n#....#\n######\n"
+AS_TYPED = [
+    CLEAN.replace("\n", "\r\n"),
+    CLEAN.replace("\n", "\r"),
+    "\ufeff" + CLEAN,
+    CLEAN.lower(),
+    f"\n \n{CLEAN}\n\n",
+    CLEAN.replace("\n", " \t\n"),
+    "".join(f"    {line}\n" for line in CLEAN.splitlines()),
+    CLEAN.strip(),
+]
+
+
+@pytest.mark.parametrize("text", AS_TYPED)
+@pytest.mark.parametrize("encoding", [None, "utf-8", "utf-16"])
+def test_a_layout_as_people_save_it_reads_like_a_clean_one(text, encoding, tmp_path):
+    source = text
+    if encoding:
+        source = str(tmp_path / "maze.txt")
+        (tmp_path / "maze.txt").write_bytes(text.encode(encoding))
+    frame, info = gym.make(MAZE, size=6).reset(options={"layout": source})
+    assert np.array_equal(frame, gym.make(MAZE, layout=CLEAN).reset()[0])
+    assert info["controllable"].tolist() == [3, 1]
+    assert info["uncontrollable"][2].tolist() == [1, 0, 1, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("#.##.#", "#.##."), "Ragged row at line 3, column 6"),
+        ("\n" + CLEAN.replace("#A...#", "  #A.x.#"), "'x' at line 5, column 6"),
+        (CLEAN.replace("A", "."), "no agent"),
+        (CLEAN.replace("K", "."), "no key"),
+        (CLEAN.replace("#....#", "#..A.#"), "second agent at line 5, column 4"),
+        (CLEAN.replace("#....#", "#....."), "open at line 5, column 6"),
+        (CLEAN.replace("#.##.#", "#.####"), "cannot reach the key at line 2, column 5"),
+        (CLEAN.replace("#....#\n", ""), "5 rows of 6"),
+        ("#####\n#.#K#\n#A..#\n#...#\n#####", "size=5"),
+        (" \n", "empty"),
+        ("#" * 70_000, "over the limit"),
+        ("missing.txt", "Cannot read"),
+        (3, "text or a file"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_faulty_layout_says_what_and_where(text, message):
+    with pytest.raises(ValueError, match=message):
+        gym.make(MAZE, size=6).reset(options={"layout": text})
+
+
+@given(st.lists(st.tuples(st.integers(0, 42), st.text("#.AKk \n\r\t\0ßx\ufeff", max_size=2))))
+def test_any_edit_gives_a_playable_maze_or_our_own_error(edits):
+    text = CLEAN
+    for place, replacement in edits:
+        text = text[:place] + replacement + text[place + 1 :]
+    try:
+        layout = read_layout(text)
+    except ValueError as error:
+        assert type(error) is ValueError
+        assert str(error).endswith(".")
+    else:
+        assert layout.walls[layout.agent] == layout.walls[layout.key] == 0
