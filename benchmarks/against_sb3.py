@@ -3,7 +3,7 @@
 Every run has one core, one thread, the same natively batched mazes and the same held-out test
 mazes. Two run at once. The clock includes our pretraining, and stops during evaluations.
 
-    python benchmarks/against_sb3.py tune      # each candidate not yet in the results, on its own seed
+    python benchmarks/against_sb3.py tune      # the candidates not yet tried, on a seed apart
     python benchmarks/against_sb3.py compare   # the best DQN, the best PPO and ours, on three seeds
 """
 
@@ -67,7 +67,12 @@ CANDIDATES = {
     "PPO, tile CNN": (PPO, 32, False, PPO_BASE | TILES),
     "PPO, tile CNN, lr 1e-3": (PPO, 32, False, PPO_BASE | TILES | FASTER),
     "DQN, tile CNN, lr 2e-3, 32 envs": (DQN, 32, False, DQN_BASE | TILES | FASTEST),
-    "DQN, tile CNN, lr 2e-3, 64 envs, batch 128": (DQN, 64, False, DQN_BASE | TILES | FASTEST | {"batch_size": 128}),
+    "DQN, tile CNN, lr 2e-3, 64 envs, batch 128": (
+        DQN,
+        64,
+        False,
+        DQN_BASE | TILES | FASTEST | {"batch_size": 128},
+    ),
     "PPO, tile CNN, lr 2e-3": (PPO, 32, False, PPO_BASE | TILES | FASTEST),
     "PPO, tile CNN, lr 4e-3": (PPO, 32, False, PPO_BASE | TILES | {"learning_rate": 4e-3}),
 }

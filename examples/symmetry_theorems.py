@@ -29,7 +29,7 @@ factors = roots[np.abs(roots.imag) < 1e-9].real.round()
 cells = list(np.ndindex(SIZE, SIZE))
 most = max(len({(a**row, b**column) for row, column in cells}) for a in factors for b in factors)
 print(
-    f"   The only real factors are {factors.tolist()}, so 2-D tells apart {most} of {len(cells)}."
+    f"   The only real factors are {factors.tolist()}, so 2-D tells apart {most} positions."
 )
 
 # Reach every position from the first one by the learned matrices alone.

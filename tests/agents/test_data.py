@@ -32,7 +32,11 @@ class Counter(gym.Env):
 
 
 def counters(mode):
-    return gym.vector.SyncVectorEnv([Counter] * 3, autoreset_mode=mode, copy=False) if mode else Counter()
+    return (
+        gym.vector.SyncVectorEnv([Counter] * 3, autoreset_mode=mode, copy=False)
+        if mode
+        else Counter()
+    )
 
 
 @pytest.mark.parametrize("mode", [None, *AutoresetMode])
@@ -54,7 +58,12 @@ def test_collect_keeps_true_episodes_and_each_frame_once(mode):
 
 
 def test_the_autoreset_mode_does_not_change_what_a_native_batch_yields():
-    sets = [collect(gym.make_vec(CATCHER, 4, autoreset_mode=mode), 112, policy=lambda obs: np.ones(4, int)) for mode in AutoresetMode]
+    sets = [
+        collect(
+            gym.make_vec(CATCHER, 4, autoreset_mode=mode), 112, policy=lambda obs: np.ones(4, int)
+        )
+        for mode in AutoresetMode
+    ]
     assert all(np.array_equal(each.frames, sets[0].frames) for each in sets)
     assert sets[0].episode_lengths.tolist() == [14] * 8
     assert (sets[0].actions == 1).all()
@@ -81,7 +90,12 @@ def test_presets_follow_the_id_unless_a_wrapper_changes_the_images():
 @pytest.mark.parametrize("method", ["ucf", "cci-vae"])
 @pytest.mark.parametrize(
     ("shape", "dtype"),
-    [((20, 33), np.uint8), ((40, 24, 3), np.uint8), ((3, 24, 40), np.float32), ((5, 7, 1), np.float64)],
+    [
+        ((20, 33), np.uint8),
+        ((40, 24, 3), np.uint8),
+        ((3, 24, 40), np.float32),
+        ((5, 7, 1), np.float64),
+    ],
 )
 def test_any_image_env_works_from_collecting_to_planning(shape, dtype, method):
     env = Counter(shape, dtype, first_action=-1)
@@ -139,11 +153,11 @@ def test_what_cannot_fit_in_memory_is_refused_up_front():
     with pytest.raises(ValueError, match="GB of memory"):
         collect(gym.make(CATCHER), 10**11)
     with pytest.raises(ValueError, match="Lower replay_size"):
-        Replay(10**12, torch.zeros(38))
+        Replay(10**12, torch.zeros(1, 38))
 
 
 def test_the_replay_keeps_the_newest_transitions():
-    replay = Replay(4, torch.zeros(1))
+    replay = Replay(4, torch.zeros(1, 1))
     for first, end in ((0, 3), (3, 9), (9, 10)):
         numbers = torch.arange(first, end)
         replay.add(Experience(numbers[:, None], numbers, numbers, numbers[:, None], numbers))

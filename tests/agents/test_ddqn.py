@@ -99,7 +99,9 @@ def test_a_seed_decides_the_agent(maze_representation):
 
 
 def test_end_to_end_trains_its_own_encoder_and_cannot_plan(maze_representation, tmp_path):
-    agent = DDQN(maze_representation, ACTIONS, config=EAGER | {"end_to_end": True, "replay_size": 200})
+    agent = DDQN(
+        maze_representation, ACTIONS, config=EAGER | {"end_to_end": True, "replay_size": 200}
+    )
     agent.learn(gym.make_vec(MAZE, 8), 200)
     assert not same_weights(agent._q.encoder, maze_representation._model.encoder)
     agent.save(tmp_path)

@@ -32,17 +32,23 @@ def test_the_encoder_stays_bit_identical(maze_representation, algorithm, argumen
         extractors = [each for each in model.policy.modules() if isinstance(each, FrozenEncoder)]
         assert len(extractors) == (2 if algorithm is DQN else 1)
         for extractor in extractors:
-            assert torch.allclose(extractor(model.policy.obs_to_tensor(obs)[0] / 255), expected, atol=1e-5)
+            assert torch.allclose(
+                extractor(model.policy.obs_to_tensor(obs)[0] / 255), expected, atol=1e-5
+            )
             for name, weight in extractor.representation.state_dict().items():
                 assert torch.equal(weight, maze_representation.state_dict()[name])
 
     maze_representation.save(tmp_path / "encoder")
     kwargs = FrozenEncoder.policy_kwargs(load_representation(tmp_path / "encoder"))
-    model = algorithm("CnnPolicy", VecEnvAdapter(gym.make_vec(MAZE, 4)), policy_kwargs=kwargs, **arguments)
+    model = algorithm(
+        "CnnPolicy", VecEnvAdapter(gym.make_vec(MAZE, 4)), policy_kwargs=kwargs, **arguments
+    )
     check(model)
     untrained = torch.nn.utils.parameters_to_vector(model.policy.parameters()).clone()
     check(model.learn(128))
-    assert not torch.equal(untrained, torch.nn.utils.parameters_to_vector(model.policy.parameters()))
+    assert not torch.equal(
+        untrained, torch.nn.utils.parameters_to_vector(model.policy.parameters())
+    )
     model.save(tmp_path / "model")
     shutil.rmtree(tmp_path / "encoder")
     reloaded = algorithm.load(tmp_path / "model")

@@ -37,7 +37,9 @@ def test_anisotropy():
 def test_unexplained_by_action():
     actions = torch.eye(3)[[0, 0, 1]]
     assert losses.unexplained_by_action(torch.tensor([[1.0], [1], [-2]]), actions) < 1e-6
-    assert losses.unexplained_by_action(torch.tensor([[1.0], [3], [0]]), actions) == pytest.approx(0.2)
+    assert losses.unexplained_by_action(torch.tensor([[1.0], [3], [0]]), actions) == pytest.approx(
+        0.2
+    )
     assert losses.unexplained_by_action(torch.zeros(3, 1), actions) == 1
 
 
@@ -88,7 +90,12 @@ def test_each_loss_reaches_exactly_its_parameters(maze_data, config, term, expec
 
 @pytest.mark.parametrize(
     ("spread", "expected"),
-    [("h1", {"h1"}), ("h2", {"h2"}), ("h1+h2", {"h1", "h2"}), ("reconstruction", {"reconstruction"})],
+    [
+        ("h1", {"h1"}),
+        ("h2", {"h2"}),
+        ("h1+h2", {"h1", "h2"}),
+        ("reconstruction", {"reconstruction"}),
+    ],
 )
 def test_the_spread_setting_chooses_the_terms(maze_data, spread, expected):
     _, terms, _, _ = terms_of(maze_data, spread=spread, action_hint_weight=0, contrast=0)
@@ -116,7 +123,9 @@ def test_the_encoder_gets_the_adversarys_gradient_reversed(maze_data):
     model, terms, [(zc, zu)], _ = terms_of(maze_data, adversarial_weight=1)
     plain = (model.adversary(zc[:32]) - zu[:32].detach()).square().mean()
     wanted = [zc, model.adversary[0].weight]
-    actual, unreversed = (torch.autograd.grad(loss, wanted) for loss in (terms["adversarial"], plain))
+    actual, unreversed = (
+        torch.autograd.grad(loss, wanted) for loss in (terms["adversarial"], plain)
+    )
     assert torch.allclose(actual[0], -unreversed[0])
     assert torch.allclose(actual[1], unreversed[1])
 

@@ -66,14 +66,16 @@ def test_wall_accuracy_is_scored_on_other_rows_than_it_is_fitted_on():
     assert analysis.wall_accuracy(walls, walls) == 1
     assert analysis.wall_accuracy(walls @ rng.normal(size=(36, 36)), walls) == 1
     assert analysis.wall_accuracy(np.ones((400, 36)), walls) == pytest.approx(0.5, abs=0.03)
-    assert analysis.wall_accuracy(rng.normal(size=(400, 190)), walls) == pytest.approx(0.5, abs=0.03)
+    assert analysis.wall_accuracy(rng.normal(size=(400, 190)), walls) == pytest.approx(
+        0.5, abs=0.03
+    )
 
 
 def test_rotation_error_allows_either_orientation_and_either_plane():
     ideal, swap = rotations(2 * np.pi / 10), np.eye(4)[[2, 3, 1, 0]]
     assert analysis.rotation_error(ideal, 10) < 1e-20
     assert analysis.rotation_error(swap @ ideal @ swap.T, 10) < 1e-20
-    assert analysis.rotation_error(rotations(0), 10) == pytest.approx((1 - np.cos(np.pi / 5)))
+    assert analysis.rotation_error(rotations(0), 10) == pytest.approx(1 - np.cos(np.pi / 5))
     assert analysis.rotation_error(ideal[[0, 0, 2, 3]], 10) > 0.1
 
 
@@ -95,14 +97,19 @@ def test_orbit_dispersion():
     diagonal = np.stack([np.cos(ANGLES.sum(axis=1)), np.sin(ANGLES.sum(axis=1))], axis=1)
     assert analysis.orbit_dispersion(TORUS, SUCCESSORS) == pytest.approx(0)
     assert analysis.orbit_dispersion(diagonal, SUCCESSORS) == pytest.approx(1)
-    assert analysis.orbit_dispersion(np.hstack([TORUS, diagonal]), SUCCESSORS) == pytest.approx(1 / 3)
+    assert analysis.orbit_dispersion(np.hstack([TORUS, diagonal]), SUCCESSORS) == pytest.approx(
+        1 / 3
+    )
     assert analysis.orbit_dispersion(np.ones((100, 4)), SUCCESSORS) == 1
     assert analysis.orbit_dispersion(rng.normal(size=(100, 4)), SUCCESSORS) > 0.85
 
 
 def test_action_accuracy():
     states, actions = rng.integers(100, size=2000), rng.integers(4, size=2000)
-    assert analysis.action_accuracy(TORUS[states], TORUS[SUCCESSORS[states, actions]], actions, 12) > 0.95
+    assert (
+        analysis.action_accuracy(TORUS[states], TORUS[SUCCESSORS[states, actions]], actions, 12)
+        > 0.95
+    )
     assert analysis.action_accuracy(TORUS[states], TORUS[states], actions, 12) < 0.3
 
 

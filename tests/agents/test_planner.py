@@ -56,7 +56,12 @@ def test_with_a_perfect_model_and_exact_values_it_acts_optimally(depth):
     env = gym.make(MAZE)
     for level in range(15):
         _, info = env.reset(options={"level": level})
-        model, best, total, ended = perfect_model(info["uncontrollable"]), env.unwrapped.optimal_return(), 0, False
+        model, best, total, ended = (
+            perfect_model(info["uncontrollable"]),
+            env.unwrapped.optimal_return(),
+            0,
+            False,
+        )
         while not ended:
             root = torch.tensor(info["controllable"][None]).float()
             _, reward, *flags, info = env.step(search(model, root, depth, 3).values.argmax().item())
@@ -66,9 +71,14 @@ def test_with_a_perfect_model_and_exact_values_it_acts_optimally(depth):
 
 def test_merging_equal_nodes_saves_work_and_changes_no_value():
     model, sizes = perfect_model(gym.make(MAZE).reset(seed=0)[1]["uncontrollable"]), []
-    counting = model._replace(imagine=lambda cells: sizes.append(len(cells)) or model.imagine(cells))
+    counting = model._replace(
+        imagine=lambda cells: sizes.append(len(cells)) or model.imagine(cells)
+    )
     roots = torch.tensor([[5.0, 1], [1, 6]])
-    merged, whole = search(counting, roots, 8, 3), search(model._replace(resolution=None), roots, 8, 3)
+    merged, whole = (
+        search(counting, roots, 8, 3),
+        search(model._replace(resolution=None), roots, 8, 3),
+    )
     assert torch.allclose(merged.values, whole.values)
     assert len(sizes) == 8  # one call a level, for both roots
     assert max(sizes) <= 2 * 36
@@ -80,7 +90,9 @@ def test_the_imagined_path_is_what_then_happens():
     plan = LatentPlanner(agent, depth=11, breadth=2).plan(obs)
     assert plan.actions[0] == LatentPlanner(agent, depth=11, breadth=2).act(obs)
     assert (plan.latents.uncontrollable == plan.latents.uncontrollable[0]).all()
-    for action, imagined in zip(plan.actions[: plan.length], plan.latents.controllable[1:], strict=False):
+    for action, imagined in zip(
+        plan.actions[: plan.length], plan.latents.controllable[1:], strict=False
+    ):
         obs, _, terminated, _, _ = env.step(action)
         assert torch.allclose(agent.representation.encode(obs).controllable, imagined, atol=0.1)
     assert terminated

@@ -79,7 +79,9 @@ def test_action_groups_are_found_however_the_actions_are_numbered(seed):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_seed_decides_the_weights_and_leaves_torchs_own_alone(grid_data, method):
     before = torch.get_rng_state()
-    first, again, other = (weights(pretrain(grid_data, method, seed, steps=3)) for seed in (0, 0, 1))
+    first, again, other = (
+        weights(pretrain(grid_data, method, seed, steps=3)) for seed in (0, 0, 1)
+    )
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
     assert torch.equal(before, torch.get_rng_state())
@@ -116,7 +118,9 @@ def test_a_collapsing_latent_is_reported_with_a_setting_to_try(maze_data):
 def test_a_non_finite_loss_stops_with_the_last_good_weights(grid_data):
     with pytest.raises(DivergedError, match="encoder_lr") as caught:
         pretrain(grid_data, "cci-vae", steps=50, config={"encoder_lr": 1e6})
-    assert torch.equal(weights(caught.value.representation), weights(pretrain(grid_data, "cci-vae", steps=0)))
+    assert torch.equal(
+        weights(caught.value.representation), weights(pretrain(grid_data, "cci-vae", steps=0))
+    )
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,9 @@ def test_levels_are_limited_reported_and_selectable():
     assert np.array_equal(frame, frames[0])
 
 
-@pytest.mark.parametrize(("size", "walls"), [(5, 0), (5, 5), (8, 26), (8, 21), (32, 842), (32, 250)])
+@pytest.mark.parametrize(
+    ("size", "walls"), [(5, 0), (5, 5), (8, 26), (8, 21), (32, 842), (32, 250)]
+)
 def test_every_possible_wall_count_gives_solvable_mazes(size, walls):
     envs = gym.make_vec(MAZE, 8, size=size, num_walls=walls, random_start=True)
     frames, info = envs.reset(seed=0)

@@ -47,7 +47,7 @@ def position_r2(latents: Any, positions: Any) -> float:
 
 
 def wall_accuracy(latents: Any, walls: Any) -> float:
-    """Accuracy per cell of a linear map, fitted on the first half of the rows and scored on the rest.
+    """Accuracy per cell of a linear map, fitted on the first half of the rows, scored on the rest.
 
     Keep the rows of a maze together, so that no maze is in both halves.
     """

@@ -47,7 +47,7 @@ def equivariance_error(predicted: Any, true_next: Any) -> float:
 
 
 def composed_determinants(matrices: Any, compositions: int) -> np.ndarray:
-    """The determinant of each matrix composed 1 to `compositions` times: (compositions, actions)."""
+    """Each determinant after 1 to `compositions` compositions: (compositions, actions)."""
     with np.errstate(over="ignore"):
         return np.linalg.det(as_array(matrices)) ** np.arange(1, compositions + 1)[:, None]
 

@@ -38,7 +38,7 @@ def plot_circles(representation: Representation, **options: Any) -> Figure:
 
 
 def plot_traversals(representation: Representation, **options: Any) -> Figure:
-    """Decoded frames as each dimension runs through its range; for Forward-VAE, each plane's angle."""
+    """Decoded frames along each dimension's range; for Forward-VAE, round each plane."""
     latents = torch.cat(representation.encode(survey_for(representation, options).frames), dim=1)
     start, rows = latents[len(latents) // 2 + round(len(latents) ** 0.5) // 2], {}
     fractions = torch.linspace(0, 1, _TRAVERSAL_STEPS, device=latents.device)

@@ -38,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 print(f"  {each:<11}{command.__doc__}")
         else:
             _parse(name, flags).run()
+    except BrokenPipeError:
+        return 1
     except _USER_ERRORS as error:
         print("error:", " ".join(str(error).split()) or type(error).__name__, file=sys.stderr)
         return 1

@@ -56,7 +56,7 @@ class Collect:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Run(RunFlags):  # type: ignore[misc, valid-type]
+class _Run(RunFlags):
     out: Path
     """The run's folder."""
     resume: bool = False
@@ -117,7 +117,7 @@ class _Many:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sweep(_Many, RunFlags):  # type: ignore[misc, valid-type]
+class Sweep(_Many, RunFlags):
     """Run seeds × settings and summarise them. A rerun skips what is finished."""
 
     out: Path

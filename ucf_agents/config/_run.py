@@ -37,6 +37,13 @@ class RunConfig(Settings):
     checkpoint_seconds: float = setting(60.0, "Time between checkpoints.")
     tensorboard: bool = setting(False, "Also log for TensorBoard (needs that extra).")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            json.dumps(self.env_options)
+        except TypeError as error:
+            raise ValueError(f"env_options must be numbers, text or lists: {error}.") from None
+
     def changed(self, changes: _presets.Changes) -> Self:
         """With `changes`, whose tables are merged into ours. 'table.key' reaches into a table."""
         plain: dict[str, Any] = {}

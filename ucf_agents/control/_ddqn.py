@@ -22,6 +22,7 @@ from ucf_agents.control._training import Record, Trainer
 from ucf_agents.data._replay import Experience, Replay
 from ucf_agents.data._rollout import Step
 from ucf_agents.data._spaces import AnyEnv, discrete
+from ucf_agents.data._transitions import Transitions
 from ucf_agents.pretraining._representation import Representation
 from ucf_envs._checks import integer
 
@@ -125,7 +126,14 @@ class DDQN(Policy):
             unchanged = (before[had_ended] == final_frames).all(axis=tuple(range(1, before.ndim)))
             valid[had_ended] = ~unchanged | (rewards != 0)[had_ended] | ended[had_ended]
         self._last_observed = None if single else (ended, after[ended])
-        self._remember(Step(before, actions, rewards, after, terminated, truncated, valid))
+        self._observe(Step(before, actions, rewards, after, terminated, truncated, valid))
+
+    def remember(self, data: Transitions) -> None:
+        """Put a dataset, such as the pretraining data, in the replay. It counts as no env steps."""
+        self._spaces.require_same(data._spaces)
+        states, before = self._states(data.frames), data.frame_index
+        self._store(states[before], data.actions, data.rewards, states[before + 1], data.terminated)
+        self._last_encoded = None
 
     def update(self) -> dict[str, float]:
         """One gradient step. Returns the named losses, or nothing until the replay is warm."""
@@ -190,18 +198,21 @@ class DDQN(Policy):
             self._last_encoded = frames.copy(), self.representation._encode(frames)
         return self._last_encoded[1]
 
-    def _remember(self, step: Step) -> None:
-        if not np.isfinite(step.rewards).all():
-            raise ValueError("A reward is NaN or infinite. Rewards must be numbers.")
-        actions = self._spaces.action_indices(step.actions)
+    def _observe(self, step: Step) -> None:
         before, after = self._states(step.observations), self._states(step.next_observations)
         rows = np.flatnonzero(step.valid)
-        plain = (torch.as_tensor(each[rows]) for each in (actions, step.rewards, step.terminated))
-        actions_taken, rewards, terminated = plain
-        if self._replay is None:
-            self._replay = Replay(self.config.replay_size, before[0])
-        self._replay.add(Experience(before[rows], actions_taken, rewards, after[rows], terminated))
+        columns = (before, step.actions, step.rewards, after, step.terminated)
+        self._store(*(column[rows] for column in columns))
         self.env_steps += len(rows)
+
+    def _store(self, before: Any, actions: Any, rewards: Any, after: Any, terminated: Any) -> None:
+        if not np.isfinite(rewards).all():
+            raise ValueError("A reward is NaN or infinite. Rewards must be numbers.")
+        plain = (self._spaces.action_indices(actions), rewards, terminated)
+        actions, rewards, terminated = map(torch.tensor, plain)
+        if self._replay is None:
+            self._replay = Replay(self.config.replay_size, before)
+        self._replay.add(Experience(before, actions, rewards, after, terminated))
 
     def _state(self) -> dict[str, Any]:
         return {
@@ -221,7 +232,7 @@ class DDQN(Policy):
         self._optimiser.restore(state["optimiser"])
         self._rng.bit_generator.state = state["rng"]
         if state["replay"]:
-            example = state["replay"]["states"][0].to(self.representation.device)
+            example = state["replay"]["states"].to(self.representation.device)
             self._replay = Replay(self.config.replay_size, example)
             self._replay.restore(state["replay"])
 

@@ -43,7 +43,7 @@ def evaluate(
     try:
         act = _actor(policy, envs, seed)
         seeds = generator(seed, "evaluate")
-        results = []
+        results: list[tuple[bool, float]] = []
         while len(results) < episodes:
             results += _first_episodes(act, Rollout(envs, int(seeds.integers(2**31))))
     finally:

@@ -43,8 +43,9 @@ class LatentPlanner(Policy):
         tree_bytes = self._tree_bytes()
         if tree_bytes > MAX_TREE_BYTES:
             raise ValueError(
-                f"A tree of depth {depth} and breadth {self._breadth} may need {tree_bytes / 1e9:.3g} "
-                "GB of memory for one observation, and the limit is 1 GB. Lower depth or breadth."
+                f"A tree of depth {depth} and breadth {self._breadth} may need "
+                f"{tree_bytes / 1e9:.3g} GB of memory for one observation, and the limit is 1 GB. "
+                "Lower depth or breadth."
             )
         self._roots_at_once = max(_BYTES_AT_ONCE // tree_bytes, 1)
 

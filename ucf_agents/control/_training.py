@@ -33,7 +33,7 @@ class Trainer:
         self._history += (actions - agent._spaces.first_action).astype(np.uint8).tobytes()
         step = self._rollout.step(actions)
         within_budget = step.valid.cumsum() <= self.total - self.done
-        agent._remember(step._replace(valid=step.valid & within_budget))
+        agent._observe(step._replace(valid=step.valid & within_budget))
         self.done += agent.env_steps - before
 
         self._returns += step.rewards

@@ -23,9 +23,7 @@ def collect(
     actions.
     """
     spaces, steps = Spaces.of(env), integer("steps", steps, 1, 2**62)
-    frame_bytes = math.prod(spaces.shape) * np.dtype(single_spaces(env)[0].dtype).itemsize
-    # Frames are held twice while they are sorted into episodes.
-    require_memory(2.2 * steps * frame_bytes, f"Collecting {steps:,} steps", "Ask for fewer.")
+    require_room(env, steps)
     rng = generator(seed, "collect")
     rollout = Rollout(env, int(rng.integers(2**31)))
     frames: list[np.ndarray] = []
@@ -63,6 +61,12 @@ def collect(
         preset_id(env),
         spaces,
     )
+
+
+def require_room(env: AnyEnv, steps: int) -> None:
+    frame_bytes = math.prod(Spaces.of(env).shape) * np.dtype(single_spaces(env)[0].dtype).itemsize
+    # Frames are held twice while they are sorted into episodes.
+    require_memory(2.2 * steps * frame_bytes, f"Collecting {steps:,} steps", "Ask for fewer.")
 
 
 def _sorted_by_env(chunks: list[np.ndarray], envs: list[np.ndarray]) -> np.ndarray:

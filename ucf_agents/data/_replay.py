@@ -20,8 +20,9 @@ class Experience(NamedTuple):
 
 
 class Replay:
-    def __init__(self, capacity: int, state: Tensor) -> None:
-        """`state` is one example, which gives the shape, type and device."""
+    def __init__(self, capacity: int, examples: Tensor) -> None:
+        """`examples` is any batch of states, for their shape, type and device."""
+        state = examples.new_empty(examples.shape[1:])
         needed = capacity * (2 * state.nbytes + 16)
         require_memory(needed, f"A replay of {capacity:,} transitions", "Lower replay_size.")
         self._capacity, self._added, self._device = capacity, 0, state.device

@@ -32,7 +32,7 @@ class Rollout:
     def __init__(self, env: AnyEnv, seed: int) -> None:
         self.is_single = not isinstance(env, gym.vector.VectorEnv)
         self._env: Any = env
-        self.count: int = 1 if self.is_single else self._env.num_envs
+        self.count: int = getattr(env, "num_envs", 1)
         self._mode = autoreset_mode(env)
         self._resetting = np.zeros(self.count, bool)
         self.observations = self._rows(env.reset(seed=seed)[0])

@@ -66,8 +66,8 @@ class Spaces:
         black, white = float(frames.min()), float(frames.max())
         return replace(self, black=black, white=white if white > black else black + 1)
 
-    def require_same(self, env: AnyEnv) -> None:
-        other = Spaces.of(env)
+    def require_same(self, env: "AnyEnv | Spaces") -> None:
+        other = env if isinstance(env, Spaces) else Spaces.of(env)
         if replace(other, black=self.black, white=self.white) != self:
             raise ValueError(
                 f"This env has observations of shape {other.shape} and {other.actions} actions, "

@@ -62,7 +62,8 @@ class FrozenEncoder(BaseFeaturesExtractor):
 
     @classmethod
     def policy_kwargs(cls, representation: Representation) -> dict[str, Any]:
-        tree = representation._tree() | {"version": _storage.VERSIONS["representation"]}
+        tree = representation._tree()
+        tree["version"] = _storage.VERSIONS["representation"]
         weights = {name: each.cpu().clone() for name, each in tree.pop("weights").items()}
         arguments = {"description": json.dumps(tree), "weights": safetensors.torch.save(weights)}
         return {"features_extractor_class": cls, "features_extractor_kwargs": arguments}
@@ -123,7 +124,8 @@ class VecEnvAdapter(VecEnv):
         self.envs.close()
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        return list(self.envs.render() or ())
+        pictures: Any = self.envs.render()
+        return list(pictures or ())
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [getattr(self.envs.unwrapped, attr_name) for _ in self._get_indices(indices)]

@@ -29,7 +29,8 @@ class Autoencoder(Method):
 
     def losses(self, batch: Batch, update: int) -> dict[str, Tensor]:
         images = to_images(batch.frames(batch.now), self.spaces)
-        return self.image_losses(images, *self.encoder.distribution(images), batch, update)
+        mean, log_variance = self.encoder.distribution(images)
+        return self.image_losses(images, mean, log_variance, batch, update)
 
     def image_losses(
         self, images: Tensor, mean: Tensor, log_variance: Tensor, batch: Batch, update: int

@@ -1,5 +1,6 @@
 """A stored model together with the env it belongs in."""
 
+import contextlib
 from typing import NamedTuple
 
 from ucf_agents import _storage
@@ -7,7 +8,7 @@ from ucf_agents.config._presets import Changes
 from ucf_agents.config._run import RunConfig
 from ucf_agents.control._ddqn import DDQN, load_agent
 from ucf_agents.pretraining._representation import Representation, load_representation
-from ucf_agents.runs._envs import known_id
+from ucf_agents.runs._envs import known_id, make_envs
 from ucf_agents.runs._folder import RunFolder
 
 
@@ -26,5 +27,7 @@ def load(source: str, env: str | None, changes: Changes, device: str) -> Loaded:
     if env is None:
         raise ValueError(f"{source} does not say which env it was trained in. Pass --env.")
     options = trained.env_options if trained and trained.env == env else {}
-    config = RunConfig(env=known_id(env), env_options=options)
-    return Loaded(representation, agent, config.changed(changes))
+    config = RunConfig(env=known_id(env), env_options=options).changed(changes)
+    with contextlib.closing(make_envs(config.env, 1, config.env_options)) as envs:
+        representation._spaces.require_same(envs)
+    return Loaded(representation, agent, config)

@@ -20,7 +20,7 @@ from ucf_agents.config._training import DDQNConfig, PretrainConfig
 from ucf_agents.control._ddqn import DDQN
 from ucf_agents.control._planner import LatentPlanner
 from ucf_agents.control._training import Trainer
-from ucf_agents.data._collect import collect, preset_id
+from ucf_agents.data._collect import collect, preset_id, require_room
 from ucf_agents.data._spaces import Spaces, single_spaces
 from ucf_agents.data._transitions import load_transitions
 from ucf_agents.pretraining._loop import DivergedError, Pretrainer
@@ -90,6 +90,8 @@ class _Job:
         for source in (self.data, self.given):
             if source is not None:
                 source._spaces.require_same(self.envs)
+        if self.data is None and self.given is None:
+            require_room(self.envs, config.transitions or 0)
         if config.tensorboard and not importlib.util.find_spec("tensorboard"):
             raise ValueError("TensorBoard is missing. Install ucf-gym with its tensorboard extra.")
         if "forests" in config.extra_measures and config.env != GRIDWORLD:

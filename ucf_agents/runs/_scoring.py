@@ -23,7 +23,7 @@ def policy_scores(agent: DDQN, config: RunConfig, episodes: int) -> dict[str, fl
     policies: dict[str, object] = {"": agent}
     if config.depth and not agent.config.end_to_end:
         policies["planner_"] = LatentPlanner(agent, config.depth)
-    scores = {}
+    scores: dict[str, float] = {}
     for prefix, policy in policies.items():
         scores |= _scores(prefix, policy, config, episodes)
     return scores
@@ -32,7 +32,7 @@ def policy_scores(agent: DDQN, config: RunConfig, episodes: int) -> dict[str, fl
 def final_scores(
     representation: Representation, agent: DDQN | None, config: RunConfig
 ) -> dict[str, float]:
-    scores = {}
+    scores: dict[str, float] = {}
     if representation.env_id in ENV_IDS and not (agent and agent.config.end_to_end):
         scores |= measure(representation, **config.evaluation_options)
     if "forests" in config.extra_measures:

@@ -87,7 +87,7 @@ def _locally(tasks: list[_Task], workers: int | None) -> Iterator[str | None]:
                 done += 1
                 yield error
         except joblib.externals.loky.process_executor.TerminatedWorkerError:
-            # A killed worker takes the pool with it. Alone, each run shows whether it was the cause.
+            # A killed worker takes the pool with it. Alone, each run shows if it was the cause.
             yield from (_isolated(task) for task in tasks[done:])
 
 

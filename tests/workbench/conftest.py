@@ -1,0 +1,53 @@
+import pytest
+
+from ucf_agents.cli import main
+
+TINY = """
+transitions = 300
+num_envs = 8
+episodes = 10
+curve_episodes = 4
+curve_every = 200
+depth = 1
+device = "cpu"
+
+[env_options]
+size = 5
+
+[pretrain]
+updates = 30
+dynamics_updates = 10
+
+[agent]
+steps = 400
+warmup_steps = 50
+batch_size = 16
+replay_size = 250
+"""
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A config file for a run of a second or two."""
+    path = tmp_path_factory.mktemp("config") / "tiny.toml"
+    path.write_text(TINY)
+    return path
+
+
+@pytest.fixture(scope="session")
+def finished_run(tiny, tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "finished"
+    assert main(["train", "--config", str(tiny), "--out", str(out), "--tensorboard", "true"]) == 0
+    return out
+
+
+@pytest.fixture
+def ucf(capsys, tmp_path, monkeypatch):
+    """Runs the command in an empty folder; returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        capsys.readouterr()
+        return main([str(each) for each in arguments]), *capsys.readouterr()
+
+    return call

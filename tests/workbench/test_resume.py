@@ -1,0 +1,104 @@
+"""Real processes, really killed, end with the weights of a run that nobody disturbed."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from ucf_agents.runs._folder import RunFolder
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+
+# Runs `ucf`, and sends itself a signal just before a function's n-th call.
+SABOTEUR = """
+import os, pkgutil, sys
+from ucf_agents.cli import main
+
+target, count, number, *arguments = sys.argv[1:]
+place, name = target.rsplit(".", 1)
+owner, calls = pkgutil.resolve_name(place), []
+original = getattr(owner, name)
+
+def sabotaged(*args, **kwargs):
+    calls.append(1)
+    if len(calls) == int(count):
+        os.kill(os.getpid(), int(number))
+    return original(*args, **kwargs)
+
+setattr(owner, name, sabotaged)
+sys.exit(main(arguments))
+"""
+PRETRAINING = "ucf_agents.pretraining._loop:Pretrainer.step"
+LEARNING = "ucf_agents.control._ddqn:DDQN.update"
+TENSORS_UNNAMED = "ucf_agents._storage.commit"
+MANIFEST_UNSWAPPED = "ucf_agents._files.commit"
+
+
+def disturb(tiny, out, target, count, number, checkpoint_seconds):
+    command = [
+        "train",
+        "--config",
+        tiny,
+        "--out",
+        out,
+        "--resume",
+        "--checkpoint-seconds",
+        checkpoint_seconds,
+    ]
+    arguments = [sys.executable, "-c", SABOTEUR, target, count, int(number), *command]
+    return subprocess.run([str(each) for each in arguments], capture_output=True, text=True)
+
+
+def outcome(folder):
+    """The weights' checksums, and every metric and result but the time."""
+    run, untimed = RunFolder(folder), {"seconds": 0}
+    checksums = [
+        json.loads((folder / f"{kind}.json").read_text())["sha256"]
+        for kind in ("representation", "agent")
+    ]
+    metrics = [
+        record | untimed
+        for stage in ("pretrain", "agent", "evaluate")
+        for record in run.metrics(stage)
+    ]
+    return checksums, metrics, run.results() | untimed
+
+
+def test_sigkill_at_several_points_and_during_saves(ucf, tiny, finished_run, tmp_path):
+    out, stages = tmp_path / "run", []
+    kills = [
+        (PRETRAINING, 9),
+        (TENSORS_UNNAMED, 5),
+        (PRETRAINING, 23),
+        (LEARNING, 8),
+        (MANIFEST_UNSWAPPED, 20),
+        (LEARNING, 4),
+    ]
+    for target, count in kills:
+        assert disturb(tiny, out, target, count, signal.SIGKILL, 0).returncode == -signal.SIGKILL
+        content = json.loads((out / "checkpoint.json").read_text())["content"]
+        stages += [
+            (stage, content[stage]["done"]) for stage in ("pretrain", "agent") if stage in content
+        ]
+    assert stages[:3] == [("pretrain", 8), ("pretrain", 12), ("pretrain", 34)]
+    assert [stage for stage, _ in stages[3:]] == ["agent"] * 3
+    assert stages[3] < stages[4] < stages[5]
+    assert ucf("train", "--out", out, "--resume")[0] == 0
+    assert outcome(out) == outcome(finished_run)
+    assert not [*out.glob("*.partial"), *out.glob("checkpoint*")]
+
+
+def test_ctrl_c_and_sigterm_save_first(ucf, tiny, finished_run, tmp_path):
+    out = tmp_path / "run"
+    for target, number, stage in (
+        (PRETRAINING, signal.SIGINT, "pretrain"),
+        (LEARNING, signal.SIGTERM, "agent"),
+    ):
+        done = disturb(tiny, out, target, 15, number, 1000)
+        assert done.returncode == 128 + number
+        assert done.stderr.endswith("Saved. Continue with --resume.\n")
+        assert json.loads((out / "checkpoint.json").read_text())["content"][stage]["done"] >= 15
+    assert ucf("train", "--out", out, "--resume")[0] == 0
+    assert outcome(out) == outcome(finished_run)

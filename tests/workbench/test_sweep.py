@@ -1,0 +1,72 @@
+import csv
+import json
+
+import pytest
+import ray
+
+from ucf_agents.runs._summary import Outcome, Statistics, write_summary
+
+
+def runs_of(folder):
+    return [json.loads(line) for line in (folder / "runs.jsonl").read_text().splitlines()]
+
+
+def test_statistics():
+    statistics = Statistics.of([0, 1, 2, 3, 4, 5, 6, 99])
+    assert (statistics.runs, statistics.mean, statistics.interquartile_mean) == (8, 15, 3.5)
+    assert statistics.mean_low < 15 < statistics.mean_high
+    assert statistics.interquartile_low < 3.5 < statistics.interquartile_high < statistics.mean_high
+    assert Statistics.of([1, 3]).standard_error == pytest.approx(1)
+
+
+def test_a_sweep_is_the_same_on_ray_and_skips_what_is_done(ucf, tiny, tmp_path, monkeypatch):
+    command = ("sweep", "--config", tiny, "--seeds", 0, 1, "--vary", "pretrain.contrast=5,13")
+    status, output, _ = ucf(*command, "--out", "here", "--workers", 2)
+    assert status == 0
+    assert "pretrain.contrast=13" in output
+    assert (tmp_path / "here/curves.png").exists()
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("here/*/*/*.json")}
+    assert ucf(*command, "--out", "here", "--workers", 1)[0] == 0
+    assert written == {path: path.stat().st_mtime_ns for path in written}
+
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    ray.init(
+        address="local",
+        num_cpus=2,
+        include_dashboard=False,
+        object_store_memory=10**8,
+        _node_ip_address="127.0.0.1",
+    )
+    try:
+        assert ucf(*command, "--out", "there", "--ray")[0] == 0
+    finally:
+        ray.shutdown()
+    checksums = [
+        [
+            json.loads(path.read_text())["sha256"]
+            for path in sorted(tmp_path.glob(f"{name}/*/*/agent.json"))
+        ]
+        for name in ("here", "there")
+    ]
+    assert checksums[0] == checksums[1]
+    assert len(set(checksums[0])) == 4
+    for here, there in zip(runs_of(tmp_path / "here"), runs_of(tmp_path / "there"), strict=True):
+        assert here["results"] | {"seconds": 0} == there["results"] | {"seconds": 0}
+
+
+def test_a_failed_run_is_reported_and_stops_no_other(ucf, tiny, tmp_path):
+    vary = ("--vary", "pretrain.encoder-lr=1e12,1e-3", "--train-agent", "false")
+    status, output, errors = ucf(
+        "sweep", "--config", tiny, "--seeds", 0, *vary, "--out", "s", "--workers", 1
+    )
+    assert status == 1
+    assert "Failed: pretrain.encoder_lr=1000000000000.0, seed 0: DivergedError" in output
+    assert "1 of 2 runs failed" in errors
+    assert [bool(run["results"]) for run in runs_of(tmp_path / "s")] == [False, True]
+
+
+def test_names_stay_text_in_the_csv_file(tmp_path):
+    write_summary([Outcome('=SUM(1,"2")', 0, None, "cpu", {"return": -1.0}, [])], tmp_path)
+    [row] = csv.DictReader((tmp_path / "summary.csv").read_text().splitlines())
+    assert (row["setting"], row["mean"], row["standard_error"]) == ('\'=SUM(1,"2")', "-1.0", "")
