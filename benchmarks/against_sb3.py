@@ -26,7 +26,7 @@ from ucf_agents.integrations.sb3 import VecEnvAdapter
 MAZE = "UCF/RandomMaze-v0"
 RESULTS = Path(__file__).parent / "results"
 TUNING = RESULTS / "sb3-tuning.jsonl"
-TUNING_SEED, TUNING_SECONDS, SECONDS, SECONDS_BETWEEN_TESTS = 100, 100, 200, 10
+TUNING_SEED, TUNING_SECONDS, SECONDS, SECONDS_BETWEEN_TESTS = 100, 100, 100, 10
 PRETRAINING_STEPS = 20_000
 
 
@@ -135,9 +135,10 @@ def ours(seed):
     data = collect(gym.make_vec(MAZE, 32, random_start=True), PRETRAINING_STEPS, seed)
     envs = gym.make_vec(MAZE, 64)
     agent = DDQN(pretrain(data, seed=seed, device="cpu"), envs.single_action_space, seed)
+    agent.remember(data)
 
     def test(record):
-        if record["env_steps"] // 5000 % 2 == 0:
+        if agent.env_steps < 30_000 or agent.env_steps // 5000 % 2 == 0:
             curve.test(len(data) + agent.env_steps, greedy=agent, planner=LatentPlanner(agent))
 
     agent.learn(envs, callback=test)

@@ -40,6 +40,8 @@ def main(
     # 2. Learn Q-values, and a model to plan with, on the frozen latent.
     envs = gym.make_vec(MAZE, num_envs=64)
     agent = DDQN(representation, envs.single_action_space, seed, preset=preset)
+    if preset == "fast":
+        agent.remember(data)  # the random walks already show where the reward is
     planner = LatentPlanner(agent, depth=3)
     curve = []
 

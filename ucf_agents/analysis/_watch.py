@@ -142,4 +142,6 @@ def record_gif(
     for _ in range(frames):
         pictures.append(viewer.picture())
         viewer.tick()
-    imageio.imwrite(Path(path), pictures, extension=".gif", duration=1000 / _TICKS_PER_SECOND, loop=0)
+    imageio.imwrite(
+        Path(path), pictures, extension=".gif", duration=1000 / _TICKS_PER_SECOND, loop=0
+    )

@@ -35,9 +35,13 @@ def _times(factor: float, setting: str) -> Changes:
     return {f"pretrain.{setting}": lambda base: factor * base.resolved(base.env).pretrain[setting]}
 
 
+def _half_if_fast(base: RunConfig) -> int:
+    steps = _presets.agent_config(base.preset, base.env, None).steps
+    return steps // 2 if base.preset == "fast" else steps
+
+
 def _pretraining_steps_too(base: RunConfig) -> int:
-    agent = _presets.agent_config(base.preset, base.env, None)
-    return agent.steps + _presets.transitions(base.preset, base.env)
+    return _half_if_fast(base) + _presets.transitions(base.preset, base.env)
 
 
 def _pretraining(env: str) -> dict[str, Any]:
@@ -62,14 +66,15 @@ EXPERIMENTS = {
         (3, 600),
         {"env": MAZE, "agent.imagined_targets": False},
         {
-            "frozen": {},
+            "frozen": {"agent.steps": _half_if_fast},
             "end-to-end": {
                 "agent.end_to_end": True,
                 "agent.steps": _pretraining_steps_too,
                 "pretrain.updates": 0,
                 "pretrain.dynamics_updates": 0,
+                "agent.q_lr": lambda base: min(base.resolved(MAZE).agent["q_lr"], 1e-3),
             },
-            "inverse": _INVERSE,
+            "inverse": {"agent.steps": _half_if_fast, **_INVERSE},
         },
     ),
     "ablations": Experiment(

@@ -123,6 +123,9 @@ _AGENT: dict[str, ByWorld] = {
             "updates_per_model_update": 4,
             "q_widths": (256, 128),
             "target_rate": 0.1,
+            "epsilon_half_life": 5000,
+            "q_lr": 3e-3,
+            "outcome_lr": 1e-2,
         },
         QUADRUPLE: _STILL,
         CATCHER: {

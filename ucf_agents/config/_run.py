@@ -24,6 +24,9 @@ class RunConfig(Settings):
     pretrain: dict[str, Any] = setting({}, "Changes to the pretraining preset.")
     agent: dict[str, Any] = setting({}, "Changes to the agent's preset.")
     train_agent: bool = setting(True, "Train an agent after pretraining.")
+    remember_data: bool | None = setting(
+        None, "Start the replay with the pretraining data, as the fast preset does."
+    )
     num_envs: int = setting(64, "Envs stepped together.", 1, 4096)
     depth: int = setting(3, "Planning depth in evaluations.", 0, 64)
     episodes: int = setting(1000, "Episodes of the final evaluation.", 1)
@@ -64,6 +67,9 @@ class RunConfig(Settings):
         return dataclasses.replace(
             self,
             transitions=self.transitions or _presets.transitions(self.preset, env_id),
+            remember_data=self.preset == "fast"
+            if self.remember_data is None
+            else self.remember_data,
             pretrain=dataclasses.asdict(pretrain),
             agent=dataclasses.asdict(agent),
         )

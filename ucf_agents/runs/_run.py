@@ -132,6 +132,8 @@ class _Job:
         agent = None
         if config.train_agent:
             agent = self._agent(representation)
+            if self.data and config.remember_data and self._collected and "agent" not in saved:
+                agent.remember(self.data)
             self._train("agent", Trainer(agent, self.envs, self.learning.steps), saved.get("agent"))
             agent.save(path)
         steps = self._collected + (agent.env_steps if agent else 0)
@@ -143,9 +145,10 @@ class _Job:
 
     @property
     def _collected(self) -> int:
-        if self.given or not self.pretraining.updates:
-            return 0
-        return len(self.data) if self.data else self.config.transitions or 0
+        """The env steps that went into the run before the agent's own."""
+        if self.config.data and self.data:
+            return len(self.data)
+        return 0 if self.given or not self.pretraining.updates else self.config.transitions or 0
 
     def _agent(self, representation: Representation) -> DDQN:
         actions, seed = single_spaces(self.envs)[1], self.config.seed
@@ -154,7 +157,7 @@ class _Job:
     def _pretrain(self, saved: dict[str, Any] | None) -> Representation:
         config = self.config
         with self._timed():
-            data = self.data or collect_for(config)
+            self.data = data = self.data or collect_for(config)
             trainer = Pretrainer(data, config.method, self.pretraining, config.seed, self.device)
         try:
             self._train("pretrain", trainer, saved)
