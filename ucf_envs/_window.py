@@ -1,6 +1,8 @@
 """A pygame window that shows a picture with lines of text under it."""
 
 import os
+import sys
+import tempfile
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,6 +25,9 @@ class Window:
     def __init__(
         self, title: str, shape: Sequence[int], lines: int = 0, needs_display: bool = False
     ) -> None:
+        # Probing for Wayland where there is none makes its library print an error of its own.
+        if sys.platform == "linux":
+            os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())
         try:
             pygame.display.init()
             # Without a screen SDL quietly picks a driver that shows nothing.

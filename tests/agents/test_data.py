@@ -21,7 +21,7 @@ class Counter(gym.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.frame[:], self.length = 0, self.np_random.integers(1, 7)
+        self.frame, self.length = 0 * self.frame, self.np_random.integers(1, 7)
         return self.frame, {}
 
     def step(self, action):

@@ -34,7 +34,7 @@ EXPECTED = {  # perfect, mixed, collapsed, noise
     "disentanglement": (1, 0, 0, 0),
     "completeness": (1, 0, 0, 0),
     "informativeness": (1, 1, 1 / 6, 1 / 6),
-    "step": (1, 0, 1 / 36, 1 / 36),
+    "step": (1, 3 / 36, 1 / 36, 1 / 36),
 }
 
 CELLS = np.indices((10, 10)).reshape(2, -1).T

@@ -64,7 +64,7 @@ def test_a_seed_decides_everything(env_id, options):
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_made_after_rendering_goes_on_alike(env_id, options, render_mode, clone):
     env = gym.make(env_id, render_mode=render_mode, **options)
-    env.metadata["render_fps"] = 0
+    env.metadata["render_fps"] = 1000
     env.reset(seed=0)
     play(env, 5)
     env.render()

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from tyro.conf import Positional
 
@@ -53,6 +53,8 @@ class Evaluate(_OfModel):
     """Measure a latent, and score an agent on unseen episodes."""
 
     episodes: int = 1000
+    extra_measures: tuple[Literal["forests", "depths"], ...] = ()
+    """Slow measures: the random-forest test, or planning at several depths."""
     json: bool = False
     """Print one JSON object and nothing else."""
 
@@ -60,7 +62,8 @@ class Evaluate(_OfModel):
         from ucf_agents.runs._scoring import final_scores
 
         representation, agent, config = self.load()
-        results = final_scores(representation, agent, config.changed({"episodes": self.episodes}))
+        config = config.changed({"episodes": self.episodes, "extra_measures": self.extra_measures})
+        results = final_scores(representation, agent, config)
         if not results:
             raise ValueError(
                 "There is nothing to score: no agent, and no true factors for this env."

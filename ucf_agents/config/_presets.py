@@ -27,8 +27,8 @@ _UCF_FAST: ByWorld = {
         "encoder_lr": 2e-3,
     },
     QUADRUPLE: {
-        "updates": 2000,
-        "dynamics_updates": 1000,
+        "updates": 1000,
+        "dynamics_updates": 800,
         "stem": "tiles",
         "uncontrollable_head": "linear",
         "uncontrollable_size": 1,
@@ -37,8 +37,8 @@ _UCF_FAST: ByWorld = {
         "action_hint_weight": 0.0,
     },
     CATCHER: {
-        "updates": 3000,
-        "dynamics_updates": 2000,
+        "updates": 2000,
+        "dynamics_updates": 1500,
         "encoder_lr": 2e-3,
         "stem": "tiles",
         "tile_size": 3,
@@ -129,7 +129,7 @@ _AGENT: dict[str, ByWorld] = {
         },
         QUADRUPLE: _STILL,
         CATCHER: {
-            "steps": 60_000,
+            "steps": 30_000,
             "steps_per_update": 8,
             "epsilon_half_life": 10_000,
             "outcome_widths": (128, 128),

@@ -42,6 +42,8 @@ class RunConfig(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if "forests" in self.extra_measures and not self.env.endswith(_presets.GRIDWORLD):
+            raise ValueError(f"The forests measure needs {_presets.GRIDWORLD}.")
         try:
             json.dumps(self.env_options)
         except TypeError as error:

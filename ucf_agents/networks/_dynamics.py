@@ -14,12 +14,13 @@ from ucf_agents.networks._scaler import Scaler, Sizes
 class Dynamics(nn.Module):
     """Predictions in the encoder's own units, from latents that are zc and zu side by side."""
 
-    uncontrollable: nn.Module | None = None
+    uncontrollable: nn.Module | None
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
         self.sizes = sizes
         self.scaler = Scaler(sizes)
+        self.uncontrollable = None
 
     def next_controllable(self, latents: Tensor, actions: Tensor | None = None) -> Tensor:
         """The next zc for the given actions, or (batch, actions, zc) for all."""

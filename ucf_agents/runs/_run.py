@@ -14,7 +14,6 @@ from ucf_agents import _storage
 from ucf_agents._files import PathLike
 from ucf_agents._torch import pick_device
 from ucf_agents.analysis._overview import compared_curves, overview
-from ucf_agents.config._presets import GRIDWORLD
 from ucf_agents.config._run import RunConfig
 from ucf_agents.config._training import DDQNConfig, PretrainConfig
 from ucf_agents.control._ddqn import DDQN
@@ -94,8 +93,6 @@ class _Job:
             require_room(self.envs, config.transitions or 0)
         if config.tensorboard and not importlib.util.find_spec("tensorboard"):
             raise ValueError("TensorBoard is missing. Install ucf-gym with its tensorboard extra.")
-        if "forests" in config.extra_measures and config.env != GRIDWORLD:
-            raise ValueError(f"The forests measure needs {GRIDWORLD}.")
         world = getattr(self.envs.unwrapped, "_world", None)
         if config.train_agent and world and not world.has_reward:
             raise ValueError(

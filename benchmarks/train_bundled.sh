@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Trains the models that ship in the package. Run it from the repository's root.
+set -euo pipefail
+
+bundle() {
+    local name=$1 kind=$2 folder=ucf_agents/bundled/$1
+    shift 2
+    ucf "$@" --seed 0 --device cpu --out "runs/bundled/$name" --resume
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    cp "runs/bundled/$name/run.json" "runs/bundled/$name/$kind"* "$folder"
+}
+
+bundle catcher agent train --env UCF/Catcher-v0
+bundle quadruple-maze representation pretrain --env UCF/QuadrupleMaze-v0
+bundle cyclic-gridworld representation pretrain --env UCF/CyclicGridworld-v0 \
+    --method forward-vae --pretrain.exact-rotations true
+bundle random-maze agent train --agent.steps 800_000 --agent.replay-size 820_000 \
+    --agent.steps-per-update 32 --agent.batch-size 256 --curve-every 200_000
