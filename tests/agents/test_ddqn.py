@@ -141,3 +141,14 @@ def test_evaluate_shows_only_held_out_mazes():
 
     evaluate(look, MAZE, 100)
     assert _held_out(walls[0]).all()
+
+
+def test_a_remembered_dataset_fills_the_replay_without_counting_as_steps(
+    maze_data, maze_representation
+):
+    agent = DDQN(maze_representation, ACTIONS)
+    agent.remember(maze_data)
+    stored = agent._replay.state()
+    assert (len(agent._replay), agent.env_steps) == (len(maze_data), 0)
+    assert stored["terminated"].sum() == maze_data.terminated.sum() > 0
+    assert (stored["next_states"] - stored["states"])[:, 2:].abs().max() < 0.1

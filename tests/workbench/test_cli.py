@@ -165,6 +165,7 @@ def test_a_config_as_people_save_it_reads_like_a_clean_one(content, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("\n", "is empty"),
         ("sead = 1", "Did you mean 'seed'"),
         ("contrast = 1", "Did you mean 'pretrain.contrast'"),
         ("seed = 1\nSEED = 2", "twice"),
@@ -172,7 +173,7 @@ def test_a_config_as_people_save_it_reads_like_a_clean_one(content, tmp_path):
         ("[agent]\ndiscount = nan", "from 0 to 1"),
         ("#" * 70_000, "over the limit"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_faulty_config_names_the_cause(text, message, tmp_path):
     (tmp_path / "config.toml").write_text(text)

@@ -12,6 +12,8 @@ def read_settings(path: Path) -> dict[str, Any]:
     """Keys may be in any letter case, with dashes as in the flags."""
     try:
         text = re.sub("\r\n?", "\n", read_text(path)).replace("\xa0", " ")
+        if not text.strip():
+            raise ValueError("The file is empty. Write settings in it, or leave out --config.")
         return _normalised(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         hint = 'Write key = value, with text in "straight quotes" and true or false in lower case'

@@ -1,0 +1,129 @@
+"""Fill the tables of docs/results.md from benchmarks/results. `--check` only compares."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ucf_agents.runs._summary import Statistics
+
+ROOT = Path(__file__).parent.parent
+RESULTS, PAGE = ROOT / "benchmarks" / "results", ROOT / "docs" / "results.md"
+# <!-- FUNCTION ARGUMENT... --> is followed by the table that the function makes.
+MARKED = re.compile(r"(<!-- ([a-z_]+) ?(.*?) -->\n)(?:\|.*\n)*")
+
+
+def runs_by_arm(name):
+    arms = {}
+    for line in (RESULTS / f"{name}.jsonl").read_text().splitlines():
+        run = json.loads(line)
+        arms.setdefault(run["arm"], []).append(run)
+    return arms
+
+
+def number(value):
+    if value and not 1e-3 <= abs(value) < 1e7:
+        return f"{value:.1e}"
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.3f}"
+
+
+def with_interval(values):
+    if not values:
+        return "–"
+    found = Statistics.of(values)
+    mean, low, high = map(number, (found.mean, found.mean_low, found.mean_high))
+    return mean if len(values) == 1 or low == high else f"{mean} [{low}, {high}]"
+
+
+def values_of(runs, measure):
+    return [run["results"][measure] for run in runs if measure in run["results"]]
+
+
+def means(name, *measures):
+    yield ["arm", "seeds", *measures]
+    for arm, runs in runs_by_arm(name).items():
+        failed = sum(bool(run["error"]) for run in runs)
+        seeds = f"{len(runs)} ({failed} failed)" if failed else len(runs)
+        yield [arm, seeds, *(with_interval(values_of(runs, measure)) for measure in measures)]
+
+
+def each_seed(name, *measures):
+    yield ["arm", *measures]
+    for arm, runs in runs_by_arm(name).items():
+        yield [arm, *(", ".join(map(number, values_of(runs, each))) or "–" for each in measures)]
+
+
+def bundled(name):
+    return json.loads((RESULTS / f"bundled-{name}.json").read_text())
+
+
+def depths():
+    runs, timed = runs_by_arm("random-maze")["default"], bundled("depths")
+    yield ["depth", "success", "return", "ms a decision"]
+    for depth in (0, 1, 3, 5, 9):
+        scores = (values_of(runs, f"depth_{depth}_{each}") for each in ("success", "return"))
+        yield [depth, *map(with_interval, scores), f"{timed[f'depth_{depth}_milliseconds']:.1f}"]
+
+
+def bundled_models():
+    shown = {
+        "random-maze": "success planner_success planner_return optimal_return",
+        "catcher": "success planner_success controllable_share uncontrollable_share",
+        "quadruple-maze": "controllable_share uncontrollable_share",
+        "cyclic-gridworld": "rotation_error determinant_drift rollout_accuracy",
+    }
+    yield ["model", "measures"]
+    for name, measures in shown.items():
+        yield [name, ", ".join(f"{each} {bundled(name)[each]:.4g}" for each in measures.split())]
+
+
+def first_reaching(curve, level, unit):
+    reached = (point for point in curve if point.get("planner_success", point["success"]) >= level)
+    return next((f"{point[unit]:,.0f}" for point in reached), "never")
+
+
+def race(name):
+    yield ["agent", "seconds to 95%", "env steps to 95%", "env steps to 99%", "last success"]
+    for arm, runs in runs_by_arm(name).items():
+        curves = [run["curve"] for run in runs]
+        goals = ((0.95, "seconds"), (0.95, "env_steps"), (0.99, "env_steps"))
+        cells = (" / ".join(first_reaching(curve, *goal) for curve in curves) for goal in goals)
+        last = (curve[-1].get("planner_success", curve[-1]["success"]) for curve in curves)
+        yield [arm, *cells, " / ".join(map(number, last))]
+
+
+def env_speed():
+    rates = json.loads((RESULTS / "env_speed.json").read_text())
+    yield ["env", "steps a second", "ratios"]
+    for name, rate in rates.items():
+        others = {"batch": ["copy", "EnvPool"], "ten times the batch": ["batch"]}.get(name, [])
+        others = ["FrozenLake8x8-v1", "MiniGrid"] if name.startswith("UCF") else others
+        yield [name, f"{rate:,}", ", ".join(f"{rate / rates[o]:.2f}× {o}" for o in others)]
+
+
+def scaling():
+    (small, usual), (large, tenfold) = json.loads((RESULTS / "scaling.json").read_text()).items()
+    yield ["transitions", f"{int(small):,}", f"{int(large):,}", "ratio"]
+    for name in usual:
+        yield [name, usual[name], tenfold[name], f"{np.divide(tenfold[name], usual[name]):.1f}"]
+
+
+TABLES = (means, each_seed, depths, bundled_models, race, env_speed, scaling)
+
+
+def filled(match):
+    table = {each.__name__: each for each in TABLES}[match[2]]
+    headings, *rows = table(*match[3].split())
+    lines = [headings, ["---"] * len(headings), *rows]
+    return match[1] + "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
+
+
+if __name__ == "__main__":
+    before = PAGE.read_text(encoding="utf-8")
+    after = MARKED.sub(filled, before)
+    if sys.argv[1:] != ["--check"]:
+        PAGE.write_text(after, encoding="utf-8")
+    elif after != before:
+        sys.exit("docs/results.md is out of date. Run benchmarks/make_tables.py.")

@@ -1,0 +1,54 @@
+"""The models in the package are as good as the manual says."""
+
+import pytest
+
+from ucf_agents import LatentPlanner, evaluate, load_agent, load_representation
+from ucf_agents._storage import BUNDLED
+from ucf_agents.analysis import measure
+
+
+def test_they_are_small():
+    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 5e6
+
+
+def test_the_maze_agent_solves_unseen_mazes():
+    planned = evaluate(LatentPlanner(load_agent("random-maze"), 3), "UCF/RandomMaze-v0", 10_000)
+    assert planned.success >= 0.995
+    assert (
+        planned.mean_return >= evaluate("optimal", "UCF/RandomMaze-v0", 10_000).mean_return - 0.02
+    )
+
+
+def test_the_catcher_agent_catches():
+    agent = load_agent("catcher")
+    alone, planned = (
+        evaluate(each, "UCF/Catcher-v0").success for each in (agent, LatentPlanner(agent))
+    )
+    assert planned >= alone >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("name", "at_least", "at_most"),
+    [
+        (
+            "random-maze",
+            {"position_r2": 0.98, "wall_accuracy": 0.995, "step_accuracy": 0.99},
+            {"uncontrollable_leak": 0.01},
+        ),
+        ("quadruple-maze", {"controllable_share": 0.95, "uncontrollable_share": 0.99}, {}),
+        (
+            "catcher",
+            {"controllable_share": 0.95, "uncontrollable_share": 0.98},
+            {"controllable_leak": 0.03},
+        ),
+        (
+            "cyclic-gridworld",
+            {"rollout_accuracy": 0.99},
+            {"rotation_error": 1e-4, "determinant_drift": 1e-4},
+        ),
+    ],
+)
+def test_the_representations(name, at_least, at_most):
+    scores = measure(load_representation(name))
+    assert all(scores[each] >= bound for each, bound in at_least.items()), scores
+    assert all(scores[each] <= bound for each, bound in at_most.items()), scores
