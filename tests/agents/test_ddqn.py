@@ -151,4 +151,4 @@ def test_a_remembered_dataset_fills_the_replay_without_counting_as_steps(
     stored = agent._replay.state()
     assert (len(agent._replay), agent.env_steps) == (len(maze_data), 0)
     assert stored["terminated"].sum() == maze_data.terminated.sum() > 0
-    assert (stored["next_states"] - stored["states"])[:, 2:].abs().max() < 0.1
+    assert (stored["next_states"] - stored["states"])[:, :2].abs().max() < 0.35  # one cell

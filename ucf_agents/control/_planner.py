@@ -15,7 +15,6 @@ from ucf_envs._checks import integer
 MAX_DEPTH = 64
 MAX_TREE_BYTES = 2**30
 
-_BYTES_AT_ONCE = 2**28
 _RESOLUTION = 0.1  # standard deviations of the latent
 
 
@@ -47,7 +46,7 @@ class LatentPlanner(Policy):
                 f"{tree_bytes / 1e9:.3g} GB of memory for one observation, and the limit is 1 GB. "
                 "Lower depth or breadth."
             )
-        self._roots_at_once = max(_BYTES_AT_ONCE // tree_bytes, 1)
+        self._roots_at_once = max(MAX_TREE_BYTES // tree_bytes, 1)
 
     @property
     def epsilon(self) -> float:
