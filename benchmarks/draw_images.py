@@ -1,12 +1,15 @@
-"""Record the GIFs in docs/images."""
+"""Make the pictures in docs/images."""
 
 from pathlib import Path
 
 import gymnasium as gym
 import imageio.v3 as imageio
+from make_tables import runs_by_arm
 
 from ucf_agents import LatentPlanner, load_agent
 from ucf_agents.analysis import record_gif
+from ucf_agents.analysis._drawing import colour, new_figure
+from ucf_agents.analysis._overview import compared_curves
 from ucf_envs import HELD_OUT_LEVEL
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
@@ -32,3 +35,18 @@ for name, (env_id, options) in WORLDS.items():
 
 maze = gym.make("UCF/RandomMaze-v0", start_level=HELD_OUT_LEVEL)
 record_gif(LatentPlanner(load_agent("random-maze"), 9), maze, IMAGES / "watch.gif", frames=31)
+
+arms = {arm: [run["curve"] for run in runs] for arm, runs in runs_by_arm("four-arms").items()}
+compared_curves(arms).savefig(IMAGES / "four-arms.png")
+
+figure = new_figure(10, 4.2)
+for axes, x in zip(figure.subplots(1, 2), ("seconds", "env_steps"), strict=True):
+    for index, (arm, runs) in enumerate(runs_by_arm("sb3").items()):
+        for run in runs:
+            points = [(p[x], p.get("planner_success", p["success"])) for p in run["curve"]]
+            label = None if run["seed"] else arm
+            axes.plot(*zip(*points, strict=True), ".-", color=colour(index), label=label)
+    axes.axhline(0.95, color="grey", linestyle=":")
+    axes.set(xlabel=x.replace("_", " "), ylabel="success, a line a seed", xlim=0, ylim=(0.5, 1.01))
+figure.axes[0].legend()
+figure.savefig(IMAGES / "against-sb3.png")

@@ -60,11 +60,12 @@ def bundled(name):
 
 
 def depths():
-    runs, timed = runs_by_arm("random-maze")["default"], bundled("depths")
+    runs = runs_by_arm("random-maze")["default"]
     yield ["depth", "success", "return", "ms a decision"]
     for depth in (0, 1, 3, 5, 9):
         scores = (values_of(runs, f"depth_{depth}_{each}") for each in ("success", "return"))
-        yield [depth, *map(with_interval, scores), f"{timed[f'depth_{depth}_milliseconds']:.1f}"]
+        milliseconds = np.mean(values_of(runs, f"depth_{depth}_milliseconds"))
+        yield [depth, *map(with_interval, scores), f"{milliseconds:.1f}"]
 
 
 def bundled_models():

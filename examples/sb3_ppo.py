@@ -11,7 +11,7 @@ from ucf_agents.integrations.sb3 import FrozenEncoder, VecEnvAdapter
 CATCHER = "ucf_envs:UCF/Catcher-v0"
 
 
-def main(steps: int = 60_000, seed: int = 0):
+def main(steps: int = 200_000, seed: int = 0):
     """Catch balls from the bundled Catcher latent."""
     torch.set_num_threads(1)
     frozen = FrozenEncoder.policy_kwargs(load_representation("catcher"))

@@ -9,7 +9,6 @@ from ucf_envs import _checks, _hashing, _states
 from ucf_envs.worlds._base import Envs, States, World
 
 _STARTS_AT_ONCE = 128
-_BLOCK = 256  # frames that are still in the cache when the sprites go on
 
 
 class Simulation:
@@ -54,14 +53,8 @@ class Simulation:
 
     def observe(self, envs: Envs) -> tuple[np.ndarray, dict[str, Any]]:
         """New arrays for all envs: `envs` is every index, or 0 if there is only one."""
-        if len(self.states) <= _BLOCK:
-            frames = self._backdrops.copy()
-            self.world.paint(frames, self.states, envs)
-        else:
-            frames = np.empty_like(self._backdrops)
-            for block in _blocks(len(frames)):
-                frames[block] = self._backdrops[block]
-                self.world.paint(frames, self.states, envs[block])
+        frames = self._backdrops.copy()
+        self.world.paint(frames, self.states, envs)
         return frames[..., None], self.world.info(self.states, envs)
 
     def _chosen_starts(self, seeds: np.ndarray, options: Mapping[str, Any]) -> States:
@@ -77,7 +70,3 @@ class Simulation:
         seeds = _hashing.derive(self._keys[envs], episodes)
         self._upcoming[envs, slots] = self.world.start(seeds)
         self._ready[:] = True
-
-
-def _blocks(count: int) -> list[slice]:
-    return [slice(first, first + _BLOCK) for first in range(0, count, _BLOCK)]

@@ -69,6 +69,13 @@ def test_the_autoreset_mode_does_not_change_what_a_native_batch_yields():
     assert (sets[0].actions == 1).all()
 
 
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_episodes_of_one_step_all_fit(mode):
+    data = collect(gym.make_vec(CATCHER, 5, autoreset_mode=mode, max_episode_steps=1), 103)
+    assert data.episode_lengths.tolist() == [1] * 103
+    assert (data.frames[::2, 3:6] == 170).any(axis=(1, 2, 3)).all()  # the ball in the top row
+
+
 def test_batches_never_leave_an_episode():
     data = collect(Counter(), 300)
     batch = Batch(Sampler(data, np.random.default_rng(0), torch.device("cpu")), 2000)

@@ -74,5 +74,5 @@ def _draw_states(axes: Any, representation: Representation) -> None:
         axes.scatter(*own.T, color=colour(layout), label=f"layout {layout}", depthshade=False)
     axes.set(xlabel="zc[0]", ylabel="zc[1]", zlabel="zu")
     axes.locator_params(nbins=4)
-    axes.view_init(elev=14)
+    axes.view_init(elev=9)
     axes.set_box_aspect(None, zoom=0.88)

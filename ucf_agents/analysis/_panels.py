@@ -22,6 +22,8 @@ from ucf_agents.control._planner import LatentPlanner
 from ucf_agents.pretraining._representation import Representation
 from ucf_envs._env import WorldEnv
 
+_PATH_COLOUR = "#c1121f"
+
 
 class Scene:
     """An env's state, with the latent of every place that the agent could be in it."""
@@ -56,7 +58,7 @@ class Scene:
         axes.scatter(*points.T, color="#555555", s=12, zorder=3)
         if path is not None:
             axes.plot(
-                *first_plane(path, self._size).T, "o-", color="#d55e00", markersize=5, zorder=4
+                *first_plane(path, self._size).T, "o-", color=_PATH_COLOUR, markersize=5, zorder=4
             )
         axes.scatter(*first_plane(joined(self.here), self._size), color="black", s=90, zorder=5)
         axes.set(title="zc and predicted moves", xlabel="", box_aspect=1)
@@ -97,7 +99,7 @@ class Scene:
         if is_maze and path is not None:
             gaps = path[:, None] - as_array(self.latent.controllable)
             rows, columns = (self.places[np.square(gaps).sum(axis=2).argmin(axis=1)] + 0.5).T
-            axes.plot(columns, rows, "o-", color="#d55e00", markersize=5)
+            axes.plot(columns, rows, "o-", color=_PATH_COLOUR, markersize=5)
 
     def imagined_path(self, planner: LatentPlanner) -> np.ndarray:
         plan = planner.plan(self.observation)

@@ -39,7 +39,7 @@ class Viewer:
         self.autopilot = self.planner is not None
         self.note = ""
         self._rng = np.random.default_rng(seed)
-        self._figure = new_figure(12 if self.planner else 9, 3.3)
+        self._figure = new_figure(12 if self.planner else 9, 3.6)
         self._panels = self._figure.subplots(1, 4 if self.planner else 3)
         self._drawn: tuple[Any, np.ndarray] | None = None
 

@@ -26,8 +26,7 @@ def collect(
     require_room(env, steps)
     rng = generator(seed, "collect")
     rollout = Rollout(env, int(rng.integers(2**31)))
-    frames: list[np.ndarray] = []
-    frame_envs: list[np.ndarray] = []
+    shelves = _Shelves(rollout.observations, steps)
     rows: list[tuple[np.ndarray, ...]] = []
     starting = np.ones(rollout.count, bool)
     while steps:
@@ -38,9 +37,8 @@ def collect(
             actions = spaces.action_indices(policy(seen)).reshape(rollout.count)
         step = rollout.step(actions + spaces.first_action)
         envs = np.flatnonzero(step.valid)[:steps]
-        starters = envs[starting[envs]]
-        frames += [step.observations[starters], step.next_observations[envs]]
-        frame_envs += [starters, envs]
+        shelves.add(envs[starting[envs]], step.observations)
+        shelves.add(envs, step.next_observations)
         columns = (step.actions, step.rewards, step.terminated, step.truncated, starting)
         rows.append((envs, *(column[envs] for column in columns)))
         starting[envs] = (step.terminated | step.truncated)[envs]
@@ -50,9 +48,9 @@ def collect(
     order = envs.argsort(kind="stable")
     actions, rewards, terminated, truncated, starts = (column[order] for column in joined)
     lengths = np.diff(np.flatnonzero(starts), append=len(starts))
-    by_env = _sorted_by_env(frames, frame_envs)
+    frames = shelves.end_to_end()
     return Transitions(
-        by_env,
+        frames,
         actions,
         rewards.astype(float),
         terminated,
@@ -65,18 +63,31 @@ def collect(
 
 def require_room(env: AnyEnv, steps: int) -> None:
     frame_bytes = math.prod(Spaces.of(env).shape) * np.dtype(single_spaces(env)[0].dtype).itemsize
-    # Frames are held twice while they are sorted into episodes.
-    require_memory(2.2 * steps * frame_bytes, f"Collecting {steps:,} steps", "Ask for fewer.")
+    # Episodes' first frames, and closing the gaps between the envs' rows, take the rest.
+    require_memory(2 * steps * frame_bytes, f"Collecting {steps:,} steps", "Ask for fewer.")
 
 
-def _sorted_by_env(chunks: list[np.ndarray], envs: list[np.ndarray]) -> np.ndarray:
-    places = np.concatenate(envs).argsort(kind="stable").argsort()
-    frames = np.empty((len(places), *chunks[0].shape[1:]), chunks[0].dtype)
-    first = 0
-    for chunk in chunks:
-        frames[places[first : first + len(chunk)]] = chunk
-        first += len(chunk)
-    return frames
+class _Shelves:
+    """A row of frames for each env. Room that is never written to takes no memory."""
+
+    def __init__(self, first_frames: np.ndarray, steps: int) -> None:
+        count, *shape = first_frames.shape
+        self._room = 2 * (steps // count) + 6  # enough even if every episode is one step long
+        self._frames = np.empty((count * self._room, *shape), first_frames.dtype)
+        self._filled = np.zeros(count, np.int64)
+
+    def add(self, envs: np.ndarray, frames: np.ndarray) -> None:
+        self._frames[envs * self._room + self._filled[envs]] = frames[envs]
+        self._filled[envs] += 1
+
+    def end_to_end(self) -> np.ndarray:
+        """Close the gaps in place, and give back the room left over."""
+        end = self._filled[0]
+        for env, filled in enumerate(self._filled[1:], start=1):
+            self._frames[end : end + filled] = self._frames[env * self._room :][:filled]
+            end += filled
+        self._frames.resize((end, *self._frames.shape[1:]), refcheck=False)
+        return self._frames
 
 
 def preset_id(env: AnyEnv) -> str | None:

@@ -179,24 +179,23 @@ class _Job:
                 bar.update(trainer.done - before)
                 if record:
                     self._log(stage, trainer.done, record)
-                ended, every = trainer.done == trainer.total, self.config.curve_every
-                if isinstance(trainer, Trainer) and (
-                    ended or before // every < trainer.done // every
-                ):
-                    scores = policy_scores(trainer.agent, self.config, self.config.curve_episodes)
-                    steps = self._collected + trainer.done
-                    self._log("evaluate", steps, {"env_steps": steps, **scores})
+                if isinstance(trainer, Trainer):
+                    self._extend_curve(trainer, before)
                 stopping = bool(signals)
-                if (
-                    stopping
-                    or ended
-                    or time.monotonic() - last_saved >= self.config.checkpoint_seconds
-                ):
+                is_due = time.monotonic() - last_saved >= self.config.checkpoint_seconds
+                if stopping or is_due or trainer.done == trainer.total:
                     place = {"seconds": self.seconds, "metrics_size": self.folder.metrics_size()}
                     _storage.save(self.folder.path, "checkpoint", {stage: trainer.state(), **place})
                     last_saved = time.monotonic()
                 if stopping:
                     raise Interrupted(signals[0])
+
+    def _extend_curve(self, trainer: Trainer, before: int) -> None:
+        every = self.config.curve_every
+        if trainer.done == trainer.total or before // every < trainer.done // every:
+            scores = policy_scores(trainer.agent, self.config, self.config.curve_episodes)
+            steps = self._collected + trainer.done
+            self._log("evaluate", steps, {"env_steps": steps, **scores})
 
     def _log(self, stage: str, step: int, record: dict[str, float]) -> None:
         self.folder.log({"stage": stage, "seconds": round(self.seconds, 2), **record})

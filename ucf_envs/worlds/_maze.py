@@ -54,9 +54,8 @@ class Maze(World):
         return row, column
 
     def backdrop(self, states: States) -> np.ndarray:
-        return (
-            (self.walls(states) * _WALL_BRIGHTNESS).astype(np.uint8).repeat(TILE, 2).repeat(TILE, 1)
-        )
+        cells = self.walls(states).view(np.uint8) * _WALL_BRIGHTNESS
+        return cells.repeat(TILE, axis=2).repeat(TILE, axis=1)
 
     def paint(self, frames: np.ndarray, states: States, envs: Envs) -> None:
         for index in range(self.distractors):

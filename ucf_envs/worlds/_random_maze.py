@@ -92,7 +92,7 @@ class RandomMaze(Maze):
 
     def info(self, states: States, envs: Envs) -> dict[str, Any]:
         info = super().info(states, envs)
-        info["uncontrollable"] = states["walls"][envs].copy()
+        info["uncontrollable"] = states["walls"].take(envs, axis=0)
         info["level"] = states["level"][envs]
         return info
 
