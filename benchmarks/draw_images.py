@@ -5,6 +5,7 @@ from pathlib import Path
 import gymnasium as gym
 import imageio.v3 as imageio
 from make_tables import runs_by_arm
+from matplotlib.ticker import EngFormatter
 
 from ucf_agents import LatentPlanner, load_agent
 from ucf_agents.analysis import record_gif
@@ -48,5 +49,6 @@ for axes, x in zip(figure.subplots(1, 2), ("seconds", "env_steps"), strict=True)
             axes.plot(*zip(*points, strict=True), ".-", color=colour(index), label=label)
     axes.axhline(0.95, color="grey", linestyle=":")
     axes.set(xlabel=x.replace("_", " "), ylabel="success, a line a seed", xlim=0, ylim=(0.5, 1.01))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 figure.axes[0].legend()
 figure.savefig(IMAGES / "against-sb3.png")

@@ -28,7 +28,7 @@ roots = np.exp(2j * np.pi * np.arange(SIZE) / SIZE)
 factors = roots[np.abs(roots.imag) < 1e-9].real.round()
 cells = list(np.ndindex(SIZE, SIZE))
 most = max(len({(a**row, b**column) for row, column in cells}) for a in factors for b in factors)
-print(f"   The only real factors are {factors.tolist()}, so 2-D tells apart {most} positions.")
+print(f"   The real factors are {factors.tolist()}, so 2-D tells apart {most} positions.")
 
 # Reach every position from the first one by the learned matrices alone.
 latents = model.encode(still_images()).controllable.cpu().numpy()

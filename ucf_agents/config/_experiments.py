@@ -56,14 +56,14 @@ EXPERIMENTS = {
     "random-maze": Experiment(
         "The main job, and planning depth against success and time",
         3,
-        (3, 600),
+        (4, 210),
         {"env": MAZE, "extra_measures": ["depths"], "curve_every": 10_000},
         {"default": {}},
     ),
     "four-arms": Experiment(
         "UCF figure 4: frozen latent, with planning, end to end, inverse prediction",
         5,
-        (3, 600),
+        (1.5, 210),
         {"env": MAZE, "agent.imagined_targets": False},
         {
             "frozen": {"agent.steps": _half_if_fast},
@@ -80,7 +80,7 @@ EXPERIMENTS = {
     "ablations": Experiment(
         "UCF appendix A: Cd, learning rates, detaching, residual, H1 and H2, a flat latent",
         3,
-        (0.3, 240),
+        (0.2, 80),
         _pretraining(MAZE) | _NO_HINT,
         {
             "reference": {},
@@ -106,14 +106,14 @@ EXPERIMENTS = {
     "quadruple-maze": Experiment(
         "UCF figures 1 and 11: four layouts, with the contrastive loss or reconstruction",
         5,
-        (0.4, 120),
+        (0.3, 25),
         _pretraining(QUADRUPLE),
         {"contrastive": {}, "reconstruction": {"pretrain.spread": "reconstruction"}},
     ),
     "catcher": Experiment(
         "UCF figures 14 and 15: the adversarial loss; then control with a moving zu",
         5,
-        (1.5, 700),
+        (1, 300),
         _pretraining(CATCHER),
         {
             "adversarial": {"train_agent": True},
@@ -124,14 +124,14 @@ EXPERIMENTS = {
     "distractors": Experiment(
         "Finding the agent among two distractors: UCF and multi-step inverse prediction",
         5,
-        (0.3, 240),
+        (0.2, 80),
         _pretraining(MAZE) | {"env_options.distractors": 2},
         {"ucf": {}, "ucf-no-hint": _NO_HINT, "multistep-inverse": {"method": "multistep-inverse"}},
     ),
     "rotations": Experiment(
         "SBDRL appendix D: Forward-VAE's matrices, their drift, and our options",
         5,
-        (1, 20),
+        (0.8, 25),
         _FORWARD_VAE,
         {
             "forward-vae": {},
@@ -144,7 +144,7 @@ EXPERIMENTS = {
     "forests": Experiment(
         "SBDRL's downstream test: a random forest tells the action from two latents",
         3,
-        (1, 10),
+        (0.8, 12),
         _pretraining(GRIDWORLD) | {"extra_measures": ["forests"]},
         {
             "autoencoder": {"method": "autoencoder"},
@@ -156,7 +156,7 @@ EXPERIMENTS = {
     "gridworld-goal": Experiment(
         "DDQN on the frozen Forward-VAE latent",
         3,
-        (1.5, 200),
+        (1, 150),
         _FORWARD_VAE | {"train_agent": True, "env_options.goal": [2, 7], "episodes": 2000},
         {"default": {}},
     ),
