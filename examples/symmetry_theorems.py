@@ -36,6 +36,5 @@ _, down, _, right = model.action_matrices().cpu().numpy()
 power = np.linalg.matrix_power
 reached = np.array([power(down, row) @ power(right, column) @ latents[0] for row, column in cells])
 nearest = np.linalg.norm(reached[:, None] - latents, axis=2).argmin(axis=1)
-print(
-    f"   The 4-D Forward-VAE tells apart {(nearest == np.arange(len(cells))).sum()} of {len(cells)}."
-)
+told_apart = (nearest == np.arange(len(cells))).sum()
+print(f"   The 4-D Forward-VAE tells apart {told_apart} of {len(cells)}.")
