@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 
+import gymnasium as gym
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -89,6 +90,32 @@ def test_collect_pretrain_train_and_evaluate_one_at_a_time(ucf, tiny):
     }
 
 
+@pytest.mark.filterwarnings("ignore::ucf_agents.CollapseWarning")
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--env-options max_episode_steps=9 distractors=1 size=6 --method cci-vae",
+        "--env-options size=5 --agent.end-to-end true --pretrain.updates 0",
+        "--env UCF/Catcher-v0 --pretrain.controllable-size 1",
+        "--env UCF/CyclicGridworld-v0 --env-options size=3 goal=[1,1] --method multistep-inverse",
+        "--env Outside-v0",
+    ],
+)
+def test_unusual_runs_get_to_their_results_and_report(ucf, flags, monkeypatch):
+    def outside():
+        return gym.wrappers.ReshapeObservation(gym.make("UCF/Catcher-v0"), (1, 51, 51))
+
+    monkeypatch.setitem(
+        gym.registry, "Outside-v0", gym.envs.registration.EnvSpec("Outside-v0", outside)
+    )
+    short = "--transitions 60 --num-envs 2 --episodes 2 --curve-episodes 2 --pretrain.updates 4 "
+    short += "--pretrain.dynamics-updates 4 --agent.steps 40 --agent.warmup-steps 8 "
+    assert ucf("train", "--out", "run", *(short + flags).split())[0] == 0
+    assert "success" in json.loads(ucf("evaluate", "run", "--json", "--episodes", 2)[1])
+    assert ucf("report", "run")[0] == 0
+    assert ucf("watch", "run", "--gif", "run.gif", "--frames", 2)[0] == ("Outside" in flags)
+
+
 def test_a_run_is_never_overwritten_unasked_or_written_twice_at_once(ucf, tiny, tmp_path):
     command = ("pretrain", "--config", tiny, "--out", "run")
     assert ucf(*command)[0] == 0
@@ -125,6 +152,7 @@ def test_a_run_is_never_overwritten_unasked_or_written_twice_at_once(ucf, tiny, 
         ("train --out r --pretrain.tile-size 7", "no grid"),
         ("train --out r --config missing.toml", "Cannot read"),
         ("train --out r --env-options size", "KEY=VALUE"),
+        ("train --out r --env-options autoreset_mode=SameStep", "out of env_options"),
         ("sweep --out r --vary pretrain.contrst=1,2", "Did you mean 'contrast'"),
         ("evaluate random-mase", "Did you mean 'random-maze'"),
         ("evaluate catcher --env UCF/RandomMaze-v0", "same env"),

@@ -15,6 +15,7 @@ from ucf_envs.worlds._base import States, World
 
 MAZES = 400
 
+_OF_GYM_MAKE = ("max_episode_steps", "render_mode")
 _MOST_PIXELS = 2**26
 _DISTRACTOR_PLACEMENTS = 40
 
@@ -38,6 +39,7 @@ class Survey:
 
 def survey(env_id: str, options: Mapping[str, Any], mazes: int = MAZES) -> Survey:
     """Every state of a small world; of the random maze, every position in held-out mazes."""
+    options = {name: value for name, value in options.items() if name not in _OF_GYM_MAKE}
     if env_id == MAZE:
         options = {**options, "start_level": HELD_OUT_LEVEL, "num_levels": 0}
     keywords("option", options, world_class(env_id))

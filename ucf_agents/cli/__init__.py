@@ -44,7 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("error:", " ".join(str(error).split()) or type(error).__name__, file=sys.stderr)
         return 1
     except Interrupted as stop:
-        print("Saved. Continue with --resume.", file=sys.stderr)
+        how = "with --resume" if name in ("pretrain", "train") else "by running it again"
+        print(f"Saved. Continue {how}.", file=sys.stderr)
         return 128 + int(stop.args[0])
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

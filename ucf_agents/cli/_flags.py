@@ -63,11 +63,8 @@ def _run_flags() -> Any:
         elif field.name == "env_options":
             flags.append((field.name, EnvOptions, ()))
         else:
-            flags.append(
-                _flag(
-                    field, f"(default: {field.default})" if field.default not in (None, ()) else ""
-                )
-            )
+            hint = "" if field.default in (None, ()) else f"(default: {field.default})"
+            flags.append(_flag(field, hint))
     return dataclasses.make_dataclass("RunFlags", flags, frozen=True, kw_only=True)
 
 

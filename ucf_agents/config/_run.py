@@ -10,6 +10,8 @@ from ucf_agents.config._training import DDQNConfig, PretrainConfig
 
 TABLES = ("env_options", "pretrain", "agent")
 
+_OF_BATCHING = ("num_envs", "autoreset_mode", "vectorization_mode", "vector_kwargs")
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RunConfig(Settings):
@@ -44,6 +46,8 @@ class RunConfig(Settings):
         super().__post_init__()
         if "forests" in self.extra_measures and not self.env.endswith(_presets.GRIDWORLD):
             raise ValueError(f"The forests measure needs {_presets.GRIDWORLD}.")
+        for name in set(self.env_options) & set(_OF_BATCHING):
+            raise ValueError(f"A run batches its envs itself. Take {name} out of env_options.")
         try:
             json.dumps(self.env_options)
         except TypeError as error:
