@@ -131,7 +131,7 @@ def plot_catcher(representation: Representation) -> Figure:
 
 
 def _rows(scenes: Sequence[Scene], paths: Sequence[np.ndarray | None]) -> Figure:
-    figure = new_figure(10, 3.6 * len(scenes))
+    figure = new_figure(10, 3.6 * len(scenes) + 0.4)
     for row, scene, path in zip(
         figure.subplots(len(scenes), 3, squeeze=False), scenes, paths, strict=True
     ):
