@@ -21,7 +21,7 @@ class Simulation:
         self.world = world
         self.started = False
         self.states = np.zeros(count, world.state_dtype)
-        self._backdrops = np.zeros((count, world.side, world.side), np.uint8)
+        self._backdrops = world.backdrop(self.states)
         self._keys = np.random.default_rng().integers(2**64, size=count, dtype=np.uint64)
         self._episodes = np.zeros(count, np.int64)
         self._depth = max(_STARTS_AT_ONCE // count, 1)
@@ -53,7 +53,7 @@ class Simulation:
 
     def observe(self, envs: Envs) -> tuple[np.ndarray, dict[str, Any]]:
         """New arrays for all envs: `envs` is every index, or 0 if there is only one."""
-        frames = self._backdrops.copy()
+        frames = self.world.new_frames(self._backdrops)
         self.world.paint(frames, self.states, envs)
         return frames[..., None], self.world.info(self.states, envs)
 

@@ -83,6 +83,21 @@ def test_every_possible_wall_count_gives_solvable_mazes(size, walls):
     assert (info["controllable"] != [1, size - 2]).any(axis=1).all()
 
 
+@pytest.mark.parametrize("size", [5, 8, 9, 32])
+def test_every_tile_of_a_frame_shows_its_cell(size):
+    envs = gym.make_vec(MAZE, 16, size=size, random_start=True)
+    envs.reset(seed=0)
+    # Long enough for every env to have moved on to another maze.
+    for actions in np.random.default_rng(0).integers(4, size=(60, 16)):
+        frames = envs.step(actions)[0]
+    states, each = envs.get_state(), np.arange(16)
+    ink = states["walls"].astype(int) * 36 * 110
+    ink[each, *states["key"].T] = 13 * 200
+    ink[each, *states["agent"].T] = 24 * 255
+    assert np.array_equal(frames.reshape(16, size, 6, size, 6).sum(axis=(2, 4)), ink)
+    assert np.array_equal(frames, envs.draw(states))
+
+
 def test_moves_rewards_and_walls():
     env = gym.make(MAZE, layout="#####\n#.#K#\n#A..#\n#...#\n#####")
     env.reset()

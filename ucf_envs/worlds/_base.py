@@ -65,11 +65,15 @@ class World(ABC):
         raise NotImplementedError
 
     def backdrop(self, states: States) -> np.ndarray:
-        """What stays still for a whole episode, as (n, side, side) frames."""
-        return np.zeros((len(states), self.side, self.side), np.uint8)
+        """What stays still for a whole episode: a row for each state, for `new_frames` to read."""
+        return np.zeros((len(states), 0))
+
+    def new_frames(self, backdrops: np.ndarray) -> np.ndarray:
+        """The backdrops as (n, side, side) pixels, in a new array."""
+        return np.zeros((len(backdrops), self.side, self.side), np.uint8)
 
     def draw(self, states: States) -> np.ndarray:
-        frames = self.backdrop(states)
+        frames = self.new_frames(self.backdrop(states))
         self.paint(frames, states, np.arange(len(states)))
         return frames[..., None]
 

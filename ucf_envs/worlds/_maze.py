@@ -6,14 +6,10 @@ from typing import Any
 import numpy as np
 
 from ucf_envs import _canvas, _checks, _hashing
-from ucf_envs.worlds._base import COLUMN_STEP, ROW_STEP, Envs, States, World, sprite
+from ucf_envs.worlds import _tiles
+from ucf_envs.worlds._base import COLUMN_STEP, ROW_STEP, Envs, States, World
 
-TILE = 6
 MAX_DISTRACTORS = 16
-
-_WALL_BRIGHTNESS = np.uint8(110)
-_AGENT = sprite(255, "..##..", ".####.", "######", "######", ".####.", "..##..")
-_DISTRACTOR = sprite(190, "##..##", "##..##", "..##..", "..##..", "##..##", "##..##")
 
 
 class Maze(World):
@@ -21,7 +17,7 @@ class Maze(World):
 
     def __init__(self, size: int, distractors: int, fields: list[tuple[Any, ...]]) -> None:
         self.size = size
-        self.side = size * TILE
+        self.side = size * _tiles.TILE
         self.distractors = _checks.integer("distractors", distractors, 0, MAX_DISTRACTORS)
         fields = [("agent", np.int64, (2,)), *fields]
         if self.distractors:
@@ -53,18 +49,19 @@ class Maze(World):
             cells[envs, :, 0], cells[envs, :, 1] = moved
         return row, column
 
+    def tile_kinds(self, states: States) -> np.ndarray:
+        return self.walls(states) * _tiles.WALL
+
     def backdrop(self, states: States) -> np.ndarray:
-        cells = self.walls(states).view(np.uint8) * _WALL_BRIGHTNESS
-        return cells.repeat(TILE, axis=2).repeat(TILE, axis=1)
+        return _tiles.pack(self.tile_kinds(states))
+
+    def new_frames(self, backdrops: np.ndarray) -> np.ndarray:
+        return _tiles.unpack(backdrops)
 
     def paint(self, frames: np.ndarray, states: States, envs: Envs) -> None:
         for index in range(self.distractors):
-            self.stamp(frames, envs, states["distractors"][:, index], _DISTRACTOR)
-        self.stamp(frames, envs, states["agent"], _AGENT)
-
-    def stamp(self, frames: np.ndarray, envs: Envs, cells: np.ndarray, tile: np.ndarray) -> None:
-        tiles = frames.reshape(-1, self.size, TILE, self.size, TILE)
-        tiles[envs, cells[envs, 0], :, cells[envs, 1], :] = tile
+            _tiles.stamp(frames, envs, states["distractors"][:, index], _tiles.DISTRACTOR)
+        _tiles.stamp(frames, envs, states["agent"], _tiles.AGENT)
 
     def info(self, states: States, envs: Envs) -> dict[str, Any]:
         info = {"controllable": states["agent"][envs].copy()}

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -51,8 +52,8 @@ def generate_walls(levels: np.ndarray, size: int, count: int) -> np.ndarray:
         if holds_out:
             accepted = clear_a_path | (_held_out(drawn) == (levels[pending] >= HELD_OUT_LEVEL))
         tried = np.flatnonzero(accepted)
-        row, column = start_cell(size)
-        blocked = distances(drawn[tried], np.array(key_cell(size)))[:, row, column] == UNREACHABLE
+        *_, cut_off = _flood(drawn[tried], np.array(key_cell(size)))
+        blocked = cut_off[:, *start_cell(size)]
         accepted[tried[blocked]] = False
         blocked_draws[pending[tried[blocked]]] += 1
         walls[pending[accepted]] = drawn[accepted]
@@ -62,20 +63,28 @@ def generate_walls(levels: np.ndarray, size: int, count: int) -> np.ndarray:
 
 def distances(walls: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Steps from every cell to its maze's target cell, or UNREACHABLE."""
+    steps = np.zeros(walls.shape, np.int16)
+    for unseen in _flood(walls, targets):
+        steps += unseen
+    steps[unseen | (walls != 0)] = UNREACHABLE
+    return steps
+
+
+def _flood(walls: np.ndarray, targets: np.ndarray) -> Iterator[np.ndarray]:
+    """The free cells not yet reached after 0, 1, 2... steps, in one array that is reused."""
     size = walls.shape[1]
-    # All mazes are searched as one flat array: their borders keep them apart.
     frontier = np.zeros(walls.shape, bool)
     frontier[np.arange(len(walls)), targets[..., 0], targets[..., 1]] = True
-    front = frontier.reshape(-1)
-    unseen = (walls == 0).reshape(-1) & ~front
-    steps = np.zeros(walls.size, np.int16)
-    while front.any():
-        steps += unseen
+    unseen = np.ascontiguousarray((walls == 0) & ~frontier)
+    # All mazes are searched as one flat array: their borders keep them apart.
+    front, left = frontier.reshape(-1), unseen.reshape(-1)
+    while True:
+        yield unseen
         beside = front[size - 1 : -size - 1] | front[size + 1 : -size + 1]
-        front[size:-size] = (beside | front[: -2 * size] | front[2 * size :]) & unseen[size:-size]
-        unseen ^= front
-    steps[unseen | (walls != 0).reshape(-1)] = UNREACHABLE
-    return steps.reshape(walls.shape)
+        front[size:-size] = (beside | front[: -2 * size] | front[2 * size :]) & left[size:-size]
+        if not front.any():
+            return
+        left ^= front
 
 
 def _scatter(seeds: np.ndarray, size: int, count: int, clear_a_path: np.ndarray) -> np.ndarray:

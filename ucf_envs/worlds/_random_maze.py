@@ -6,7 +6,8 @@ import numpy as np
 
 from ucf_envs import _canvas, _checks, _hashing
 from ucf_envs.worlds import _maze_generation as generation
-from ucf_envs.worlds._base import COLUMN_STEP, ROW_STEP, Envs, States, sprite
+from ucf_envs.worlds import _tiles
+from ucf_envs.worlds._base import COLUMN_STEP, ROW_STEP, Envs, States
 from ucf_envs.worlds._maze import Maze
 from ucf_envs.worlds._maze_generation import HELD_OUT_LEVEL, MAX_LEVEL, UNREACHABLE
 from ucf_envs.worlds._maze_layout import MAX_SIZE, MIN_SIZE, LayoutSource, read_layout
@@ -15,7 +16,6 @@ STEP_REWARD, KEY_REWARD = -0.1, 1.0
 NO_LEVEL = -1
 
 _REWARDS = np.array([STEP_REWARD, KEY_REWARD])
-_KEY = sprite(200, "......", "###...", "#.####", "###.#.", "....#.", "......")
 
 
 class RandomMaze(Maze):
@@ -85,10 +85,10 @@ class RandomMaze(Maze):
         found = (row == key[envs, 0]) & (column == key[envs, 1])
         return _REWARDS.take(found), found
 
-    def backdrop(self, states: States) -> np.ndarray:
-        frames = super().backdrop(states)
-        self.stamp(frames, np.arange(len(states)), states["key"], _KEY)
-        return frames
+    def tile_kinds(self, states: States) -> np.ndarray:
+        kinds = super().tile_kinds(states)
+        kinds[np.arange(len(states)), *states["key"].T] = _tiles.KEY
+        return kinds
 
     def info(self, states: States, envs: Envs) -> dict[str, Any]:
         info = super().info(states, envs)
