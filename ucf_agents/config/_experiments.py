@@ -44,6 +44,16 @@ def _pretraining_steps_too(base: RunConfig) -> int:
     return _half_if_fast(base) + _presets.transitions(base.preset, base.env)
 
 
+def _end_to_end(rate_factor: float) -> Changes:
+    return {
+        "agent.end_to_end": True,
+        "agent.steps": _pretraining_steps_too,
+        "pretrain.updates": 0,
+        "pretrain.dynamics_updates": 0,
+        "agent.q_lr": lambda base: rate_factor * min(base.resolved(MAZE).agent["q_lr"], 1e-3),
+    }
+
+
 def _pretraining(env: str) -> dict[str, Any]:
     return {"env": env, "train_agent": False}
 
@@ -67,15 +77,16 @@ EXPERIMENTS = {
         {"env": MAZE, "agent.imagined_targets": False},
         {
             "frozen": {"agent.steps": _half_if_fast},
-            "end-to-end": {
-                "agent.end_to_end": True,
-                "agent.steps": _pretraining_steps_too,
-                "pretrain.updates": 0,
-                "pretrain.dynamics_updates": 0,
-                "agent.q_lr": lambda base: min(base.resolved(MAZE).agent["q_lr"], 1e-3),
-            },
+            "end-to-end": _end_to_end(1),
             "inverse": {"agent.steps": _half_if_fast, **_INVERSE},
         },
+    ),
+    "end-to-end-rates": Experiment(
+        "The end-to-end arm of four-arms at multiples of its learning rate",
+        5,
+        (2, 210),
+        {"env": MAZE, "agent.imagined_targets": False},
+        {f"times-{factor}": _end_to_end(factor) for factor in (0.25, 0.5, 2, 4, 8)},
     ),
     "ablations": Experiment(
         "UCF appendix A: Cd, learning rates, detaching, residual, H1 and H2, a flat latent",
