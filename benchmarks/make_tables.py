@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ucf_agents.runs._scoring import DEPTHS
 from ucf_agents.runs._summary import Statistics
 
 ROOT = Path(__file__).parent.parent
@@ -62,7 +63,7 @@ def bundled(name):
 def depths():
     runs = runs_by_arm("random-maze")["default"]
     yield ["depth", "success", "return", "ms a decision"]
-    for depth in (0, 1, 3, 5, 9):
+    for depth in DEPTHS:
         scores = (values_of(runs, f"depth_{depth}_{each}") for each in ("success", "return"))
         milliseconds = np.mean(values_of(runs, f"depth_{depth}_milliseconds"))
         yield [depth, *map(with_interval, scores), f"{milliseconds:.1f}"]

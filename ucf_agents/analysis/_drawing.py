@@ -45,6 +45,13 @@ def predicted_moves(representation: Representation, latent: Latent) -> np.ndarra
     return np.stack([joined(representation.predict(latent, action)) for action in actions])
 
 
+def strokes(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Separate segments as the coordinates of one line, which breaks at each NaN."""
+    return (
+        np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1).reshape(-1, ends.shape[1]).T
+    )
+
+
 def joined(latent: Latent) -> np.ndarray:
     return np.concatenate([as_array(part) for part in latent], axis=-1)
 

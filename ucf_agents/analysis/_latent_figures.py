@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
-from ucf_agents.analysis._drawing import colour, joined, new_figure, predicted_moves
+from ucf_agents.analysis._drawing import colour, joined, new_figure, predicted_moves, strokes
 from ucf_agents.analysis._measures import as_array
 from ucf_agents.analysis._survey import survey_for
 from ucf_agents.config._presets import QUADRUPLE
@@ -67,8 +67,7 @@ def _draw_states(axes: Any, representation: Representation) -> None:
     shown = [0, 1, size if 2 <= size < representation._sizes.latent else 2]
     points = joined(latent)[:, shown]
     for ends in predicted_moves(representation, latent)[..., shown]:
-        strokes = np.stack([points, ends, np.full_like(points, np.nan)], axis=1).reshape(-1, 3)
-        axes.plot(*strokes.T, color="#999999", linewidth=0.8)
+        axes.plot(*strokes(points, ends), color="#999999", linewidth=0.8)
     for layout in range(4):
         own = points[truth.uncontrollable[:, 0] == layout]
         axes.scatter(*own.T, color=colour(layout), label=f"layout {layout}", depthshade=False)

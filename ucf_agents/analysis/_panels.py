@@ -14,6 +14,7 @@ from ucf_agents.analysis._drawing import (
     new_figure,
     predicted_moves,
     show_image,
+    strokes,
 )
 from ucf_agents.analysis._measures import as_array
 from ucf_agents.config._presets import CATCHER
@@ -53,8 +54,7 @@ class Scene:
         for action, (name, ends) in enumerate(zip(self.world.actions, moves, strict=True)):
             # Less than half of each move, so that opposite moves do not cover each other.
             tips = points + 0.42 * (ends - points)
-            strokes = np.stack([points, tips, np.full_like(points, np.nan)], axis=1).reshape(-1, 2)
-            axes.plot(*strokes.T, color=colour(action), linewidth=2, label=name)
+            axes.plot(*strokes(points, tips), color=colour(action), linewidth=2, label=name)
         axes.scatter(*points.T, color="#555555", s=12, zorder=3)
         if path is not None:
             axes.plot(

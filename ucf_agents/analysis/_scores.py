@@ -6,10 +6,11 @@ import numpy as np
 
 from ucf_agents.analysis import _measures as measures
 from ucf_agents.analysis import _symmetry as symmetry
+from ucf_agents.analysis._drawing import predicted_moves
 from ucf_agents.analysis._measures import as_array
 from ucf_agents.analysis._survey import Survey, survey_for
 from ucf_agents.config._presets import GRIDWORLD, MAZE
-from ucf_agents.pretraining._representation import Latent, Representation
+from ucf_agents.pretraining._representation import Representation
 
 _ROWS_FOR_FORESTS = 2000
 
@@ -30,28 +31,25 @@ def measure(representation: Representation, **options: Any) -> dict[str, float]:
         scores["uncontrollable_leak"] = measures.leak(zu, truth.scene)
     if representation.env_id == MAZE and zu.size:
         scores["wall_accuracy"] = measures.wall_accuracy(zu, truth.uncontrollable[:, 1:-1, 1:-1])
-    scores |= _step_accuracies(representation, latent, truth)
+    moves = np.concatenate(predicted_moves(representation, latent)[..., : zc.shape[1]])
+    scores |= _step_accuracies(zc, moves, truth)
     if representation.env_id == MAZE:
         scores |= _dimension_scores(zc, truth.controllable)
     else:
         factors = np.hstack([truth.controllable, truth.uncontrollable])
         scores |= _dimension_scores(np.hstack([zc, zu]), factors)
     if representation.env_id == GRIDWORLD:
-        scores |= symmetry.symmetry_scores(representation, zc, truth)
+        scores |= symmetry.symmetry_scores(representation, zc, moves, truth)
     return scores
 
 
-def _step_accuracies(
-    representation: Representation, latent: Latent, truth: Survey
-) -> dict[str, float]:
+def _step_accuracies(zc: np.ndarray, moves: np.ndarray, truth: Survey) -> dict[str, float]:
     actions = range(len(truth.world.actions))
-    moves = [as_array(representation.predict(latent, each).controllable) for each in actions]
-    predicted, after = np.concatenate(moves), np.concatenate([truth.after(a) for a in actions])
+    after = np.concatenate([truth.after(action) for action in actions])
     blocked = (after == np.tile(truth.controllable, (len(actions), 1))).all(axis=1)
     subsets = {"step_accuracy": np.ones_like(blocked), "blocked_step_accuracy": blocked}
-    known = (latent.controllable, truth.controllable)
     return {
-        name: measures.step_accuracy(predicted[rows], after[rows], *known)
+        name: measures.step_accuracy(moves[rows], after[rows], zc, truth.controllable)
         for name, rows in subsets.items()
         if rows.any()
     }

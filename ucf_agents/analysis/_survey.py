@@ -12,6 +12,7 @@ from ucf_envs import ENV_IDS, HELD_OUT_LEVEL, _hashing
 from ucf_envs._checks import keywords
 from ucf_envs._registry import world_class
 from ucf_envs.worlds._base import States, World
+from ucf_envs.worlds._tiles import TILE
 
 MAZES = 400
 
@@ -46,7 +47,7 @@ def survey(env_id: str, options: Mapping[str, Any], mazes: int = MAZES) -> Surve
     world = world_class(env_id)(**options)
     starts = _DISTRACTOR_PLACEMENTS if options.get("distractors") else 1
     if env_id == MAZE:
-        starts = min(mazes, max(_MOST_PIXELS // (world.side**4 // 36), 2))
+        starts = min(mazes, max(_MOST_PIXELS // (world.side**4 // TILE**2), 2))
     seeds = _hashing.derive(np.zeros(1), np.arange(starts))
     states = np.concatenate([world.all_states(start) for start in world.start(seeds)])
     info = world.info(states, np.arange(len(states)))
@@ -71,5 +72,5 @@ def survey_for(
             "Pass your own latents and factors to share(), position_r2() and the like."
         )
     if env_id == MAZE:
-        options = {"size": representation._spaces.shape[0] // 6, **options}
+        options = {"size": representation._spaces.shape[0] // TILE, **options}
     return survey(env_id, options, mazes)

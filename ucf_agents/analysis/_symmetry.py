@@ -1,7 +1,6 @@
 """Measures of how well actions on a latent mirror the symmetries of a cyclic world."""
 
 import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -108,14 +107,12 @@ def successor_table(truth: Survey) -> np.ndarray:
 
 
 def symmetry_scores(
-    representation: Representation, zc: np.ndarray, truth: Survey
+    representation: Representation, zc: np.ndarray, moves: np.ndarray, truth: Survey
 ) -> dict[str, float]:
-    successors, latent = successor_table(truth), representation.encode(truth.frames)
-    predicted = [as_array(representation.predict(latent, a).controllable) for a in range(4)]
+    """`moves` is the predicted next zc of every state, one action after another."""
+    successors = successor_table(truth)
     scores = {
-        "equivariance_error": equivariance_error(
-            np.concatenate(predicted), zc[successors.T.ravel()]
-        ),
+        "equivariance_error": equivariance_error(moves, zc[successors.T.ravel()]),
         "orbit_dispersion": orbit_dispersion(zc, successors),
     }
     if representation.method == "forward-vae" and zc.shape[1] == 4:
@@ -127,18 +124,14 @@ def symmetry_scores(
     return scores
 
 
-def forest_scores(
-    representation: Representation,
-    truth: Survey,
-    depths: Sequence[int] = FOREST_DEPTHS,
-    sizes: Sequence[int] = FOREST_SIZES,
-) -> dict[tuple[int, int], float]:
+def forest_scores(representation: Representation, truth: Survey) -> dict[tuple[int, int], float]:
     """`action_accuracy` on random transitions, by (data size, tree depth)."""
     zc, rng = as_array(representation.encode(truth.frames).controllable), np.random.default_rng(0)
-    states, actions = rng.integers(len(zc), size=max(sizes)), rng.integers(4, size=max(sizes))
+    most = max(FOREST_SIZES)
+    states, actions = rng.integers(len(zc), size=most), rng.integers(4, size=most)
     before, after = zc[states], zc[successor_table(truth)[states, actions]]
     return {
         (size, depth): action_accuracy(before[:size], after[:size], actions[:size], depth)
-        for size in sizes
-        for depth in depths
+        for size in FOREST_SIZES
+        for depth in FOREST_DEPTHS
     }

@@ -224,8 +224,9 @@ def _as_before(config: RunConfig, folder: RunFolder) -> RunConfig:
     stored = folder.config()
     asked = dataclasses.asdict(config) | {"env": known_id(config.env)}
     merged = stored.changed({name: value for name, value in asked.items() if value is not None})
+    before = stored.flat()
     for name, value in merged.flat().items():
-        if name not in _FREE_TO_CHANGE and value != (old := stored.flat().get(name)):
+        if name not in _FREE_TO_CHANGE and value != (old := before.get(name)):
             raise ValueError(
                 f"{folder.path} was started with {name} = {old!r}, not {value!r}. "
                 "Resume it with the same settings, or choose another --out."
