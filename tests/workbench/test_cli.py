@@ -90,6 +90,16 @@ def test_collect_pretrain_train_and_evaluate_one_at_a_time(ucf, tiny):
     }
 
 
+def test_an_id_with_its_module_in_front_means_the_same(ucf, finished_run):
+    frames, scores = [], []
+    for out, env in (("bare", "UCF/RandomMaze-v0"), ("full", "ucf_envs:UCF/RandomMaze-v0")):
+        ucf("collect", "--out", out, "--steps", 64, "--env", env)
+        frames.append(load_transitions(out).frames.tobytes())
+        scores.append(ucf("evaluate", finished_run, "--json", "--episodes", 4, "--env", env)[1])
+    assert frames[0] == frames[1]
+    assert json.loads(scores[0]) == json.loads(scores[1])
+
+
 @pytest.mark.filterwarnings("ignore::ucf_agents.CollapseWarning")
 @pytest.mark.parametrize(
     "flags",

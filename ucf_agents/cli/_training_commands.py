@@ -37,7 +37,7 @@ class Collect:
 
     def run(self) -> None:
         from ucf_agents import _storage
-        from ucf_agents.runs._envs import collect_for
+        from ucf_agents.runs._envs import collect_for, known_id
 
         if _storage.exists(self.out, "dataset") and not self.overwrite:
             raise FileExistsError(
@@ -45,9 +45,9 @@ class Collect:
             )
         if self.from_minari or self.to_minari:
             from ucf_agents.integrations.minari import from_minari, to_minari
-        steps = transitions("fast", self.env) if self.steps is None else self.steps
-        options = env_options(self.env_options)
-        config = RunConfig(env=self.env, env_options=options, seed=self.seed, transitions=steps)
+        env, options = known_id(self.env), env_options(self.env_options)
+        steps = transitions("fast", env) if self.steps is None else self.steps
+        config = RunConfig(env=env, env_options=options, seed=self.seed, transitions=steps)
         data = from_minari(self.from_minari) if self.from_minari else collect_for(config)
         data.save(self.out)
         print(f"Saved {len(data):,} transitions in {self.out}")

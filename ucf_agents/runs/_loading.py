@@ -26,8 +26,9 @@ def load(source: str, env: str | None, changes: Changes, device: str) -> Loaded:
     env = env or (trained.env if trained else representation.env_id)
     if env is None:
         raise ValueError(f"{source} does not say which env it was trained in. Pass --env.")
+    env = known_id(env)
     options = trained.env_options if trained and trained.env == env else {}
-    config = RunConfig(env=known_id(env), env_options=options).changed(changes)
+    config = RunConfig(env=env, env_options=options).changed(changes)
     with contextlib.closing(make_envs(config.env, 1, config.env_options)) as envs:
         representation._spaces.require_same(envs)
     return Loaded(representation, agent, config)
