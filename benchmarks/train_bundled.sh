@@ -16,4 +16,4 @@ bundle quadruple-maze representation pretrain --env UCF/QuadrupleMaze-v0
 bundle cyclic-gridworld representation pretrain --env UCF/CyclicGridworld-v0 \
     --method forward-vae --pretrain.exact-rotations true
 bundle random-maze agent train --agent.steps 800_000 --agent.replay-size 820_000 \
-    --agent.steps-per-update 32 --agent.batch-size 256 --curve-every 200_000
+    --agent.steps-per-update 32 --curve-every 200_000

@@ -35,6 +35,11 @@ def _times(factor: float, setting: str) -> Changes:
     return {f"pretrain.{setting}": lambda base: factor * base.resolved(base.env).pretrain[setting]}
 
 
+def _small_batch(base: RunConfig) -> int:
+    """For every arm of figure 4, since a batch of pixels costs far more than one of latents."""
+    return min(_presets.agent_config(base.preset, base.env, None).batch_size, 128)
+
+
 def _half_if_fast(base: RunConfig) -> int:
     steps = _presets.agent_config(base.preset, base.env, None).steps
     return steps // 2 if base.preset == "fast" else steps
@@ -48,6 +53,7 @@ def _end_to_end(rate_factor: float) -> Changes:
     return {
         "agent.end_to_end": True,
         "agent.steps": _pretraining_steps_too,
+        "agent.batch_size": _small_batch,
         "pretrain.updates": 0,
         "pretrain.dynamics_updates": 0,
         "agent.q_lr": lambda base: rate_factor * min(base.resolved(MAZE).agent["q_lr"], 1e-3),
@@ -60,6 +66,7 @@ def _pretraining(env: str) -> dict[str, Any]:
 
 _NO_HINT = {"pretrain.action_hint_weight": 0}
 _INVERSE = {"pretrain.control_loss": "inverse", **_NO_HINT}
+_FROZEN = {"agent.steps": _half_if_fast, "agent.batch_size": _small_batch}
 _FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
 
 EXPERIMENTS = {
@@ -75,11 +82,7 @@ EXPERIMENTS = {
         5,
         (1.5, 210),
         {"env": MAZE, "agent.imagined_targets": False},
-        {
-            "frozen": {"agent.steps": _half_if_fast},
-            "end-to-end": _end_to_end(1),
-            "inverse": {"agent.steps": _half_if_fast, **_INVERSE},
-        },
+        {"frozen": _FROZEN, "end-to-end": _end_to_end(1), "inverse": _FROZEN | _INVERSE},
     ),
     "end-to-end-rates": Experiment(
         "The end-to-end arm of four-arms at multiples of its learning rate",

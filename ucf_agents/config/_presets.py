@@ -120,6 +120,7 @@ _AGENT: dict[str, ByWorld] = {
         MAZE: _STILL
         | {
             "imagined_targets": True,
+            "batch_size": 256,
             "updates_per_model_update": 4,
             "q_widths": (256, 128),
             "target_rate": 0.1,
