@@ -1,7 +1,8 @@
 """Our pipeline beside Stable-Baselines3's DQN and PPO: success against time and env steps.
 
 Every run has one core, one thread, the same natively batched mazes and the same held-out test
-mazes. Two run at once. The clock includes our pretraining, and stops during evaluations.
+mazes. Two run at once. The clock includes our pretraining, and stops during evaluations. In the
+comparison, the baselines get as long as our slowest run took.
 
     python benchmarks/against_sb3.py tune      # the candidates not yet tried, on a seed apart
     python benchmarks/against_sb3.py compare   # the best DQN, the best PPO and ours, on three seeds
@@ -26,7 +27,7 @@ from ucf_agents.integrations.sb3 import VecEnvAdapter
 MAZE = "UCF/RandomMaze-v0"
 RESULTS = Path(__file__).parent / "results"
 TUNING = RESULTS / "sb3-tuning.jsonl"
-TUNING_SEED, TUNING_SECONDS, SECONDS, SECONDS_BETWEEN_TESTS = 100, 100, 100, 10
+TUNING_SEED, TUNING_SECONDS, SECONDS_BETWEEN_TESTS = 100, 100, 10
 PRETRAINING_STEPS = 20_000
 
 
@@ -160,10 +161,10 @@ def main(stage):
         names = [name for name in CANDIDATES if all(run["arm"] != name for run in runs)]
         jobs = [joblib.delayed(theirs)(name, TUNING_SEED, TUNING_SECONDS) for name in names]
     else:
-        runs = []
+        runs = joblib.Parallel(2)(joblib.delayed(ours)(seed) for seed in range(3))
+        seconds = max(run["curve"][-1]["seconds"] for run in runs)
         best = [best_tuned("DQN"), best_tuned("PPO")]
-        jobs = [joblib.delayed(theirs)(name, seed, SECONDS) for seed in range(3) for name in best]
-        jobs += [joblib.delayed(ours)(seed) for seed in range(3)]
+        jobs = [joblib.delayed(theirs)(name, seed, seconds) for seed in range(3) for name in best]
     for run in joblib.Parallel(2, return_as="generator")(jobs):
         print(run["arm"], run["seed"], run["curve"][-1], flush=True)
         runs.append(run)
