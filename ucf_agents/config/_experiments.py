@@ -16,14 +16,10 @@ class Experiment:
     """Roughly, on one core, with the fast and the paper preset."""
     shared: Changes
     arms: dict[str, Changes]
-    """A value may be a function of the config so far, where it depends on the preset."""
 
     def configs(self, base: RunConfig) -> dict[str, RunConfig]:
-        base = base.changed(self.shared)
-        return {
-            arm: base.changed({k: v(base) if callable(v) else v for k, v in changes.items()})
-            for arm, changes in self.arms.items()
-        }
+        base = _applied(self.shared, base)
+        return {arm: _applied(changes, base) for arm, changes in self.arms.items()}
 
     def costs(self) -> tuple[int, str, str]:
         runs = self.seeds * len(self.arms)
@@ -31,13 +27,18 @@ class Experiment:
         return runs, f"{fast:.0f} min", f"{paper / 60:.0f} h"
 
 
+def _applied(changes: Changes, base: RunConfig) -> RunConfig:
+    """A value may be a function of the config so far, where it depends on the preset."""
+    return base.changed({k: v(base) if callable(v) else v for k, v in changes.items()})
+
+
 def _times(factor: float, setting: str) -> Changes:
     return {f"pretrain.{setting}": lambda base: factor * base.resolved(base.env).pretrain[setting]}
 
 
 def _small_batch(base: RunConfig) -> int:
-    """For every arm of figure 4, since a batch of pixels costs far more than one of latents."""
-    return min(_presets.agent_config(base.preset, base.env, None).batch_size, 128)
+    """A batch of pixels costs far more than one of latents, and all arms must share a size."""
+    return min(_presets.agent_config(base.preset, MAZE, None).batch_size, 128)
 
 
 def _half_if_fast(base: RunConfig) -> int:
@@ -53,7 +54,6 @@ def _end_to_end(rate_factor: float) -> Changes:
     return {
         "agent.end_to_end": True,
         "agent.steps": _pretraining_steps_too,
-        "agent.batch_size": _small_batch,
         "pretrain.updates": 0,
         "pretrain.dynamics_updates": 0,
         "agent.q_lr": lambda base: rate_factor * min(base.resolved(MAZE).agent["q_lr"], 1e-3),
@@ -66,7 +66,8 @@ def _pretraining(env: str) -> dict[str, Any]:
 
 _NO_HINT = {"pretrain.action_hint_weight": 0}
 _INVERSE = {"pretrain.control_loss": "inverse", **_NO_HINT}
-_FROZEN = {"agent.steps": _half_if_fast, "agent.batch_size": _small_batch}
+_FROZEN = {"agent.steps": _half_if_fast}
+_FIGURE_4 = {"env": MAZE, "agent.imagined_targets": False, "agent.batch_size": _small_batch}
 _FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
 
 EXPERIMENTS = {
@@ -81,14 +82,14 @@ EXPERIMENTS = {
         "UCF figure 4: frozen latent, with planning, end to end, inverse prediction",
         5,
         (1.5, 210),
-        {"env": MAZE, "agent.imagined_targets": False},
+        _FIGURE_4,
         {"frozen": _FROZEN, "end-to-end": _end_to_end(1), "inverse": _FROZEN | _INVERSE},
     ),
     "end-to-end-rates": Experiment(
         "The end-to-end arm of four-arms at multiples of its learning rate",
         5,
         (2, 210),
-        {"env": MAZE, "agent.imagined_targets": False},
+        _FIGURE_4,
         {f"times-{factor}": _end_to_end(factor) for factor in (0.25, 0.5, 2, 4, 8)},
     ),
     "ablations": Experiment(
