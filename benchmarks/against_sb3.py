@@ -155,19 +155,25 @@ def best_tuned(algorithm):
     return max(runs, key=lambda run: sum(point["success"] for point in run["curve"][-6:]))["arm"]
 
 
+def run_all(jobs):
+    runs = []
+    for run in joblib.Parallel(2, return_as="generator")(jobs):
+        print(run["arm"], run["seed"], run["curve"][-1], flush=True)
+        runs.append(run)
+    return runs
+
+
 def main(stage):
     if stage == "tune":
         runs = tuned()
         names = [name for name in CANDIDATES if all(run["arm"] != name for run in runs)]
         jobs = [joblib.delayed(theirs)(name, TUNING_SEED, TUNING_SECONDS) for name in names]
     else:
-        runs = joblib.Parallel(2)(joblib.delayed(ours)(seed) for seed in range(3))
+        runs = run_all(joblib.delayed(ours)(seed) for seed in range(3))
         seconds = max(run["curve"][-1]["seconds"] for run in runs)
         best = [best_tuned("DQN"), best_tuned("PPO")]
         jobs = [joblib.delayed(theirs)(name, seed, seconds) for seed in range(3) for name in best]
-    for run in joblib.Parallel(2, return_as="generator")(jobs):
-        print(run["arm"], run["seed"], run["curve"][-1], flush=True)
-        runs.append(run)
+    runs += run_all(jobs)
     path = TUNING if stage == "tune" else RESULTS / "sb3.jsonl"
     path.write_text("".join(json.dumps(run) + "\n" for run in runs))
 
