@@ -9,8 +9,8 @@ from matplotlib.ticker import EngFormatter
 
 from ucf_agents import LatentPlanner, load_agent
 from ucf_agents.analysis import record_gif
-from ucf_agents.analysis._drawing import colour, new_figure
-from ucf_agents.analysis._overview import compared_curves
+from ucf_agents.analysis.curves import compared_curves
+from ucf_agents.analysis.drawing import colour, new_figure
 from ucf_envs import HELD_OUT_LEVEL
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ucf_agents.runs._scoring import DEPTHS
-from ucf_agents.runs._summary import Statistics
+from ucf_agents.runs.scoring import DEPTHS
+from ucf_agents.runs.summary import Statistics
 
 ROOT = Path(__file__).parent.parent
 RESULTS, PAGE = ROOT / "benchmarks" / "results", ROOT / "docs" / "results.md"

@@ -12,14 +12,14 @@ import imageio.v3 as imageio
 import pytest
 
 from ucf_agents import load_agent
-from ucf_agents.cli import _parse
-from ucf_agents.config import _presets
-from ucf_agents.config._run import RunConfig
+from ucf_agents.agents import ddqn
+from ucf_agents.cli import parse
+from ucf_agents.pretraining import representation
+from ucf_agents.pretraining.configs import UCFConfig
+from ucf_agents.runs.config import RunConfig
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-
-pytestmark = pytest.mark.filterwarnings("ignore::ucf_agents.CollapseWarning")
 
 
 def blocks(page, language):
@@ -39,15 +39,12 @@ def run_example(name, capsys, monkeypatch, *arguments):
 
 @pages_with("python")
 def test_python_snippets_run(page, tmp_path, monkeypatch):
-    merged = _presets._merged
+    def shorten(module, name, changes):
+        whole = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given: whole(*given).changed(changes))
 
-    def shortened(by_world, env_id):
-        is_agent = by_world in _presets._AGENT.values()
-        return merged(by_world, env_id) | (
-            {"steps": 200} if is_agent else {"updates": 5, "dynamics_updates": 5}
-        )
-
-    monkeypatch.setattr(_presets, "_merged", shortened)
+    shorten(representation, "method_config", {"updates": 5, "dynamics_updates": 5, "restarts": 0})
+    shorten(ddqn, "agent_config", {"steps": 200})
     monkeypatch.chdir(tmp_path)
     exec(re.sub(r"\d+_000", "200", "\n".join(blocks(page, "python"))), {})
 
@@ -61,9 +58,7 @@ def test_commands_parse(page):
     ]
     for words in lines:
         if words[:1] == ["ucf"]:
-            assert callable(
-                _parse(words[1], words[2 : words.index(">") if ">" in words else None]).run
-            )
+            assert callable(parse(words[1 : words.index(">") if ">" in words else None]).run)
         elif words[:1] == ["python"] and words[1].endswith(".py"):
             assert (ROOT / words[1]).exists()
 
@@ -71,9 +66,9 @@ def test_commands_parse(page):
 @pages_with("toml")
 def test_config_files_are_valid(page):
     for block in blocks(page, "toml"):
-        assert RunConfig().changed(tomllib.loads(block)).resolved(None) != RunConfig().resolved(
-            None
-        )
+        assert RunConfig().changed(tomllib.loads(block)).resolved(
+            None, UCFConfig
+        ) != RunConfig().resolved(None, UCFConfig)
 
 
 def test_links_lead_somewhere():
@@ -95,6 +90,10 @@ def test_the_results_page_matches_the_result_files():
     subprocess.run([sys.executable, ROOT / "benchmarks/make_tables.py", "--check"], check=True)
 
 
+def test_the_reference_matches_the_docstrings():
+    subprocess.run([sys.executable, ROOT / "docs/make_reference.py", "--check"], check=True)
+
+
 def test_the_demo(capsys, monkeypatch, tmp_path):
     output = run_example("pretrain_then_dqn.py", capsys, monkeypatch, "--quick", "--out", tmp_path)
     assert re.search(r"random .*\nDDQN .*\nDDQN with planning .*\noptimal +100.0% +0.1\d\d", output)
@@ -109,6 +108,11 @@ def test_the_demo(capsys, monkeypatch, tmp_path):
         ("own_loop.py", "--steps 1200", r"success with planning: \d"),
         ("sb3_ppo.py", "--steps 1000", r"PPO catches \d"),
         ("minigrid_room.py", "--steps 200 --updates 5", r"position R² of zc: +\d"),
+        (
+            "pretrained_features.py",
+            "--steps 250 --learning-steps 1100",
+            r"(?s)position R².*planning",
+        ),
         (
             "symmetry_theorems.py",
             "",

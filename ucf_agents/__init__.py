@@ -1,53 +1,53 @@
 """Agents that learn a latent split into what they control and what they do not, and plan in it."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ucf_agents.core.exports import on_first_use
+from ucf_agents.suite import presets as _presets  # registers our worlds' profiles
 
 if TYPE_CHECKING:
-    from ucf_agents.config._training import DDQNConfig, PretrainConfig
-    from ucf_agents.control._ddqn import DDQN, load_agent
-    from ucf_agents.control._evaluation import evaluate
-    from ucf_agents.control._planner import LatentPlanner
-    from ucf_agents.data._collect import collect
-    from ucf_agents.data._transitions import Transitions, load_transitions
-    from ucf_agents.pretraining._loop import CollapseWarning, DivergedError, pretrain
-    from ucf_agents.pretraining._representation import Representation, load_representation
+    from ucf_agents.agents.config import DDQNConfig
+    from ucf_agents.agents.ddqn import DDQN, load_agent
+    from ucf_agents.agents.evaluation import Score, evaluate
+    from ucf_agents.core.latent import Latent, Sizes
+    from ucf_agents.core.settings import setting
+    from ucf_agents.core.spaces import Spaces
+    from ucf_agents.core.storage import FormatError
+    from ucf_agents.core.world_model import WorldModel
+    from ucf_agents.data.collect import collect
+    from ucf_agents.data.transitions import Transitions, load_transitions
+    from ucf_agents.planning.planner import LatentPlanner, Plan
+    from ucf_agents.pretraining.batches import Batch
+    from ucf_agents.pretraining.configs import MethodConfig, PretrainConfig
+    from ucf_agents.pretraining.diagnosis import CollapseWarning, LatentWarning
+    from ucf_agents.pretraining.loop import DivergedError
+    from ucf_agents.pretraining.method import Method, register_method
+    from ucf_agents.pretraining.pretrain import pretrain
+    from ucf_agents.pretraining.representation import Representation, load_representation
 
-__all__ = [
-    "DDQN",
-    "CollapseWarning",
-    "DDQNConfig",
-    "DivergedError",
-    "LatentPlanner",
-    "PretrainConfig",
-    "Representation",
-    "Transitions",
-    "collect",
-    "evaluate",
-    "load_agent",
-    "load_representation",
-    "load_transitions",
-    "pretrain",
-]
-
-# Loaded on first use, so that `ucf --help` does not wait for torch.
-_MODULES = {
-    "config._training": ("DDQNConfig", "PretrainConfig"),
-    "control._ddqn": ("DDQN", "load_agent"),
-    "control._evaluation": ("evaluate",),
-    "control._planner": ("LatentPlanner",),
-    "data._collect": ("collect",),
-    "data._transitions": ("Transitions", "load_transitions"),
-    "pretraining._loop": ("CollapseWarning", "DivergedError", "pretrain"),
-    "pretraining._representation": ("Representation", "load_representation"),
-}
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__, __all__ = on_first_use(
+    __name__,
+    {
+        "agents.config": "DDQNConfig",
+        "agents.ddqn": "DDQN load_agent",
+        "agents.evaluation": "Score evaluate",
+        "core.latent": "Latent Sizes",
+        "core.settings": "setting",
+        "core.spaces": "Spaces",
+        "core.storage": "FormatError",
+        "core.world_model": "WorldModel",
+        "data.collect": "collect",
+        "data.transitions": "Transitions load_transitions",
+        "planning.planner": "LatentPlanner Plan",
+        "pretraining.batches": "Batch",
+        "pretraining.configs": "MethodConfig PretrainConfig",
+        "pretraining.diagnosis": "CollapseWarning LatentWarning",
+        "pretraining.loop": "DivergedError",
+        "pretraining.method": "Method register_method",
+        "pretraining.pretrain": "pretrain",
+        "pretraining.representation": "Representation load_representation",
+    },
+)
 
 
 def __dir__() -> list[str]:

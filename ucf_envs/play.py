@@ -1,25 +1,30 @@
 """Play a world by hand: `python -m ucf_envs.play [ID]`."""
 
 import argparse
+import importlib
 import itertools
 import sys
 from typing import Any
 
 import gymnasium as gym
 
-from ucf_envs import _registry
-from ucf_envs._game import QUIT_KEYS, Game
+from ucf_envs import registry
+from ucf_envs.game import Game
+from ucf_envs.keys import named_actions
 
-__all__ = ["play"]
+__all__ = ["Game", "named_actions", "play"]
 
 _POLLS_PER_SECOND = 40
 
 
 def play(env_id: str = "UCF/RandomMaze-v0", seed: int | None = None, **options: Any) -> None:
     """Open a window and play until the player quits. `options` go to `gym.make`."""
-    from ucf_envs._window import Window
+    from ucf_envs.window import Window
 
-    polls_per_tick = _POLLS_PER_SECOND // _registry.world_class(env_id).frames_per_second
+    module, _, name = env_id.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    polls_per_tick = max(_POLLS_PER_SECOND // registry.world_class(name).frames_per_second, 1)
     game = Game(gym.make(env_id, render_mode="rgb_array", **options), seed)
     picture = game.core.render()
     window = Window(env_id, picture.shape, lines=2, needs_display=True)
@@ -27,14 +32,14 @@ def play(env_id: str = "UCF/RandomMaze-v0", seed: int | None = None, **options: 
         for poll in itertools.count():
             state_before = game.core.get_state()
             for key in window.inputs():
-                if key in QUIT_KEYS:
+                if game.is_quit(key):
                     return
                 game.press(key)
             if poll % polls_per_tick == 0:
                 game.tick()
             if game.core.get_state() != state_before:
                 picture = game.core.render()
-            window.show(picture, [game.status(), "arrows or WASD: move   R: reset   Q: quit"])
+            window.show(picture, [game.status(), f"{game.keys()}: move   R: reset   Q: quit"])
             window.wait(_POLLS_PER_SECOND)
     finally:
         window.close()

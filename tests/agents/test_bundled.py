@@ -3,8 +3,8 @@
 import pytest
 
 from ucf_agents import LatentPlanner, evaluate, load_agent, load_representation
-from ucf_agents._storage import BUNDLED
 from ucf_agents.analysis import measure
+from ucf_agents.core.storage import BUNDLED
 
 
 def test_they_are_small():

@@ -5,8 +5,8 @@ import torch
 from gymnasium.vector import AutoresetMode
 
 from ucf_agents import DDQN, LatentPlanner, Transitions, collect, pretrain
-from ucf_agents.data._replay import Experience, Replay
-from ucf_agents.pretraining._batches import Batch, Sampler
+from ucf_agents.data.replay import Experience, Replay
+from ucf_agents.pretraining.batches import Batch, Sampler
 
 CATCHER = "UCF/Catcher-v0"
 
@@ -78,7 +78,7 @@ def test_episodes_of_one_step_all_fit(mode):
 
 def test_batches_never_leave_an_episode():
     data = collect(Counter(), 300)
-    batch = Batch(Sampler(data, np.random.default_rng(0), torch.device("cpu")), 2000)
+    batch = Batch(Sampler(data, data.spaces, np.random.default_rng(0), torch.device("cpu")), 2000)
     episode_of = np.arange(len(data.episode_lengths)).repeat(data.episode_lengths + 1)
     elsewhere, later = batch.elsewhere_in_episode(), batch.later(3)
     for others in (batch.after, elsewhere, later):

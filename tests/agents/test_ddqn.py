@@ -6,9 +6,9 @@ import pytest
 import torch
 from gymnasium.vector import AutoresetMode
 
-from ucf_agents import DDQN, LatentPlanner, evaluate, load_agent, load_representation
-from ucf_agents.data._replay import Experience
-from ucf_envs.worlds._maze_generation import _held_out
+from ucf_agents import DDQN, LatentPlanner, evaluate, load_agent, load_representation, pretrain
+from ucf_agents.agents.losses import double_q_loss, with_observed
+from ucf_envs.worlds.maze_generation import is_held_out
 
 MAZE, ACTIONS = "UCF/RandomMaze-v0", gym.spaces.Discrete(4)
 EAGER = {"warmup_steps": 50, "batch_size": 16}
@@ -28,7 +28,7 @@ def test_a_short_run_learns_and_planning_helps(maze_representation):
     assert agent.env_steps == 16_000
     assert 0.5 < alone < planning
     assert planning > 0.85
-    assert same_weights(before, agent.representation)
+    assert same_weights(before.encoder, agent.representation.encoder)
     assert same_weights(before, maze_representation)
 
 
@@ -44,29 +44,64 @@ def test_it_learns_to_reach_the_gridworlds_goal_from_every_start():
     assert reached.all()
 
 
-def test_the_target_is_double_and_stops_only_at_termination(maze_representation):
-    agent = DDQN(maze_representation, ACTIONS, config={"discount": 0.5, "imagined_targets": False})
-    agent._q = lambda states: torch.tensor([[1.0, 5, 2, 0]]).expand(len(states), -1)
-    agent._target = lambda states: torch.tensor([[9.0, 4, 9, 9]]).expand(len(states), -1)
-    states, rewards = torch.zeros(2, 38), torch.tensor([1.0, 1.0])
-    batch = Experience(states, torch.tensor([0, 2]), rewards, states, torch.tensor([0.0, 1.0]))
-    assert agent._q_errors(batch).flatten().tolist() == [1 - (1 + 0.5 * 4), 2 - 1]
+def test_the_target_is_double_and_stops_only_at_termination():
+    values = torch.tensor([[1.0], [2.0]], requires_grad=True)
+    online = torch.tensor([1.0, 5, 2, 0]).expand(2, 1, -1)
+    target = torch.tensor([9.0, 4, 9, 9], requires_grad=True)
+    rewards, discounts = torch.ones(2, 1), torch.tensor([[0.5], [0.0]])
+    loss = double_q_loss(values, rewards, discounts, online, target.expand(2, 1, -1))
+    assert loss.item() == ((1 - (1 + 0.5 * 4)) ** 2 + (2 - 1) ** 2) / 2
+    loss.backward()
+    assert (values.grad.flatten().tolist(), target.grad) == ([-2, 1], None)
+
+
+def test_imagined_targets_serve_every_action_but_the_one_taken():
+    taken = torch.tensor([1])
+    rewards = with_observed(torch.tensor([[0.0, 7.0]]), taken, torch.tensor([1.0]))
+    after = with_observed(torch.tensor([[[3.0, 2], [7, 7]]]), taken, torch.tensor([[0.0, 4]]))
+    assert (rewards.tolist(), after.tolist()) == ([[0, 1]], [[[3, 2], [0, 4]]])
+    loss = double_q_loss(torch.zeros(1, 2), rewards, torch.full((1, 2), 0.5), after, 2 * after)
+    assert loss.item() == ((0 + 0.5 * 6) ** 2 + (1 + 0.5 * 8) ** 2) / 2
+
+
+def test_an_agent_predicts_with_the_tc_that_it_plans_with(young_agent, maze_representation):
+    obs, _ = gym.make(MAZE).reset(seed=0)
+    for agent in (young_agent, load_agent("random-maze")):
+        plan, latent = LatentPlanner(agent, 1).plan(obs), agent.representation.encode(obs)
+        predicted = agent.representation.predict(latent, plan.actions[0]).controllable
+        assert torch.allclose(predicted, plan.latents.controllable[1], atol=1e-6)
+    assert not same_weights(young_agent.representation, maze_representation)
+
+
+def test_a_transition_rate_of_zero_freezes_the_predictors(maze_representation):
+    agent = DDQN(maze_representation, ACTIONS, config=EAGER | {"transition_lr": 0})
+    assert "transition" not in agent.learn(gym.make_vec(MAZE, 8), 400)[-1]
+    assert same_weights(agent.representation, maze_representation)
+
+
+def test_an_untrained_latent_is_standardised_for_the_end_to_end_arm(maze_data):
+    representation = pretrain(maze_data, preset="paper", steps=0)
+    agent = DDQN(representation, ACTIONS, preset="paper", config={"end_to_end": True})
+    seen = []
+    agent.world_model.q.head.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    agent.q_values(maze_data.frames[::20])
+    assert seen[0].square().mean().item() == pytest.approx(1, abs=0.2)
 
 
 def test_the_target_network_moves_by_tau(maze_representation):
     agent = DDQN(maze_representation, ACTIONS, config=EAGER | {"target_rate": 0.25})
     agent.learn(gym.make_vec(MAZE, 8), 64)
-    before = agent._target.head.first.weight.clone()
+    before = agent.learner.target.head.first.weight.clone()
     agent.update()
-    expected = 0.75 * before + 0.25 * agent._q.head.first.weight
-    assert torch.allclose(agent._target.head.first.weight, expected, atol=1e-7)
-    assert not torch.equal(agent._target.head.first.weight, before)
+    expected = 0.75 * before + 0.25 * agent.world_model.q.head.first.weight
+    assert torch.allclose(agent.learner.target.head.first.weight, expected, atol=1e-7)
+    assert not torch.equal(agent.learner.target.head.first.weight, before)
 
 
 def test_an_own_batched_loop_stores_no_reset_steps_and_encodes_once(maze_representation):
     envs = gym.make_vec("UCF/QuadrupleMaze-v0", 3, max_episode_steps=4)
     agent, encoded = DDQN(maze_representation, ACTIONS, config=EAGER), []
-    agent.representation._model.encoder.register_forward_hook(lambda *call: encoded.append(1))
+    agent.representation.encoder.register_forward_hook(lambda *call: encoded.append(1))
     obs, _ = envs.reset(seed=0)
     assert agent.update() == {}
     for _ in range(25):
@@ -74,8 +109,8 @@ def test_an_own_batched_loop_stores_no_reset_steps_and_encodes_once(maze_represe
         next_obs, reward, terminated, truncated, _ = envs.step(action)
         agent.observe(obs, action, reward, next_obs, terminated, truncated)
         obs = next_obs
-    assert agent.env_steps == len(agent._replay) == 3 * 20
-    assert not agent._replay.state()["terminated"].any()
+    assert agent.env_steps == len(agent.learner.replay) == 3 * 20
+    assert not agent.learner.replay.state()["terminated"].any()
     assert len(encoded) <= 26
     assert set(agent.update()) == {"q", "transition", "reward", "discount"}
 
@@ -84,8 +119,8 @@ def test_an_own_batched_loop_stores_no_reset_steps_and_encodes_once(maze_represe
 def test_learn_stores_only_true_transitions(maze_representation, mode):
     agent = DDQN(maze_representation, ACTIONS)
     agent.learn(gym.make_vec(MAZE, 7, max_episode_steps=3, autoreset_mode=mode), 200)
-    stored = agent._replay.state()
-    assert len(agent._replay) == 200
+    stored = agent.learner.replay.state()
+    assert len(agent.learner.replay) == 200
     assert (stored["rewards"] == -0.1).all()
     assert (stored["next_states"] - stored["states"])[:, 2:].abs().max() < 0.05
 
@@ -94,8 +129,8 @@ def test_a_seed_decides_the_agent(maze_representation):
     agents = [DDQN(maze_representation, ACTIONS, seed, config=EAGER) for seed in (0, 0, 1)]
     for agent in agents:
         agent.learn(gym.make_vec(MAZE, 8), 200)
-    assert same_weights(agents[0]._networks, agents[1]._networks)
-    assert not same_weights(agents[0]._networks, agents[2]._networks)
+    assert same_weights(agents[0].world_model.networks, agents[1].world_model.networks)
+    assert not same_weights(agents[0].world_model.networks, agents[2].world_model.networks)
 
 
 def test_end_to_end_trains_its_own_encoder_and_cannot_plan(maze_representation, tmp_path):
@@ -103,10 +138,11 @@ def test_end_to_end_trains_its_own_encoder_and_cannot_plan(maze_representation, 
         maze_representation, ACTIONS, config=EAGER | {"end_to_end": True, "replay_size": 200}
     )
     agent.learn(gym.make_vec(MAZE, 8), 200)
-    assert not same_weights(agent._q.encoder, maze_representation._model.encoder)
+    assert not same_weights(agent.representation.encoder, maze_representation.encoder)
     agent.save(tmp_path)
     obs, _ = gym.make(MAZE).reset()
     assert torch.equal(load_agent(tmp_path).q_values(obs), agent.q_values(obs))
+    assert same_weights(load_representation(tmp_path).encoder, agent.world_model.q.encoder)
     with pytest.raises(ValueError, match="no model"):
         LatentPlanner(agent)
 
@@ -140,7 +176,7 @@ def test_evaluate_shows_only_held_out_mazes():
         return np.zeros(len(observations), int)
 
     evaluate(look, MAZE, 100)
-    assert _held_out(walls[0]).all()
+    assert is_held_out(walls[0]).all()
 
 
 def test_a_remembered_dataset_fills_the_replay_without_counting_as_steps(
@@ -148,7 +184,7 @@ def test_a_remembered_dataset_fills_the_replay_without_counting_as_steps(
 ):
     agent = DDQN(maze_representation, ACTIONS)
     agent.remember(maze_data)
-    stored = agent._replay.state()
-    assert (len(agent._replay), agent.env_steps) == (len(maze_data), 0)
+    stored = agent.learner.replay.state()
+    assert (len(agent.learner.replay), agent.env_steps) == (len(maze_data), 0)
     assert stored["terminated"].sum() == maze_data.terminated.sum() > 0
     assert (stored["next_states"] - stored["states"])[:, :2].abs().max() < 0.35  # one cell

@@ -26,7 +26,7 @@ MAZE = "UCF/RandomMaze-v0"
 )
 def test_the_encoder_stays_bit_identical(maze_representation, algorithm, arguments, tmp_path):
     obs, _ = gym.make_vec(MAZE, 5, random_start=True).reset(seed=0)
-    expected = maze_representation._standardised(maze_representation._encode(obs))
+    expected = maze_representation.model.dynamics.scaler(maze_representation.model.encode(obs))
 
     def check(model):
         extractors = [each for each in model.policy.modules() if isinstance(each, FrozenEncoder)]
@@ -96,7 +96,7 @@ def test_minari_round_trip_loses_nothing(tmp_path, monkeypatch):
     data = collect(gym.make_vec(MAZE, 3, random_start=True), 400)
     to_minari(data, "maze/random-v0")
     back = from_minari("maze/random-v0")
-    assert (back.env_id, back._spaces) == (MAZE, data._spaces)
+    assert (back.env_id, back.spaces) == (MAZE, data.spaces)
     for name in ("frames", "actions", "rewards", "terminated", "truncated", "episode_lengths"):
         assert np.array_equal(getattr(back, name), getattr(data, name))
         assert getattr(back, name).dtype == getattr(data, name).dtype

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from ucf_agents import pretrain
-from ucf_agents.pretraining import _losses as losses
-from ucf_agents.pretraining._batches import Batch, Sampler
+from ucf_agents.pretraining import losses
+from ucf_agents.pretraining.batches import Batch, Sampler
 
 ZC, ZU = {"encoder.stem", "encoder.controllable"}, {"encoder.stem", "encoder.uncontrollable"}
 TC, TU = {"dynamics.controllable"}, {"dynamics.uncontrollable"}
@@ -43,6 +43,23 @@ def test_unexplained_by_action():
     assert losses.unexplained_by_action(torch.zeros(3, 1), actions) == 1
 
 
+def test_information():
+    guesses = torch.tensor([[0.5, 0.5], [1 - 1e-9, 1e-9]]).log()
+    assert losses.information(guesses, torch.tensor([0.5, 0.5])).tolist() == pytest.approx(
+        [0, math.log(2)], abs=1e-6
+    )
+    assert losses.information(guesses, torch.tensor([0.999, 0.001]))[1] < 0.01
+
+
+def test_off_the_evidence():
+    log_heat = torch.tensor([[0.5, 0.25, 0.25], [0.01, 0.01, 0.98]]).log()
+    evidence = torch.tensor([[2.0, 2, 0], [0, 0, 0]])  # nothing moved in the second transition
+    wide, narrow = (losses.off_the_evidence(log_heat, evidence, each) for each in (0, 1))
+    assert wide == pytest.approx((math.log(2) + math.log(4)) / 2)
+    assert narrow == pytest.approx(-math.log(0.75), abs=2e-3)
+    assert losses.off_the_evidence(log_heat, 0 * evidence, 0.5) == 0
+
+
 def test_gradient_reversal():
     values = torch.tensor([2.0, -3.0], requires_grad=True)
     reversed_values = losses.reverse_gradient(values)
@@ -51,14 +68,14 @@ def test_gradient_reversal():
 
 
 def terms_of(data, method="ucf", **config):
-    model = pretrain(data, method, steps=0, config=config, device="cpu")._model.requires_grad_(True)
+    model = pretrain(data, method, steps=0, config=config, device="cpu").model.requires_grad_(True)
+    model.config = model.config.changed({"updates": 100})
     passes = []
 
-    def keep(module, inputs, outputs):
-        passes.append(outputs)
-
-    model.encoder.register_forward_hook(keep)
-    batch = Batch(Sampler(data, np.random.default_rng(0), torch.device("cpu")), 32)
+    if method == "ucf":
+        heads = model.encoder.heads
+        model.encoder.heads = lambda features: passes.append(heads(features)) or passes[-1]
+    batch = Batch(Sampler(data, data.spaces, np.random.default_rng(0), torch.device("cpu")), 32)
     return model, model.losses(batch, 0), passes, batch
 
 
@@ -69,7 +86,9 @@ def terms_of(data, method="ucf", **config):
         ({}, "uncontrollable", ZU | TU),
         ({}, "h1", ZC | ZU),
         ({}, "h2", ZC),
-        ({}, "action_hint", ZC),
+        ({"action_hint_weight": 1}, "action_hint", ZC),
+        ({}, "evidence", ZC),
+        ({}, "reader", {"reader"}),
         ({"detach_uncontrollable": False}, "controllable", ZC | ZU | TC),
         ({"adversarial_weight": 1}, "adversarial", ZC | {"adversary"}),
         ({"control_loss": "inverse"}, "inverse", ZC | {"inverse"}),
@@ -99,7 +118,7 @@ def test_each_loss_reaches_exactly_its_parameters(maze_data, config, term, expec
 )
 def test_the_spread_setting_chooses_the_terms(maze_data, spread, expected):
     _, terms, _, _ = terms_of(maze_data, spread=spread, action_hint_weight=0, contrast=0)
-    assert set(terms) == expected | {"controllable", "uncontrollable"}
+    assert set(terms) == expected | {"controllable", "uncontrollable", "reader", "evidence"}
     if spread != "reconstruction":
         assert sum(terms[name] for name in expected) == 1
 
@@ -120,7 +139,9 @@ def test_without_the_residual_lc_pulls_only_on_the_target(maze_data):
 
 
 def test_the_encoder_gets_the_adversarys_gradient_reversed(maze_data):
-    model, terms, [(zc, zu)], _ = terms_of(maze_data, adversarial_weight=1)
+    model, terms, [(zc, zu)], _ = terms_of(
+        maze_data, adversarial_weight=1, controllable_head="keypoint"
+    )
     plain = (model.adversary(zc[:32]) - zu[:32].detach()).square().mean()
     wanted = [zc, model.adversary[0].weight]
     actual, unreversed = (

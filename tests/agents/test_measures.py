@@ -116,3 +116,15 @@ def test_action_accuracy():
 def test_rows_must_match():
     with pytest.raises(ValueError, match="one row for each"):
         analysis.share(np.zeros((3, 2)), np.zeros(4))
+
+
+@pytest.mark.parametrize("scale", [1, 1000], ids=["floats", "sparse integers"])
+def test_continuous_factors_are_scored_properly(scale):
+    factors, noise = np.random.default_rng(1).random((2, 600, 2))
+    factors = factors if scale == 1 else (scale * factors).round()
+    assert analysis.share(noise, factors) < 0.05
+    assert analysis.share(factors, factors) > 0.97
+    assert analysis.share(factors, factors[:, 0]) == pytest.approx(0.5, abs=0.15)
+    assert analysis.leak(noise, factors) > 0.95
+    assert analysis.mig(factors, factors) > 0.7 > 0.1 > analysis.mig(noise, factors)
+    assert analysis.dci(factors, factors).disentanglement > 0.8

@@ -1,11 +1,13 @@
+from types import SimpleNamespace
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 
 from ucf_agents import LatentPlanner, load_agent
-from ucf_agents.control._search import Model, search
-from ucf_envs.worlds._maze_generation import distances
+from ucf_agents.planning.search import search
+from ucf_envs.worlds.maze_generation import distances
 
 MAZE, DISCOUNT = "UCF/RandomMaze-v0", 0.9
 
@@ -35,17 +37,17 @@ def perfect_model(walls):
         fading = DISCOUNT ** (steps[after[..., 0].long(), after[..., 1].long()] - 1)
         return rewards + discounts * (fading - 0.1 * (1 - fading) / (1 - DISCOUNT))
 
-    return Model(q_values, imagine, resolution=torch.full((2,), 0.1))
+    return SimpleNamespace(q_values=q_values, imagine=imagine, resolution=torch.full((2,), 0.1))
 
 
 @torch.no_grad()
 @pytest.mark.parametrize(("depth", "breadth"), [(0, 3), (1, 3), (3, 3), (3, 4), (4, 2), (6, 1)])
 def test_it_equals_a_recursive_reading_of_the_equations(young_agent, depth, breadth):
     obs, _ = gym.make_vec(MAZE, 3, random_start=True).reset(seed=0)
-    model = Model(young_agent._q, young_agent._model.imagine)
+    model = young_agent.world_model
     expected = [
         [sum(equation_8(model, z[None], a, d, breadth) for d in range(depth + 1)) for a in range(4)]
-        for z in young_agent._states(obs)
+        for z in model.encode(obs)
     ]
     values = LatentPlanner(young_agent, depth, breadth).q_values(obs)
     assert np.allclose(values.cpu(), expected, atol=1e-4)
@@ -71,13 +73,12 @@ def test_with_a_perfect_model_and_exact_values_it_acts_optimally(depth):
 
 def test_merging_equal_nodes_saves_work_and_changes_no_value():
     model, sizes = perfect_model(gym.make(MAZE).reset(seed=0)[1]["uncontrollable"]), []
-    counting = model._replace(
-        imagine=lambda cells: sizes.append(len(cells)) or model.imagine(cells)
-    )
+    counting = SimpleNamespace(**vars(model))
+    counting.imagine = lambda cells: sizes.append(len(cells)) or model.imagine(cells)
     roots = torch.tensor([[5.0, 1], [1, 6]])
     merged, whole = (
         search(counting, roots, 8, 3),
-        search(model._replace(resolution=None), roots, 8, 3),
+        search(SimpleNamespace(**vars(model) | {"resolution": None}), roots, 8, 3),
     )
     assert torch.allclose(merged.values, whole.values)
     assert len(sizes) == 8  # one call a level, for both roots

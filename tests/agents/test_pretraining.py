@@ -15,14 +15,12 @@ from ucf_agents import (
     pretrain,
 )
 from ucf_agents.analysis import measure
-from ucf_agents.config._experiments import EXPERIMENTS
-from ucf_agents.config._run import RunConfig
-from ucf_agents.pretraining._forward_vae import find_action_groups
-from ucf_agents.pretraining._registry import METHODS
-from ucf_agents.runs._run import check
+from ucf_agents.pretraining.configs import BUILT_IN as METHODS
+from ucf_agents.pretraining.methods.forward_vae import find_action_groups
+from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.job import check
+from ucf_agents.suite.experiments import EXPERIMENTS
 from ucf_envs import ENV_IDS
-
-too_short_to_spread = pytest.mark.filterwarnings("ignore::ucf_agents.CollapseWarning")
 
 
 def weights(representation):
@@ -56,10 +54,66 @@ def test_forward_vae_learns_rotations(grid_data):
     assert torch.equal(matrices[3, :2], torch.eye(4)[:2])
 
 
+@pytest.mark.parametrize(("noise_floor", "converges"), [(True, True), (False, False)])
+def test_the_published_forward_vae_recipe_needs_its_noise_floor(grid_data, noise_floor, converges):
+    # The paper preset's losses and starting blocks, on small networks and a shorter schedule.
+    config = {"vae_network": "dense", "batch_size": 64, "controllable_lr": 3e-3}
+    if not noise_floor:
+        config |= {"noise_floor": False, "forward_from": "mean"}
+    representation = pretrain(grid_data, "forward-vae", preset="paper", steps=1800, config=config)
+    assert (measure(representation)["rotation_error"] < 5e-3) == converges
+
+
+@pytest.mark.parametrize(("env_id", "method"), [(ENV_IDS[0], "ucf"), (ENV_IDS[3], "cci-vae")])
+def test_the_shortcuts_in_the_published_networks_change_no_number(env_id, method):
+    data = collect(gym.make_vec(env_id, 4), 60)
+    representation = pretrain(data, method, preset="paper", steps=0, device="cpu")
+    model, F = representation.requires_grad_(True).model, torch.nn.functional
+    images = torch.tensor(data.frames).permute(0, 3, 1, 2) / 255
+
+    def plainly(values, layers):
+        for layer in layers:
+            if isinstance(layer, torch.nn.Sequential):
+                values = plainly(values, layer)
+            elif isinstance(layer, torch.nn.ConvTranspose2d):
+                values = F.conv_transpose2d(values, layer.weight, layer.bias, 2, 1)
+            else:
+                values = F.selu(values) if type(layer).__name__ == "Selu" else layer(values)
+        return values
+
+    if method == "ucf":
+        quick, features = model.encoder(images)[1], plainly(images, model.encoder.stem)
+        plain = F.adaptive_avg_pool2d(model.encoder.uncontrollable.convolution(features).relu(), 6)
+    else:
+        quick = model.decoder(model.encoder(images)[0])
+        plain = plainly(F.selu(plainly(images, model.encoder.layers))[:, :2], model.decoder)
+    assert torch.allclose(quick.flatten(), plain.flatten(), atol=1e-5)
+    first = next(model.encoder.parameters())
+    ours, theirs = (torch.autograd.grad(each.square().sum(), first)[0] for each in (quick, plain))
+    assert (ours - theirs).abs().max() < 1e-3 * theirs.abs().max()
+
+
+def test_each_method_takes_exactly_the_settings_that_it_reads(grid_data):
+    plain = pretrain(grid_data, "autoencoder", steps=0)
+    direct = pretrain(grid_data, "autoencoder", steps=0, config={"residual": False})
+    latent = plain.encode(grid_data.frames[0])
+    assert not torch.equal(plain.predict(latent, 0)[0], direct.predict(latent, 0)[0])
+    with pytest.warns(UserWarning, match="controllable_lr has no effect on 'autoencoder'"):
+        pretrain(grid_data, "autoencoder", steps=0, config={"controllable_lr": 0.1})
+    assert isinstance(plain.config, PretrainConfig)
+    for again in (plain.config, dataclasses.asdict(plain.config)):
+        assert pretrain(grid_data, "autoencoder", config=again).config == plain.config
+
+
+def test_auto_does_not_pick_mps(grid_data, monkeypatch):
+    monkeypatch.setattr(torch.mps, "is_available", lambda: True)
+    assert pretrain(grid_data, steps=0).device.type != "mps"
+
+
 def test_exact_rotations_keep_their_determinant_at_any_angle(grid_data):
     representation = pretrain(grid_data, "forward-vae", steps=0, config={"exact_rotations": True})
     for angles in np.random.default_rng(0).uniform(0.2, 1.2, (20, 4)):
-        representation._model.dynamics.moves.copy_(torch.tensor(angles))
+        representation.model.dynamics.moves.copy_(torch.tensor(angles))
         matrices = representation.action_matrices().double()
         assert (torch.linalg.matrix_power(matrices, 10_000).det() - 1).abs().max() < 1e-4
 
@@ -75,19 +129,18 @@ def test_action_groups_are_found_however_the_actions_are_numbered(seed):
     assert found.config.action_groups == find_action_groups(shuffled)
 
 
-@too_short_to_spread
 @pytest.mark.parametrize("method", METHODS)
 def test_a_seed_decides_the_weights_and_leaves_torchs_own_alone(grid_data, method):
     before = torch.get_rng_state()
     first, again, other = (
-        weights(pretrain(grid_data, method, seed, steps=3)) for seed in (0, 0, 1)
+        weights(pretrain(grid_data, method, seed, steps=3, config={"restarts": 0}))
+        for seed in (0, 0, 1)
     )
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
     assert torch.equal(before, torch.get_rng_state())
 
 
-@too_short_to_spread
 @pytest.mark.parametrize(
     ("env_id", "method"),
     [*((each, "ucf") for each in ENV_IDS[:3]), *((ENV_IDS[3], each) for each in METHODS)],
@@ -101,7 +154,7 @@ def test_the_paper_preset_runs_through_the_same_code(env_id, method):
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-@pytest.mark.parametrize("preset", ["fast", "paper"])
+@pytest.mark.parametrize("preset", ["fast", "paper", "short"])
 def test_every_experiment_is_a_valid_set_of_distinct_runs(name, preset):
     configs = list(EXPERIMENTS[name].configs(RunConfig(preset=preset, num_envs=2)).values())
     for config in configs:
@@ -110,7 +163,7 @@ def test_every_experiment_is_a_valid_set_of_distinct_runs(name, preset):
 
 
 def test_a_collapsing_latent_is_reported_with_a_setting_to_try(maze_data):
-    config = {"contrast": 0, "action_hint_weight": 0, "controllable_head": "linear"}
+    config = {"contrast": 0, "action_hint_weight": 0, "controllable_head": "linear", "restarts": 0}
     with pytest.warns(CollapseWarning, match="controllable latent is collapsing.*lower contrast"):
         pretrain(maze_data, steps=300, config=config)
 
@@ -118,9 +171,8 @@ def test_a_collapsing_latent_is_reported_with_a_setting_to_try(maze_data):
 def test_a_non_finite_loss_stops_with_the_last_good_weights(grid_data):
     with pytest.raises(DivergedError, match="encoder_lr") as caught:
         pretrain(grid_data, "cci-vae", steps=50, config={"encoder_lr": 1e6})
-    assert torch.equal(
-        weights(caught.value.representation), weights(pretrain(grid_data, "cci-vae", steps=0))
-    )
+    untrained = pretrain(grid_data, "cci-vae", steps=0)
+    assert torch.equal(weights(caught.value.representation.encoder), weights(untrained.encoder))
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_copy_made_after_rendering_goes_on_alike(env_id, options, render_mode,
     play(env, 5)
     env.render()
     twin = clone(env)
-    assert twin.unwrapped._window is None
+    assert vars(twin.unwrapped)["_window"] is None
     env.unwrapped.render_mode = twin.unwrapped.render_mode = None
     assert data_equivalence(play(env), play(twin), exact=True)
     env.close()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ucf_envs.worlds._maze_layout import read_layout
+from ucf_envs.worlds.maze_layout import read_layout
 
 MAZE = "UCF/RandomMaze-v0"
 CLEAN = "######\n#..#K#\n#.##.#\n#A...#\n#....#\n######\n"

@@ -6,9 +6,9 @@ import gymnasium as gym
 import pygame
 import pytest
 
-from ucf_envs._game import Game
-from ucf_envs._window import Window
+from ucf_envs.game import Game
 from ucf_envs.play import play
+from ucf_envs.window import Window
 
 MAZE, LAYOUT = "UCF/RandomMaze-v0", "#####\n#.#K#\n#A..#\n#...#\n#####"
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from ucf_envs import HELD_OUT_LEVEL
-from ucf_envs.worlds import _maze_generation as generation
+from ucf_envs.worlds import maze_generation as generation
 
 MAZE, QUADRUPLE = "UCF/RandomMaze-v0", "UCF/QuadrupleMaze-v0"
 CATCHER, GRIDWORLD = "UCF/Catcher-v0", "UCF/CyclicGridworld-v0"
@@ -26,7 +26,7 @@ def first_episodes(envs, policy):
 
 def test_about_68_percent_of_uniform_placements_are_solvable():
     seeds = np.random.default_rng(0).integers(2**63, size=100_000).astype(np.uint64)
-    walls = generation._scatter(seeds, 8, 10, np.zeros(len(seeds), bool))
+    walls = generation.scatter(seeds, 8, 10, np.zeros(len(seeds), bool))
     solvable = generation.distances(walls, np.array([1, 6]))[:, 5, 1] != generation.UNREACHABLE
     assert solvable.mean() == pytest.approx(0.684, abs=0.005)
 
@@ -115,7 +115,7 @@ def test_distractors_move_on_the_floor_whatever_the_agent_does(env_id):
         env.reset(seed=4)
         tracks.append(np.array([env.step(action)[4]["distractors"] for _ in range(40)]))
     core = env.unwrapped
-    walls = core._world.walls(np.array([core.get_state()]))[0]
+    walls = core.world.walls(np.array([core.get_state()]))[0]
     assert np.array_equal(*tracks)
     assert np.abs(np.diff(tracks[0], axis=0)).sum(axis=2).max() == 1
     assert not walls[tracks[0][..., 0], tracks[0][..., 1]].any()

@@ -17,6 +17,7 @@ size = 5
 [pretrain]
 updates = 30
 dynamics_updates = 10
+restarts = 0
 
 [agent]
 steps = 400

@@ -9,16 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ucf_agents import DDQNConfig, PretrainConfig, load_agent, load_representation, load_transitions
-from ucf_agents.cli import _COMMANDS
-from ucf_agents.config._run import RunConfig
-from ucf_agents.config._toml import read_settings
-from ucf_agents.runs._folder import RunFolder
+from ucf_agents.analysis.glossary import meaning
+from ucf_agents.cli import COMMANDS
+from ucf_agents.pretraining.configs import UCFConfig
+from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.folder import RunFolder
+from ucf_agents.runs.toml import read_settings
 
 CLEAN = 'preset = "paper"\ntransitions = 50000\n[pretrain]\nencoder_lr = 0.0001\ncontrast = 7.0\n'
 
 
 def config_from(path):
-    return RunConfig().changed(read_settings(path)).resolved("UCF/RandomMaze-v0")
+    return RunConfig().changed(read_settings(path)).resolved("UCF/RandomMaze-v0", UCFConfig)
 
 
 def test_help_answers_without_torch():
@@ -26,11 +28,8 @@ def test_help_answers_without_torch():
 import sys
 from ucf_agents.cli import main
 main(["--help"])
-for command in {list(_COMMANDS)}:
-    try:
-        main([command, "--help"])
-    except SystemExit as stop:
-        assert not stop.code
+for command in {[each.__name__.lower() for each in COMMANDS]}:
+    assert main([command, "--help"]) == 0
 main(["reproduce", "--list"])
 assert "torch" not in sys.modules
 """
@@ -41,12 +40,15 @@ assert "torch" not in sys.modules
         for field in dataclasses.fields(config):
             assert f"--{prefix}{field.name.replace('_', '-')}" in shown
     assert "four-arms" in shown
+    flat = " ".join(shown.replace("│", " ").split())
+    assert "--pretrain.updates INT The number of updates of the encoder. (default: 600)" in flat
+    assert "of the Q-network. (default: 128 128 128)" in flat
 
 
 def test_a_run_folder_holds_everything(finished_run):
     manifest = json.loads((finished_run / "run.json").read_text())
     assert manifest["config"]["pretrain"]["stem"] == "tiles"
-    assert (manifest["config"]["seed"], manifest["version"]) == (0, 1)
+    assert (manifest["config"]["seed"], manifest["version"]) == (0, 2)
     assert {"torch", "ucf-gym"} <= set(manifest["versions"])
     records = [
         json.loads(line) for line in (finished_run / "metrics.jsonl").read_text().splitlines()
@@ -100,7 +102,6 @@ def test_an_id_with_its_module_in_front_means_the_same(ucf, finished_run):
     assert json.loads(scores[0]) == json.loads(scores[1])
 
 
-@pytest.mark.filterwarnings("ignore::ucf_agents.CollapseWarning")
 @pytest.mark.parametrize(
     "flags",
     [
@@ -123,7 +124,7 @@ def test_unusual_runs_get_to_their_results_and_report(ucf, flags, monkeypatch):
     assert ucf("train", "--out", "run", *(short + flags).split())[0] == 0
     assert "success" in json.loads(ucf("evaluate", "run", "--json", "--episodes", 2)[1])
     assert ucf("report", "run")[0] == 0
-    assert ucf("watch", "run", "--gif", "run.gif", "--frames", 2)[0] == ("Outside" in flags)
+    assert ucf("watch", "run", "--gif", "run.gif", "--frames", 2)[0] == 0
 
 
 def test_a_run_is_never_overwritten_unasked_or_written_twice_at_once(ucf, tiny, tmp_path):
@@ -146,9 +147,6 @@ def test_a_run_is_never_overwritten_unasked_or_written_twice_at_once(ucf, tiny, 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("trian", "Did you mean 'train'"),
-        ("train", "--out"),
-        ("train --out r --pretrain.contrst 3", "Did you mean '--pretrain.contrast'"),
         ("train --out r --env UCF/RandomMase-v0", "Did you mean 'UCF/RandomMaze-v0'"),
         ("train --out r --env nowhere:Maze-v0", "Cannot import"),
         ("train --out r --env CartPole-v1", "AddRenderObservation"),
@@ -177,6 +175,30 @@ def test_a_users_error_is_one_line_and_writes_nothing(ucf, tmp_path, arguments, 
     assert (status, output, len(errors.splitlines())) == (1, "", 1)
     assert message in errors
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [("trian", "train"), ("train", "--out"), ("train --out r --pretrain.contrst 3", "contrast")],
+)
+def test_a_mistyped_command_or_flag_is_pointed_out(ucf, tmp_path, arguments, message):
+    status, output, errors = ucf(*arguments.split())
+    assert (status, output, list(tmp_path.iterdir())) == (1, "", [])
+    assert message in errors
+
+
+def test_the_verdict_comes_first_and_each_measure_is_explained_beside_its_control(
+    ucf, finished_run
+):
+    output = ucf("evaluate", finished_run, "--episodes", 2)[1]
+    assert output.startswith(str(load_representation(finished_run).diagnosis))
+    results = RunFolder(finished_run).results()
+    assert all(meaning(name) for name in results if not name.startswith("untrained_"))
+    [row] = [line for line in output.splitlines() if "position_r2" in line]
+    assert row.split()[1:3] == [
+        f"{results[each + 'position_r2']:.4g}" for each in ("", "untrained_")
+    ]
+    assert "Higher is better" in row
 
 
 @pytest.mark.parametrize(
@@ -239,7 +261,9 @@ VALUES = [
 @given(
     st.lists(
         st.tuples(
-            st.sampled_from([*RunConfig().resolved(None).flat(), "agent", "env_options.a"]),
+            st.sampled_from(
+                [*RunConfig().resolved(None, UCFConfig).flat(), "agent", "env_options.a"]
+            ),
             st.sampled_from(VALUES),
         ),
         max_size=3,

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from ucf_agents.runs._folder import RunFolder
+from ucf_agents.runs.folder import RunFolder
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -30,10 +30,10 @@ def sabotaged(*args, **kwargs):
 setattr(owner, name, sabotaged)
 sys.exit(main(arguments))
 """
-PRETRAINING = "ucf_agents.pretraining._loop:Pretrainer.step"
-LEARNING = "ucf_agents.control._ddqn:DDQN.update"
-TENSORS_UNNAMED = "ucf_agents._storage.commit"
-MANIFEST_UNSWAPPED = "ucf_agents._files.commit"
+PRETRAINING = "ucf_agents.pretraining.loop:Pretrainer.step"
+LEARNING = "ucf_agents.agents.learner:Learner.update"
+TENSORS_UNNAMED = "ucf_agents.core.storage.commit"
+MANIFEST_UNSWAPPED = "ucf_agents.core.files.commit"
 
 
 def disturb(tiny, out, target, count, number, checkpoint_seconds):
@@ -102,3 +102,22 @@ def test_ctrl_c_and_sigterm_save_first(ucf, tiny, finished_run, tmp_path):
         assert json.loads((out / "checkpoint.json").read_text())["content"][stage]["done"] >= 15
     assert ucf("train", "--out", out, "--resume")[0] == 0
     assert outcome(out) == outcome(finished_run)
+
+
+def test_a_run_that_restarts_resumes_exactly_and_counts_every_attempt(ucf, tiny, tmp_path):
+    # No predictor learns at a rate of zero, so every attempt fails its checks.
+    config = tmp_path / "restarting.toml"
+    config.write_text(
+        tiny.read_text().replace(
+            "restarts = 0", "restarts = 2\ndynamics_lr = 0\ncontrollable_lr = 0"
+        )
+    )
+    assert ucf("train", "--config", config, "--out", "whole")[0] == 0
+    for count in (41, 25):  # just after the first restart, and within the second attempt
+        assert disturb(config, tmp_path / "run", PRETRAINING, count, signal.SIGKILL, 0).returncode
+    status, output, _ = ucf("train", "--out", "run", "--resume")
+    assert output.startswith("The latent did not pass its checks after 2 restarts")
+    assert (status, outcome(tmp_path / "run")) == (0, outcome(tmp_path / "whole"))
+    run = RunFolder("run")
+    assert (run.results()["latent_ok"], run.results()["restarts"]) == (0, 2)
+    assert run.metrics("pretrain")[-1]["update"] == 3 * 40

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ucf_agents import LatentPlanner, load_agent, load_representation, load_transitions
-from ucf_agents._storage import VERSIONS, FormatError
-from ucf_agents.runs._folder import RunFolder
+from ucf_agents.core.storage import VERSIONS, FormatError
+from ucf_agents.runs.folder import RunFolder
 
 STORED = Path(__file__).parent.parent / "formats"
 LOADERS = {"agent": load_agent, "dataset": load_transitions, "representation": load_representation}
@@ -118,7 +118,7 @@ def test_any_edit_of_a_manifest_loads_or_gets_our_own_error(tmp_path_factory, ki
     except FormatError as error:
         assert str(folder) in str(error)
     else:
-        assert loaded._spaces.shape == (30, 30, 1)
+        assert loaded.spaces.shape == (30, 30, 1)
 
 
 def test_a_full_disk_leaves_the_previous_save_whole(young_agent, tmp_path):

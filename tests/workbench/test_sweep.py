@@ -1,10 +1,11 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 import ray
 
-from ucf_agents.runs._summary import Outcome, Statistics, write_summary
+from ucf_agents.runs.summary import Outcome, Statistics, write_summary
 
 
 def runs_of(folder):
@@ -70,3 +71,15 @@ def test_names_stay_text_in_the_csv_file(tmp_path):
     write_summary([Outcome('=SUM(1,"2")', 0, None, "cpu", {"return": -1.0}, [])], tmp_path)
     [row] = csv.DictReader((tmp_path / "summary.csv").read_text().splitlines())
     assert (row["setting"], row["mean"], row["standard_error"]) == ('\'=SUM(1,"2")', "-1.0", "")
+
+
+@pytest.mark.parametrize("runs", [2, 3, 5, 10])
+def test_the_intervals_cover_the_truth_95_times_in_100(runs):
+    found = [Statistics.of(each) for each in np.random.default_rng(0).normal(size=(1500, runs))]
+    of_mean = np.mean([each.mean_low < 0 < each.mean_high for each in found])
+    of_middle = np.mean([each.interquartile_low < 0 < each.interquartile_high for each in found])
+    assert (of_mean, of_middle) == pytest.approx((0.95, 0.95), abs=0.025)
+
+
+def test_the_interval_of_three_seeds_by_hand():
+    assert Statistics.of([1, 2, 3]).mean_high == pytest.approx(2 + 4.303 / 3**0.5, abs=1e-3)

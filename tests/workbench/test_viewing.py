@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from ucf_agents import LatentPlanner, load_agent
-from ucf_agents.analysis._watch import Viewer
-from ucf_envs._window import Window
+from ucf_agents.analysis.watch import Viewer
+from ucf_envs.window import Window
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 HOSTILE = "<img src=x onerror=alert(1)>$\\frac$&amp;\"'"
@@ -60,7 +60,7 @@ def test_a_click_adds_a_wall_and_the_plan_changes():
     before, action = viewer.picture(), planner.act(viewer.game.observation)
 
     def click(row, column):
-        x, y = viewer._panels[0].transData.transform((column + 0.5, row + 0.5))
+        x, y = viewer.panels[0].transData.transform((column + 0.5, row + 0.5))
         viewer.click(int(x), int(len(before) - y))
         return viewer.game.core.get_state()["walls"][row, column]
 

@@ -1,60 +1,64 @@
-"""Measures of a latent, and the papers' figures."""
+"""Measures and figures of any representation in any env, and the figures of the two papers."""
 
-from ucf_agents.analysis._latent_figures import plot_all_states, plot_trajectories
-from ucf_agents.analysis._measures import (
-    dci,
-    leak,
-    mig,
-    position_r2,
-    share,
-    step_accuracy,
-    wall_accuracy,
-)
-from ucf_agents.analysis._overview import plot_learning_curve
-from ucf_agents.analysis._panels import plot_catcher, plot_latent, plot_plans
-from ucf_agents.analysis._scores import measure
-from ucf_agents.analysis._symmetry import (
-    action_accuracy,
-    composed_determinants,
-    equivariance_error,
-    orbit_dispersion,
-    rollout_accuracy,
-    rotation_error,
-)
-from ucf_agents.analysis._symmetry_figures import (
-    plot_action_accuracy,
-    plot_circles,
-    plot_determinants,
-    plot_rollout,
-    plot_traversals,
-)
-from ucf_agents.analysis._watch import record_gif
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "action_accuracy",
-    "composed_determinants",
-    "dci",
-    "equivariance_error",
-    "leak",
-    "measure",
-    "mig",
-    "orbit_dispersion",
-    "plot_action_accuracy",
-    "plot_all_states",
-    "plot_catcher",
-    "plot_circles",
-    "plot_determinants",
-    "plot_latent",
-    "plot_learning_curve",
-    "plot_plans",
-    "plot_rollout",
-    "plot_trajectories",
-    "plot_traversals",
-    "position_r2",
-    "record_gif",
-    "rollout_accuracy",
-    "rotation_error",
-    "share",
-    "step_accuracy",
-    "wall_accuracy",
-]
+from ucf_agents.core.exports import on_first_use
+
+if TYPE_CHECKING:
+    from ucf_agents.analysis.curves import plot_learning_curve
+    from ucf_agents.analysis.forests import action_accuracy, plot_action_accuracy
+    from ucf_agents.analysis.measures import (
+        DCI,
+        dci,
+        leak,
+        mig,
+        position_r2,
+        share,
+        step_accuracy,
+        wall_accuracy,
+    )
+    from ucf_agents.analysis.panels import plot_latent, plot_plans
+    from ucf_agents.analysis.probes import Probe, probe
+    from ucf_agents.analysis.scores import measure
+    from ucf_agents.analysis.symmetry import (
+        composed_determinants,
+        equivariance_error,
+        orbit_dispersion,
+        rollout_accuracy,
+        rotation_error,
+    )
+    from ucf_agents.analysis.trajectories import plot_trajectories
+    from ucf_agents.analysis.watch import record_gif
+    from ucf_agents.pretraining.diagnosis import Diagnosis
+    from ucf_agents.pretraining.representation import diagnose
+    from ucf_agents.suite.symmetry_figures import (
+        plot_circles,
+        plot_determinants,
+        plot_rollout,
+        plot_traversals,
+    )
+    from ucf_agents.suite.ucf_figures import plot_all_states, plot_catcher
+
+__getattr__, __all__ = on_first_use(
+    __name__,
+    {
+        "analysis.curves": "plot_learning_curve",
+        "analysis.forests": "action_accuracy plot_action_accuracy",
+        "analysis.measures": "DCI dci leak mig position_r2 share step_accuracy wall_accuracy",
+        "analysis.panels": "plot_latent plot_plans",
+        "analysis.probes": "Probe probe",
+        "analysis.scores": "measure",
+        "analysis.symmetry": "composed_determinants equivariance_error orbit_dispersion "
+        "rollout_accuracy rotation_error",
+        "analysis.trajectories": "plot_trajectories",
+        "analysis.watch": "record_gif",
+        "pretraining.diagnosis": "Diagnosis",
+        "pretraining.representation": "diagnose",
+        "suite.symmetry_figures": "plot_circles plot_determinants plot_rollout plot_traversals",
+        "suite.ucf_figures": "plot_all_states plot_catcher",
+    },
+)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,1 @@
-"""Collecting and holding experience. Private."""
+"""Collecting experience and holding it."""

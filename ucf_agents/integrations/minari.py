@@ -6,8 +6,8 @@ import warnings
 import gymnasium as gym
 import numpy as np
 
-from ucf_agents._memory import require_memory
-from ucf_agents.data._transitions import Transitions
+from ucf_agents.core.memory import require_memory
+from ucf_agents.data.transitions import Transitions
 
 try:
     import minari
@@ -22,7 +22,7 @@ _ENV_ID = "ucf_env_id"
 
 def to_minari(data: Transitions, dataset_id: str) -> None:
     """Store `data` under an id such as "maze/random-v0"."""
-    frames, spaces = data.frames, data._spaces
+    frames, spaces = data.frames, data.spaces
     low, high = (0, 255) if frames.dtype == np.uint8 else (frames.min(), frames.max())
     buffers = [
         EpisodeBuffer(

@@ -14,9 +14,9 @@ from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
-from ucf_agents import _storage
-from ucf_agents.data._rollout import autoreset_mode
-from ucf_agents.pretraining._representation import Representation
+from ucf_agents.core import storage
+from ucf_agents.data.rollout import autoreset_mode
+from ucf_agents.pretraining.representation import Representation
 
 __all__ = ["FrozenEncoder", "LatentObservation", "VecEnvAdapter"]
 
@@ -24,18 +24,18 @@ __all__ = ["FrozenEncoder", "LatentObservation", "VecEnvAdapter"]
 class LatentObservation(
     gym.ObservationWrapper[np.ndarray, Any, Any], gym.utils.RecordConstructorArgs
 ):
-    """Observations become zc and zu side by side, centred and scaled."""
+    """A wrapper whose observations are zc and zu side by side, centred and scaled, as (n,)."""
 
     def __init__(self, env: gym.Env[Any, Any], representation: Representation) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, representation=representation)
         gym.ObservationWrapper.__init__(self, env)
-        representation._spaces.require_same(env)
+        representation.spaces.require_same(env)
         self._representation = representation
-        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (representation._sizes.latent,))
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (representation.sizes.latent,))
 
     def observation(self, observation: Any) -> np.ndarray:
-        latents = self._representation._encode(np.asarray(observation)[None])
-        return self._representation._standardised(latents)[0].cpu().numpy()
+        model = self._representation.model
+        return model.dynamics.scaler(model.encode(np.asarray(observation)[None]))[0].cpu().numpy()
 
 
 class FrozenEncoder(BaseFeaturesExtractor):
@@ -45,31 +45,47 @@ class FrozenEncoder(BaseFeaturesExtractor):
     the module tree, beyond the reach of initialisation, optimisers and target updates.
     """
 
-    def __init__(self, observation_space: gym.Space[Any], description: str, weights: bytes) -> None:
+    def __init__(
+        self,
+        observation_space: gym.Space[Any],
+        description: str,
+        weights: bytes,
+        encoder: torch.nn.Module | None = None,
+    ) -> None:
         tree = json.loads(description)
-        if tree["version"] > _storage.VERSIONS["representation"]:
-            raise _storage.FormatError("This model's encoder has a newer format. Upgrade ucf-gym.")
-        representation = Representation._from_tree(
-            tree | {"weights": safetensors.torch.load(weights)}
+        if tree["version"] > storage.VERSIONS["representation"]:
+            raise storage.FormatError("This model's encoder has a newer format. Upgrade ucf-gym.")
+        representation = Representation.from_tree(
+            tree | {"weights": safetensors.torch.load(weights)}, encoder
         )
-        shape, given = representation._spaces.shape, observation_space.shape or ()
+        shape, given = representation.spaces.shape, observation_space.shape or ()
         if given not in (shape, (shape[-1], *shape[:-1])):
             raise ValueError(f"The encoder takes observations of shape {shape}, not {given}.")
-        super().__init__(observation_space, representation._sizes.latent)
+        super().__init__(observation_space, representation.sizes.latent)
         self._hidden = (representation,)
         self._was_transposed = given != shape
         self._was_divided = is_image_space(observation_space)
 
     @classmethod
     def policy_kwargs(cls, representation: Representation) -> dict[str, Any]:
-        tree = representation._tree()
-        tree["version"] = _storage.VERSIONS["representation"]
-        weights = {name: each.cpu().clone() for name, each in tree.pop("weights").items()}
-        arguments = {"description": json.dumps(tree), "weights": safetensors.torch.save(weights)}
+        """Return the `policy_kwargs` that make a policy see this representation's latent."""
+        tree = representation.to_tree()
+        tree["version"] = storage.VERSIONS["representation"]
+        weights = {
+            name: each.cpu().clone(memory_format=torch.contiguous_format)
+            for name, each in tree.pop("weights").items()
+        }
+        arguments: dict[str, Any] = {
+            "description": json.dumps(tree),
+            "weights": safetensors.torch.save(weights),
+        }
+        if representation.model.has_own_encoder:
+            arguments["encoder"] = copy.deepcopy(representation.encoder).cpu()
         return {"features_extractor_class": cls, "features_extractor_kwargs": arguments}
 
     @property
     def representation(self) -> Representation:
+        """The representation inside."""
         return self._hidden[0]
 
     @torch.no_grad()
@@ -79,7 +95,7 @@ class FrozenEncoder(BaseFeaturesExtractor):
             representation.to(observations.device)
         frames = (observations * 255).round() if self._was_divided else observations
         frames = frames.movedim(1, -1) if self._was_transposed else frames
-        return representation._standardised(representation._forward(frames))
+        return representation.model.dynamics.scaler(representation.model(frames))
 
 
 class VecEnvAdapter(VecEnv):

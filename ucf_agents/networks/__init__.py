@@ -1,1 +1,1 @@
-"""Encoders, decoders and predictors. Private."""
+"""Encoders, decoders and predictors. They take plain arguments, never a config."""

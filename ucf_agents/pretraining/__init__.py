@@ -1,1 +1,1 @@
-"""Learning a representation without labels: one file a method, one loop. Private."""
+"""Learning a representation without labels: one file for each method, and one loop for all."""

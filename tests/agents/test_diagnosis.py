@@ -1,0 +1,135 @@
+"""Each check objects to a latent that has its fault, and to no other."""
+
+import dataclasses
+import warnings
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+
+from ucf_agents import (
+    CollapseWarning,
+    LatentWarning,
+    Representation,
+    collect,
+    load_representation,
+    pretrain,
+)
+from ucf_agents.analysis import diagnose, measure
+
+MAZE = "UCF/RandomMaze-v0"
+
+
+class Oracle(torch.nn.Module):
+    """Reads the agent, the walls and a distractor off a maze's pixels, to be mixed at will."""
+
+    def __init__(self, mix):
+        super().__init__()
+        self.mix = mix
+
+    def forward(self, images):
+        def place(brightness):
+            mask = ((images[:, 0] * 255).round() == brightness).float()
+            profiles = torch.stack([mask.sum(dim=1), mask.sum(dim=2)], dim=1)
+            return profiles @ torch.linspace(-1, 1, 48) / mask.sum(dim=(1, 2))[:, None].clamp(min=1)
+
+        walls = (images[:, 0, 6:42:6, 6:42:6] * 255).round().flatten(1) == 110
+        return self.mix(place(255), walls.float(), place(190))
+
+
+@pytest.fixture(scope="module")
+def distracted():
+    return collect(gym.make_vec(MAZE, 16, random_start=True, distractors=1), 3000)
+
+
+@pytest.mark.parametrize(
+    ("mix", "updates", "expected"),
+    [
+        (lambda agent, walls, other: (agent, walls), 200, []),
+        (lambda agent, walls, other: (other, walls), 200, ["has not found the agent"]),
+        (
+            lambda agent, walls, other: (agent + 4 * walls[:, 7:9], walls),
+            200,
+            ["follows the scene"],
+        ),
+        (lambda agent, walls, other: (agent[:, [0, 0]], walls), 200, ["copies"]),
+        (lambda agent, walls, other: (agent, agent), 200, ["change of zu tells"]),
+        (lambda agent, walls, other: (agent, walls), 1, ["nothing moves"]),
+        (
+            lambda agent, walls, other: (agent, 0 * walls),
+            200,
+            ["uncontrollable latent is collapsing"],
+        ),
+    ],
+)
+def test_each_fault_gets_its_sentence(distracted, mix, updates, expected):
+    config = {"dynamics_updates": updates}
+    checks = diagnose(
+        Representation.from_encoder(Oracle(mix), distracted, config=config), distracted
+    )
+    assert checks.ok == (not expected)
+    for phrase in expected:
+        assert any(phrase in problem and "Try" in problem for problem in checks.problems), checks
+    assert len(checks.problems) <= 2 * len(expected), checks
+
+
+def test_it_objects_to_a_released_model_whose_zc_settled_on_the_floor(maze_data):
+    lost = load_representation(Path(__file__).parent.parent / "formats/v1/lost-agent")
+    assert measure(lost)["position_r2"] == pytest.approx(0.1, abs=0.01)
+    [problem] = diagnose(lost, maze_data).problems
+    assert "follows the scene" in problem
+
+
+@pytest.mark.parametrize("name", ["random-maze", "quadruple-maze", "catcher", "cyclic-gridworld"])
+def test_it_is_quiet_on_the_bundled_models(name):
+    representation = load_representation(name)
+    assert diagnose(representation, collect(gym.make_vec(representation.env_id, 16), 3000)).ok
+
+
+@pytest.mark.parametrize("distractors", [0, 2])
+def test_actions_that_do_nothing_are_reported_and_not_retried(distractors):
+    env = gym.make(MAZE, distractors=distractors)
+    data = collect(gym.wrappers.TransformAction(env, lambda _: 2, env.action_space), 1500)
+    with pytest.warns(LatentWarning) as caught:
+        verdict = pretrain(data, steps=30).diagnosis
+    assert any("actions move something" in str(each.message) for each in caught)
+    assert (verdict.ok, verdict.restarts) == (False, 0)
+
+
+def test_a_good_run_is_quiet_and_keeps_its_verdict(tmp_path):
+    data = collect(gym.make_vec(MAZE, 16, random_start=True, distractors=2), 4000, seed=11)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        representation = pretrain(data, seed=11)
+    assert measure(representation)["position_r2"] > 0.98
+    representation.save(tmp_path)
+    assert load_representation(tmp_path).diagnosis == representation.diagnosis
+    assert representation.diagnosis.ok
+
+
+def test_a_restart_begins_from_new_weights_and_the_last_problem_is_warned_of(maze_data):
+    frozen = {"encoder_lr": 0, "controllable_lr": 0, "dynamics_lr": 0}
+    updates, latents = [], []
+
+    def note(representation, record):
+        updates.append(record["update"])
+        latents.append(representation.encode(maze_data.frames[0]).controllable[0].item())
+
+    with pytest.warns(LatentWarning, match="nothing moves"):
+        verdict = pretrain(maze_data, steps=3, config=frozen, callback=note).diagnosis
+    assert (verdict.restarts, updates[-1], len(set(latents))) == (2, 3 * 5, 3)
+    assert issubclass(CollapseWarning, LatentWarning)
+
+
+def test_a_policy_that_gives_its_action_away_is_no_evidence(maze_data, maze_representation):
+    # Actions that depend on the place alone, and that have nothing to do with the moves.
+    columns = maze_representation.encode(maze_data.frames[maze_data.frame_index]).controllable[:, 0]
+    told_by_place = np.digitize(columns.cpu(), [-0.3, 0, 0.3])
+    data = dataclasses.replace(maze_data, actions=told_by_place)
+    assert diagnose(maze_representation, data).scores["action_from_zc"] < 0.05
+
+
+def test_too_little_data_is_no_pass(maze_representation):
+    assert "too few" in str(diagnose(maze_representation, collect(gym.make(MAZE), 50)))

@@ -1,0 +1,1 @@
+"""Double DQN on a frozen latent, and the scoring of any policy."""

@@ -1,0 +1,107 @@
+"""The settings of the agent. They need no torch, so that help can show them at once."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from ucf_agents.core.profiles import ByPreset, profile_of
+from ucf_agents.core.settings import (
+    Changes,
+    Settings,
+    learning_rate,
+    preset_changes,
+    setting,
+    widths,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DDQNConfig(Settings):
+    """The settings of `DDQN`. The defaults suit an env that we know nothing of."""
+
+    presets: ClassVar[ByPreset] = {
+        "paper": {
+            "steps": 500_000,
+            "steps_per_update": 1,
+            "batch_size": 32,
+            "replay_size": 550_000,
+            "discount": 0.85,
+            "target_rate": 0.02,
+            "epsilon_half_life": 155_314,  # a factor of 0.8 every 50,000 steps
+            "q_lr": 1e-4,
+            "transition_lr": 0,
+            "outcome_lr": 5e-5,
+            "decay_lr": False,
+            "network": "tanh",
+            "q_widths": (128, 512, 512, 128),
+            "outcome_widths": (32, 128, 128, 32),
+        },
+        "short": {
+            "steps": 100_000,
+            "steps_per_update": 8,
+            "batch_size": 64,
+            "replay_size": 150_000,
+            "epsilon_half_life": 15_000,
+            "q_lr": 1e-3,
+            "outcome_lr": 1e-3,
+            "decay_lr": True,
+        },
+    }
+
+    steps: int = setting(
+        200_000, "The env steps that `learn` takes, and over which the learning rates fall.", 1
+    )
+    warmup_steps: int = setting(1000, "The transitions to store before the first update.", 1)
+    steps_per_update: int = setting(16, "The env steps that `learn` takes for each update.", 1)
+    batch_size: int = setting(128, "The transitions in an update.", 1, 65_536)
+    replay_size: int = setting(200_000, "The most transitions that the replay holds.", 1)
+    updates_per_model_update: int = setting(
+        1, "The updates of the Q-network for each update of the world model.", 1
+    )
+    discount: float = setting(0.9, "The factor γ by which a reward counts less a step later.", 0, 1)
+    target_rate: float = setting(
+        0.05, "The fraction by which the target network moves towards Q at each update.", 0, 1
+    )
+    epsilon_floor: float = setting(
+        0.1, "The chance of a random action starts at 1 and falls to this.", 0, 1
+    )
+    epsilon_half_life: float = setting(20_000, "The env steps in which that chance halves.", 1)
+    q_lr: float = learning_rate(2e-3, "the Q-network")
+    transition_lr: float = learning_rate(1e-3, "the predictors of the latent; zero freezes them")
+    outcome_lr: float = learning_rate(2e-3, "the reward and discount predictors")
+    decay_lr: bool = setting(True, "Let the learning rates fall to a fiftieth over `steps`.")
+    network: Literal["gated", "tanh"] = setting(
+        "gated", "The kind of the Q, reward and discount networks: gated by zc, or the paper's."
+    )
+    q_widths: tuple[int, ...] = widths((128, 128), "the Q-network")
+    outcome_widths: tuple[int, ...] = widths((64,), "the reward and discount predictors")
+    imagined_targets: bool = setting(
+        False, "Let the world model give Q a target for each action that was not taken."
+    )
+    moving_uncontrollable: bool = setting(
+        True, "Predict how zu changes when planning. If this is false, zu is held still."
+    )
+    standardise: bool = setting(
+        False, "Standardise the latent for the paper's Q-network, as the gated one always does."
+    )
+    end_to_end: bool = setting(False, "Train the encoder too, from the Q-loss alone.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.warmup_steps > self.replay_size:
+            raise ValueError(
+                f"replay_size ({self.replay_size}) is below warmup_steps ({self.warmup_steps}), "
+                "so learning would never start. Raise the one or lower the other."
+            )
+        if self.end_to_end and self.imagined_targets:
+            raise ValueError("An end-to-end agent has no model. Set imagined_targets to false.")
+
+
+def agent_config(preset: str, env_id: str | None, given: DDQNConfig | Changes | None) -> DDQNConfig:
+    """`given` is a whole config, which stands as it is, or changes to the preset."""
+    changes = preset_changes(preset, DDQNConfig.presets, profile_of(env_id).agent)
+    if isinstance(given, DDQNConfig):
+        return given
+    if given and given.get("end_to_end"):
+        # An untrained encoder's outputs hardly vary, which a Q-network cannot learn from.
+        changes |= {"imagined_targets": False, "standardise": True}
+    return DDQNConfig().changed(changes | dict(given or {}))

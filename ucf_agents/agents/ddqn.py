@@ -1,0 +1,182 @@
+"""Double DQN on a frozen latent, as users see it."""
+
+import copy
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from ucf_agents.agents.config import DDQNConfig, agent_config
+from ucf_agents.agents.learner import Learner
+from ucf_agents.agents.networks import AgentModel
+from ucf_agents.agents.training import Trainer
+from ucf_agents.core import storage
+from ucf_agents.core.compute import Device, Record, generator, pick_device, repeatable, seeded
+from ucf_agents.core.files import PathLike
+from ucf_agents.core.policy import Exploration, Policy
+from ucf_agents.core.settings import Changes
+from ucf_agents.core.spaces import AnyEnv, discrete
+from ucf_agents.data.rollout import Step
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.pretraining.representation import Representation
+from ucf_envs.checks import integer
+
+
+class DDQN(Policy):
+    """Learns Q-values on a frozen latent, and beside them the model that `LatentPlanner` needs.
+
+    Args:
+        representation: The latent to learn on. The agent works on its own copy.
+        action_space: The space of one action. Of a vector env, give `single_action_space`.
+        seed: The seed of the weights, the exploration and the envs in `learn`.
+        preset: "fast", "paper" or "short". It is chosen for the representation's env.
+        config: A dict of changes to the preset, or a whole `DDQNConfig` that replaces it.
+        device: By default, the device of the representation.
+    """
+
+    config: DDQNConfig
+    """The settings."""
+    representation: Representation
+    """The agent's copy. Its predictors go on learning, and the planner uses these same ones."""
+    world_model: AgentModel
+    """The agent's networks as a `WorldModel`."""
+
+    def __init__(
+        self,
+        representation: Representation,
+        action_space: gym.Space[Any],
+        seed: int = 0,
+        *,
+        preset: str = "fast",
+        config: DDQNConfig | Changes | None = None,
+        device: Device | None = None,
+    ) -> None:
+        self.spaces = spaces = representation.spaces
+        if discrete(action_space) != (spaces.actions, spaces.first_action):
+            raise ValueError(
+                f"The representation was pretrained with {spaces.actions} actions, not with "
+                f"{action_space}. Pretrain on the env that the agent will act in."
+            )
+        self.config = config = agent_config(preset, representation.env_id, config)
+        device = representation.device if device is None else pick_device(device)
+        self.representation = copy.deepcopy(representation).requires_grad_(False).eval().to(device)
+        if config.end_to_end:
+            self.representation.diagnosis = None
+        rng = generator(seed, "agent")
+        self.exploration = Exploration(rng, config.epsilon_floor, config.epsilon_half_life, 0)
+        with seeded(rng):
+            self.world_model = AgentModel(self.representation, config, self.exploration)
+        self.learner = Learner(self.world_model)
+        self._last_observed: tuple[np.ndarray, np.ndarray] | None = None
+
+    @property
+    def env_steps(self) -> int:
+        """The env steps taken so far. The learning rates and `epsilon` follow this count."""
+        return int(self.exploration.env_steps)
+
+    @env_steps.setter
+    def env_steps(self, count: int) -> None:
+        self.exploration.env_steps = count
+
+    def learn(
+        self,
+        env: AnyEnv,
+        steps: int | None = None,
+        *,
+        policy: Any = None,
+        progress: bool = False,
+        callback: Callable[[Record], object] | None = None,
+    ) -> list[Record]:
+        """Reset an Env or a VectorEnv, act in it and learn. Return the records of the progress.
+
+        Args:
+            env: The env to learn in.
+            steps: The number of further transitions; by default `config.steps`.
+            policy: What chooses the actions instead of the agent: a planner, or a function from a
+                batch of observations to actions. The agent still adds its random actions.
+            progress: Show a progress bar.
+            callback: A function that gets a record every 5,000 steps, with the mean losses and the
+                mean return in training.
+        """
+        steps = self.config.steps if steps is None else integer("steps", steps, 1, 2**40)
+        trainer, history = Trainer(self.learner, self if policy is None else policy, env, steps), []
+        with tqdm(total=steps, desc="learning", unit="step", disable=not progress) as bar:
+            while trainer.done < trainer.total:
+                record = trainer.step()
+                bar.update(trainer.done - bar.n)
+                if record:
+                    history.append(record)
+                    if callback:
+                        callback(record)
+        return history
+
+    def observe(
+        self, obs: Any, action: Any, reward: Any, next_obs: Any, terminated: Any, truncated: Any
+    ) -> None:
+        """Store one transition or a batch, in a loop of your own.
+
+        Pass a vector env's results as they come. Under next-step autoreset, the row that only
+        resets an env is recognised and left out.
+        """
+        (before, single), (after, _) = self.spaces.as_batch(obs), self.spaces.as_batch(next_obs)
+        columns = [np.reshape(each, -1) for each in (action, reward, terminated, truncated)]
+        if any(len(each) != len(before) for each in (after, *columns)):
+            raise ValueError(f"Every argument of observe needs {len(before)} rows, as obs has.")
+        actions, rewards = columns[:2]
+        terminated, truncated = (flags.astype(bool) for flags in columns[2:])
+        valid, ended = np.ones(len(before), bool), terminated | truncated
+        if self._last_observed and len(self._last_observed[0]) == len(before):
+            had_ended, final_frames = self._last_observed
+            unchanged = (before[had_ended] == final_frames).all(axis=tuple(range(1, before.ndim)))
+            valid[had_ended] = ~unchanged | (rewards != 0)[had_ended] | ended[had_ended]
+        self._last_observed = None if single else (ended, after[ended])
+        self.learner.observe(Step(before, actions, rewards, after, terminated, truncated, valid))
+
+    def remember(self, data: Transitions) -> None:
+        """Put a dataset, such as the pretraining data, in the replay. It counts as no env steps."""
+        self.spaces.require_same(data.spaces)
+        states, at = self.learner.fresh_states(data.frames), data.frame_index
+        self.learner.store(states[at], data.actions, data.rewards, states[at + 1], data.terminated)
+
+    def update(self) -> Record:
+        """Take one gradient step and return the losses, or nothing until the replay is warm."""
+        return self.learner.update()
+
+    def save(self, folder: PathLike) -> None:
+        """Store all that acting and planning need. The replay and the optimiser are left out."""
+        tree = {
+            "config": dataclasses.asdict(self.config),
+            "env_steps": self.env_steps,
+            "weights": self.world_model.networks.state_dict(),
+            "representation": self.representation.to_tree(),
+        }
+        storage.save(folder, "agent", tree)
+
+    @torch.no_grad()
+    def _values(self, frames: np.ndarray) -> Tensor:
+        with repeatable():
+            return self.world_model.q(self.learner.states(frames))
+
+
+def load_agent(
+    source: PathLike, device: Device = "auto", *, encoder: nn.Module | None = None
+) -> DDQN:
+    """Read a saved agent, or a bundled one by name: "random-maze" or "catcher".
+
+    If it was made with an encoder of your own, pass a new module of the same class as `encoder`.
+    """
+    folder, device = storage.locate(source), pick_device(device)
+    tree = storage.load(folder, "agent")
+    with storage.reading(folder, "agent"):
+        representation = Representation.from_tree(tree["representation"], encoder)
+        actions, config = representation.spaces.as_gymnasium()[1], tree["config"]
+        agent = DDQN(representation, actions, config=DDQNConfig().changed(config), device=device)
+        agent.env_steps = integer("env_steps", tree["env_steps"], 0, 2**62)
+        agent.world_model.networks.load_state_dict(tree["weights"])
+        agent.learner.target.load_state_dict(agent.world_model.q.state_dict())
+        return agent

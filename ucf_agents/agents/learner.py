@@ -1,0 +1,132 @@
+"""The learning half of Double DQN: the replay, the target network and one update."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ucf_agents.agents.losses import double_q_loss, outcome_losses, with_observed
+from ucf_agents.agents.networks import AgentModel
+from ucf_agents.core.compute import Optimiser, Record, repeatable
+from ucf_agents.data.replay import Experience, Replay
+from ucf_agents.data.rollout import Step
+from ucf_agents.networks.layers import to_tensor
+
+_LOWEST_RATE_FACTOR = 0.02
+
+
+class Learner:
+    def __init__(self, model: AgentModel) -> None:
+        self.model, self.config, self.exploration = model, model.config, model.exploration
+        self.spaces = model.representation.spaces
+        self.target = copy.deepcopy(model.q).requires_grad_(False)
+        self.replay: Replay | None = None
+        self._optimiser = Optimiser(
+            [
+                (model.q, self.config.q_lr),
+                (model.dynamics, self.config.transition_lr),
+                (model.outcomes, self.config.outcome_lr),
+            ]
+        )
+        self._updates = 0
+        self._last_encoded: tuple[np.ndarray, Tensor] | None = None
+
+    def fresh_states(self, frames: np.ndarray) -> Tensor:
+        """What the replay stores: latents, or the frames themselves if the encoder trains."""
+        if self.config.end_to_end:
+            return to_tensor(frames.copy(), self.model.representation.device)
+        return self.model.encode(frames)
+
+    def states(self, frames: np.ndarray) -> Tensor:
+        """A loop shows each batch of frames up to three times, but it is encoded only once."""
+        if self._last_encoded is None or not np.array_equal(self._last_encoded[0], frames):
+            self._last_encoded = frames.copy(), self.fresh_states(frames)
+        return self._last_encoded[1]
+
+    def observe(self, step: Step) -> None:
+        before, after = self.states(step.observations), self.states(step.next_observations)
+        rows = np.flatnonzero(step.valid)
+        columns = (before, step.actions, step.rewards, after, step.terminated)
+        self.store(*(column[rows] for column in columns))
+        self.exploration.env_steps += len(rows)
+
+    def store(self, before: Any, actions: Any, rewards: Any, after: Any, terminated: Any) -> None:
+        if not np.isfinite(rewards).all():
+            raise ValueError("A reward is NaN or infinite. Rewards must be numbers.")
+        plain = (self.spaces.action_indices(actions), rewards, terminated)
+        actions, rewards, terminated = map(torch.tensor, plain)
+        if self.replay is None:
+            self.replay = Replay(self.config.replay_size, before)
+        self.replay.add(Experience(before, actions, rewards, after, terminated))
+
+    def update(self) -> Record:
+        config, env_steps = self.config, self.exploration.env_steps
+        if self.replay is None or len(self.replay) < config.warmup_steps:
+            return {}
+        with repeatable():
+            losses = self._losses(self.replay.sample(config.batch_size, self.exploration.rng))
+            values = torch.stack(list(losses.values()))
+            if not values.isfinite().all():
+                raise FloatingPointError(
+                    f"The agent's loss is not finite after {env_steps} steps. "
+                    "Lower the learning rates, or scale the rewards."
+                )
+            left = max(1 - env_steps / config.steps, _LOWEST_RATE_FACTOR)
+            self._optimiser.step(values.sum(), left if config.decay_lr else 1)
+        self._updates += 1
+        with torch.no_grad():
+            for old, new in zip(self.target.parameters(), self.model.q.parameters(), strict=True):
+                old.lerp_(new, config.target_rate)
+        return dict(zip(losses, values.tolist(), strict=True))
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "env_steps": self.exploration.env_steps,
+            "weights": self.model.networks.state_dict(),
+            "updates": self._updates,
+            "target": self.target.state_dict(),
+            "optimiser": self._optimiser.state(),
+            "replay": self.replay.state() if self.replay else None,
+            "rng": self.exploration.rng.bit_generator.state,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.exploration.env_steps, self._updates = state["env_steps"], state["updates"]
+        self.model.networks.load_state_dict(state["weights"])
+        self.target.load_state_dict(state["target"])
+        self._optimiser.restore(state["optimiser"])
+        self.exploration.rng.bit_generator.state = state["rng"]
+        if state["replay"]:
+            example = state["replay"]["states"].to(self.model.representation.device)
+            self.replay = Replay(self.config.replay_size, example)
+            self.replay.restore(state["replay"])
+
+    def _losses(self, batch: Experience) -> dict[str, Tensor]:
+        config, model = self.config, self.model
+        discounts = config.discount * (1 - batch.terminated)
+        losses = {"q": self._q_loss(batch, discounts)}
+        if config.end_to_end or self._updates % config.updates_per_model_update:
+            return losses
+        predicted = model.outcomes(batch.states, batch.actions)
+        if config.transition_lr:
+            moving = config.moving_uncontrollable
+            losses |= model.dynamics.losses(batch.states, batch.actions, batch.next_states, moving)
+        return losses | outcome_losses(predicted, batch.rewards, discounts)
+
+    def _q_loss(self, batch: Experience, discounts: Tensor) -> Tensor:
+        values, observed = self.model.q(batch.states), (batch.next_states, batch.rewards, discounts)
+        with torch.no_grad():
+            if self.config.imagined_targets:
+                pairs = zip(self.model.imagine(batch.states), observed, strict=True)
+                after, rewards, discounts = (with_observed(a, batch.actions, b) for a, b in pairs)
+            else:
+                after, rewards, discounts = (each[:, None] for each in observed)
+            online, target = (
+                network(after.flatten(0, 1)).unflatten(0, rewards.shape)
+                for network in (self.model.q, self.target)
+            )
+        if not self.config.imagined_targets:
+            values = values.gather(1, batch.actions[:, None])
+        return double_q_loss(values, rewards, discounts, online, target)

@@ -1,0 +1,76 @@
+"""An agent's networks, which together are its one world model."""
+
+import copy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ucf_agents.agents.config import DDQNConfig
+from ucf_agents.core.policy import Exploration
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.networks.layers import to_images
+from ucf_agents.networks.predictors import predictor
+from ucf_agents.pretraining.representation import Representation
+
+_RESOLUTION = 0.1  # standard deviations of the latent
+
+
+class QNetwork(nn.Module):
+    """Q-values of stored states: latents, or frames if it trains the encoder too."""
+
+    def __init__(self, representation: Representation, config: DDQNConfig) -> None:
+        super().__init__()
+        self.spaces: Spaces = representation.spaces
+        self.encoder = representation.encoder if config.end_to_end else None
+        scaler = copy.deepcopy(representation.model.dynamics.scaler)
+        self.scaler = scaler if config.standardise and config.network == "tanh" else None
+        self.head = predictor(config.network, scaler, config.q_widths, 1, is_q=True)
+
+    def forward(self, states: Tensor) -> Tensor:
+        if self.encoder is not None:
+            states = torch.cat(tuple(self.encoder(to_images(states, self.spaces))), dim=1)
+        return self.of_latents(states)
+
+    def of_latents(self, latents: Tensor) -> Tensor:
+        return self.head(self.scaler(latents) if self.scaler else latents)[..., 0]
+
+
+class AgentModel:
+    """The `WorldModel` of an agent. Its Tc and Tu are those of the agent's representation."""
+
+    def __init__(
+        self, representation: Representation, config: DDQNConfig, exploration: Exploration
+    ) -> None:
+        self.representation, self.config, self.exploration = representation, config, exploration
+        of_tc = getattr(representation.config, "controllable_widths", ())
+        self.widest_layer = max((*config.q_widths, *of_tc))
+        self.observation_space, self.action_space = representation.spaces.as_gymnasium()
+        self.dynamics = representation.model.dynamics.requires_grad_(True)
+        self.q = QNetwork(representation, config).requires_grad_(True)
+        self.outcomes = predictor(config.network, self.dynamics.scaler, config.outcome_widths, 2)
+        predictors = nn.ModuleDict({"dynamics": self.dynamics, "outcomes": self.outcomes})
+        self.networks = nn.ModuleDict({"q": self.q, "model": predictors}).to(representation.device)
+
+    @property
+    def resolution(self) -> Tensor:
+        return _RESOLUTION * self.dynamics.scaler.scale
+
+    def encode(self, observations: Any) -> Tensor:
+        return self.representation.model.encode(
+            self.representation.spaces.as_batch(observations)[0]
+        )
+
+    def imagine(self, latents: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        zc, zu = (
+            self.dynamics.next_controllable(latents),
+            latents[:, self.dynamics.sizes.controllable :],
+        )
+        if self.config.moving_uncontrollable:
+            zu = self.dynamics.next_uncontrollable(latents)
+        after = torch.cat([zc, zu[:, None].expand(-1, zc.shape[1], -1)], dim=2)
+        rewards, discounts = self.outcomes(latents).unbind(dim=2)
+        return after, rewards, discounts.clamp(0, self.config.discount)
+
+    def q_values(self, latents: Tensor) -> Tensor:
+        return self.q.of_latents(latents)

@@ -1,0 +1,83 @@
+"""The loop that lets an agent act in an env and learn, one resumable step at a time."""
+
+import warnings
+import zlib
+from typing import Any
+
+import numpy as np
+
+from ucf_agents.agents.learner import Learner
+from ucf_agents.core.compute import Record
+from ucf_agents.core.spaces import AnyEnv
+from ucf_agents.data.rollout import Rollout
+
+REPORT_EVERY = 5000
+
+
+class Trainer:
+    def __init__(self, learner: Learner, policy: Any, env: AnyEnv, steps: int) -> None:
+        learner.spaces.require_same(env)
+        self._act = getattr(policy, "act", policy)
+        if not callable(self._act):
+            raise ValueError(f"policy must be a planner or a function of observations: {policy!r}.")
+        self._learner, self.done, self.total = learner, 0, steps
+        self._rollout = Rollout(env, int(learner.exploration.rng.integers(2**31)))
+        self._history = bytearray()
+        self._returns = np.zeros(self._rollout.count)
+        self._since_report: dict[str, list[float]] = {}
+
+    def step(self) -> Record | None:
+        """Step every env and make the updates that are due. Every so often, return a record."""
+        learner, exploration = self._learner, self._learner.exploration
+        chosen = np.reshape(self._act(self._rollout.observations), self._rollout.count)
+        actions, before = exploration.mixed_into(chosen, learner.spaces), exploration.env_steps
+        self._history += learner.spaces.action_indices(actions).astype(np.uint8).tobytes()
+        step = self._rollout.step(actions)
+        within_budget = step.valid.cumsum() <= self.total - self.done
+        learner.observe(step._replace(valid=step.valid & within_budget))
+        self.done += exploration.env_steps - before
+
+        self._returns += step.rewards
+        ended = step.terminated | step.truncated
+        self._since_report.setdefault("training_return", []).extend(self._returns[ended].tolist())
+        self._returns[ended] = 0
+
+        period = learner.config.steps_per_update
+        for _ in range(before // period, exploration.env_steps // period):
+            for name, loss in learner.update().items():
+                self._since_report.setdefault(name, []).append(loss)
+        if (
+            before // REPORT_EVERY == exploration.env_steps // REPORT_EVERY
+            and self.done < self.total
+        ):
+            return None
+        means = {name: float(np.mean(seen)) for name, seen in self._since_report.items() if seen}
+        self._since_report = {}
+        return {"env_steps": exploration.env_steps, "epsilon": exploration.epsilon, **means}
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "done": self.done,
+            "agent": self._learner.state(),
+            "actions": np.array(self._history, np.uint8),
+            "observations_crc": zlib.crc32(self._rollout.observations.tobytes()),
+            "returns": self._returns,
+            "since_report": self._since_report,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Bring a new trainer of the same seed to where `state` was taken.
+
+        The env gets there by taking the same actions again, which works for anyone's env and
+        needs no pickle.
+        """
+        self.done, self._since_report = state["done"], state["since_report"]
+        self._returns = state["returns"].numpy()
+        self._learner.restore(state["agent"])
+        history = state["actions"].numpy()
+        self._history = bytearray(history.tobytes())
+        for actions in history.reshape(-1, self._rollout.count):
+            self._rollout.step(actions.astype(np.int64) + self._learner.spaces.first_action)
+        if zlib.crc32(self._rollout.observations.tobytes()) != state["observations_crc"]:
+            message = "The env is not determined by its seed, so the resumed run will differ."
+            warnings.warn(message, stacklevel=2)

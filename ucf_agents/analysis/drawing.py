@@ -1,0 +1,85 @@
+"""What the figures share. They are plain matplotlib Figures, made without pyplot or a display."""
+
+import io
+from typing import Any
+
+import numpy as np
+import torch
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from ucf_agents.analysis.measures import as_array
+from ucf_agents.core.latent import Latent
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.networks.layers import to_images, to_tensor
+from ucf_agents.pretraining.representation import Representation
+
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#666666", "#000000")
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows the figure through this, even if pyplot was never imported."""
+        return as_png(self)
+
+
+def as_png(figure: Figure, dpi: int = 100) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi)
+    return buffer.getvalue()
+
+
+def new_figure(width: float, height: float) -> Figure:
+    figure = _Figure((width, height), dpi=100, layout="constrained")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def pixels(figure: Figure) -> np.ndarray:
+    canvas: Any = figure.canvas
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3]
+
+
+def viewable(frames: np.ndarray, spaces: Spaces) -> np.ndarray:
+    """Observations as grey or RGB bytes. Of a stack of grey frames, the last one is shown."""
+    images = to_images(to_tensor(frames, torch.device("cpu")), spaces).permute(0, 2, 3, 1)
+    as_bytes = (images.clamp(0, 1) * 255).round().byte().numpy()
+    return as_bytes if as_bytes.shape[3] == 3 else as_bytes[..., -1]
+
+
+def show_image(axes: Any, image: Any, title: str = "", **style: Any) -> None:
+    axes.imshow(np.squeeze(image), **{"cmap": "gray", "interpolation": "nearest"} | style)
+    axes.set(xticks=[], yticks=[], title=title)
+
+
+def plain_text(text: str) -> str:
+    """Keep matplotlib from reading a name as mathematics, or as a hidden label."""
+    return "\u200b" * text.startswith("_") + text.replace("$", r"\$")
+
+
+def predicted_moves(representation: Representation, latent: Latent) -> np.ndarray:
+    """The predicted next latent, zc then zu, for each action: (actions, states, n)."""
+    spaces = representation.spaces
+    actions = range(spaces.first_action, spaces.first_action + spaces.actions)
+    return np.stack([joined(representation.predict(latent, action)) for action in actions])
+
+
+def strokes(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Separate segments as the coordinates of one line, which breaks at each NaN."""
+    return (
+        np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1).reshape(-1, ends.shape[1]).T
+    )
+
+
+def joined(latent: Latent) -> np.ndarray:
+    return np.concatenate([as_array(part) for part in latent], axis=-1)
+
+
+def first_plane(values: np.ndarray, size: int) -> np.ndarray:
+    """The first two of the `size` dimensions of zc. A single one is drawn on a line."""
+    return values[..., :2] if size > 1 else np.stack([values[..., 0], 0 * values[..., 0]], axis=-1)

@@ -1,0 +1,57 @@
+"""What each measure means, and which way is good, for tables and reports."""
+
+import re
+
+UNTRAINED = "untrained_"
+
+_HIGH, _LOW = "Higher is better.", "Lower is better."
+_MEANINGS = {
+    "latent_ok": "1 if the latent passed the checks that need no labels, and 0 if not.",
+    "restarts": f"How often pretraining started afresh. {_LOW}",
+    "position_r2": f"R² of a linear map from zc to the agent's true place. {_HIGH}",
+    "controllable_share": f"The share of zc's variance that the agent explains. {_HIGH}",
+    "controllable_leak": f"The share of zc's variance that the scene explains. {_LOW}",
+    "uncontrollable_share": f"The share of zu's variance that the scene explains. {_HIGH}",
+    "uncontrollable_leak": f"The share of zu's variance that the scene leaves open. {_LOW}",
+    "wall_accuracy": f"The cells that a linear map from zu gets right. {_HIGH}",
+    "step_accuracy": f"The predicted moves that end in the right place. {_HIGH}",
+    "blocked_step_accuracy": f"The same, among the moves that are blocked. {_HIGH}",
+    "mig": f"How far each factor lies in one dimension alone. {_HIGH}",
+    "dci_disentanglement": f"How far each dimension holds only one factor. {_HIGH}",
+    "dci_completeness": f"How far each factor needs only one dimension. {_HIGH}",
+    "dci_informativeness": f"A forest's accuracy at reading the factors. {_HIGH}",
+    "equivariance_error": f"The predicted latent's error, over the latent's variance. {_LOW}",
+    "orbit_dispersion": f"The variance outside one circle for each axis. {_LOW}",
+    "rotation_error": f"The squared error of the action matrices against rotations. {_LOW}",
+    "determinant_drift": f"How far a determinant gets from 1 in 10,000 steps. {_LOW}",
+    "rollout_accuracy": f"The latents that are still right after 1,000 imagined steps. {_HIGH}",
+    "forest": f"A forest's accuracy at telling the action from two latents. {_HIGH}",
+    "action_from_pixels": "How well the change of the pixels tells the action, from 0 to 1.",
+    "action_from_zc": f"How well the change of zc tells the action, from 0 to 1. {_HIGH}",
+    "action_from_zu": f"How well the change of zu tells the action, from 0 to 1. {_LOW}",
+    "zc_scene_share": f"The share of zc's variance that seems to come from the scene. {_LOW}",
+    "zc_correlation": f"The highest correlation between two dimensions of zc. {_LOW}",
+    "prediction_gain": f"The share of zc's change that Tc predicts. {_HIGH}",
+    "env_steps": "The env steps taken, with those collected for pretraining.",
+    "seconds": "The time spent collecting and training, with any restarts.",
+}
+_OF_PLAY = {
+    "success": "The episodes that end with a reward, under {}. " + _HIGH,
+    "return": "The mean sum of an episode's rewards, under {}. " + _HIGH,
+    "milliseconds": "The time for one decision, under {}. " + _LOW,
+}
+_PLAYERS = {
+    "": "greedy play",
+    "planner": "planning",
+    "random": "random play",
+    "optimal": "the best play",
+}
+
+
+def meaning(measure: str) -> str:
+    player, _, last = measure.rpartition("_")
+    if last in _OF_PLAY:
+        return _OF_PLAY[last].format(
+            _PLAYERS.get(player, f"planning at {player.replace('_', ' ')}")
+        )
+    return _MEANINGS.get(re.sub(r"_\d+_depth_\d+", "", measure), "")

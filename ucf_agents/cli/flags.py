@@ -1,0 +1,122 @@
+"""Command-line flags made from the config dataclasses, so the two cannot drift apart."""
+
+import dataclasses
+import functools
+import types
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import tyro
+
+from ucf_agents.agents.config import DDQNConfig
+from ucf_agents.pretraining.configs import BUILT_IN, PretrainConfig
+from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.toml import parse_pairs, parse_value, read_settings
+
+EnvOptions = Annotated[
+    tuple[str, ...],
+    tyro.conf.arg(
+        metavar="KEY=VALUE ...",
+        help="The keyword arguments of gym.make, such as size=10.",
+        help_behavior_hint="",
+    ),
+]
+
+_METAVARS = {int: "INT", float: "FLOAT", str: "TEXT", bool: "{true,false}"}
+
+
+def env_options(pairs: tuple[str, ...]) -> dict[str, Any]:
+    return {name: parse_value(text) for name, text in parse_pairs(pairs).items()}
+
+
+def _flag(field: dataclasses.Field[Any], default: Any, note: str = "") -> tuple[str, Any, None]:
+    kind: Any = get_args(field.type)[0] if get_origin(field.type) is types.UnionType else field.type
+    is_list = get_origin(kind) is tuple
+    kind = get_args(kind)[0] if is_list else kind
+    is_choice = get_origin(kind) is Literal
+    metavar = "{" + ",".join(get_args(kind)) + "}" if is_choice else _METAVARS[kind]
+
+    def read(texts: list[str]) -> Any:
+        values = [text if kind is str else parse_value(text) for text in texts]
+        return values if is_list else values[0]
+
+    spec = tyro.constructors.PrimitiveConstructorSpec(
+        nargs="*" if is_list else 1,
+        metavar=metavar + " ..." * is_list,
+        instance_from_str=read,
+        is_instance=lambda _: True,
+        str_from_instance=lambda value: [str(value)],
+    )
+    shown = (
+        " ".join(map(str, default))
+        if is_list
+        else str(default).lower()
+        if kind is bool
+        else default
+    )
+    hint = f"(default: {'none' if shown in (None, '') else shown})"
+    about = tyro.conf.arg(help=field.metadata["doc"] + note, help_behavior_hint=hint)
+    return field.name, Annotated[Any, spec, about], None
+
+
+def _method_flag(field: dataclasses.Field[Any]) -> tuple[str, Any, None]:
+    methods = [name for name, kind in BUILT_IN.items() if field.name in kind.__dataclass_fields__]
+    note = f" This is for {', '.join(methods)}." if len(methods) < len(BUILT_IN) else ""
+    return _flag(field, _defaults(methods[0]).pretrain[field.name], note)
+
+
+@functools.cache
+def _defaults(method: str) -> RunConfig:
+    config = RunConfig(method=method)
+    return config.resolved(config.env, BUILT_IN[method])
+
+
+def _group(name: str, flags: list[Any]) -> type:
+    about = "Each changes the preset. The defaults are those of the default preset and env."
+    return dataclasses.make_dataclass(name, flags, frozen=True, namespace={"__doc__": about})
+
+
+def _run_flags() -> Any:
+    defaults = _defaults(RunConfig().method)
+    of_agent = [
+        _flag(field, defaults.agent[field.name]) for field in dataclasses.fields(DDQNConfig)
+    ]
+    groups = {
+        "pretrain": _group(
+            "Pretraining", list(map(_method_flag, dataclasses.fields(PretrainConfig)))
+        ),
+        "agent": _group("Agent", of_agent),
+    }
+    file_help = tyro.conf.arg(help="A TOML file of settings. Flags win over it.")
+    flags: list[Any] = [("config", Annotated[Path | None, file_help], None)]
+    for field in dataclasses.fields(RunConfig):
+        if field.name in groups:
+            flags.append((field.name, groups[field.name], groups[field.name]()))
+        elif field.name == "env_options":
+            flags.append((field.name, EnvOptions, ()))
+        else:
+            flags.append(_flag(field, getattr(defaults, field.name)))
+    return dataclasses.make_dataclass("RunFlags", flags, frozen=True, kw_only=True)
+
+
+RunFlags = _run_flags()
+"""Every field of RunConfig as a flag that is None unless given."""
+
+
+def run_config(flags: Any, base: RunConfig) -> RunConfig:
+    """`base`, changed by the config file and then by the flags."""
+    if flags.config:
+        settings = read_settings(flags.config)
+        try:
+            base = base.changed(settings)
+        except ValueError as error:
+            raise ValueError(f"{flags.config}: {error}") from None
+    changes = {field.name: getattr(flags, field.name) for field in dataclasses.fields(RunConfig)}
+    changes["env_options"] = env_options(flags.env_options)
+    for table in ("pretrain", "agent"):
+        changes[table] = _given(vars(changes[table]))
+    return base.changed(_given(changes))
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

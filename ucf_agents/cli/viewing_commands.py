@@ -1,0 +1,118 @@
+"""Commands that show worlds and models. Each imports the library only when it runs."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from tyro.conf import Positional
+
+from ucf_agents.cli.flags import EnvOptions, env_options
+from ucf_agents.cli.tables import print_results
+from ucf_agents.runs.config import RunConfig
+
+if TYPE_CHECKING:
+    from ucf_agents.runs.loading import Loaded
+
+
+@dataclass(frozen=True, kw_only=True)
+class Play:
+    """Play a world by hand, with the arrow keys or WASD."""
+
+    env: Positional[str] = RunConfig.env
+    """A world's id."""
+    env_options: EnvOptions = ()
+    seed: int | None = None
+    """The seed of the first episode."""
+
+    def run(self) -> None:
+        from ucf_envs.play import play
+
+        play(self.env, self.seed, **env_options(self.env_options))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OfModel:
+    source: Positional[str]
+    """A run's folder, a saved agent or representation, or a bundled name such as random-maze."""
+    env: str | None = None
+    """A Gymnasium id. By default, it is the env that the model was trained in."""
+    env_options: EnvOptions = ()
+    depth: int = 3
+    """How many steps the planner looks ahead."""
+    device: str = "auto"
+    """cpu, cuda or mps. 'auto' takes CUDA if there is any."""
+
+    def load(self) -> "Loaded":
+        from ucf_agents.runs.loading import load
+
+        changes = {"env_options": env_options(self.env_options), "depth": self.depth}
+        return load(self.source, self.env, changes, self.device)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluate(_OfModel):
+    """Measure a latent, and score an agent on unseen episodes."""
+
+    episodes: int = 1000
+    """The episodes that each policy is scored on."""
+    extra_measures: tuple[Literal["forests", "depths"], ...] = ()
+    """Add slow measures: the random-forest test, or planning at several depths."""
+    json: bool = False
+    """Print one JSON object and nothing else."""
+
+    def run(self) -> None:
+        from ucf_agents.runs.scoring import final_scores
+
+        representation, agent, config = self.load()
+        config = config.changed({"episodes": self.episodes, "extra_measures": self.extra_measures})
+        results = final_scores(representation, agent, config)
+        if self.json:
+            print(json.dumps(results))
+        else:
+            print(representation.diagnosis)
+            print_results(results)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Watch(_OfModel):
+    """Show an env beside its live latent. Take the keys, or click to change a maze."""
+
+    seed: int | None = None
+    """The seed of the first episode."""
+    gif: Path | None = None
+    """Record to this file instead of opening a window."""
+    frames: int = 40
+    """The number of frames to record."""
+
+    def run(self) -> None:
+        import gymnasium as gym
+
+        from ucf_agents import LatentPlanner
+        from ucf_agents.analysis.watch import record_gif, watch
+
+        representation, agent, config = self.load()
+        depth = 0 if agent and agent.config.end_to_end else self.depth
+        subject = LatentPlanner(agent, depth) if agent else representation
+        env = gym.make(config.env, **config.evaluation_options)
+        if self.gif:
+            record_gif(subject, env, self.gif, self.frames, self.seed or 0)
+            print(f"Saved {self.gif}")
+        else:
+            watch(subject, env, self.seed)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """Write one offline HTML page: measures, curves and a latent explorer."""
+
+    runs: Positional[tuple[Path, ...]]
+    """The folders of runs or of sweeps."""
+    out: Path = Path("report.html")
+    """The file to write."""
+
+    def run(self) -> None:
+        from ucf_agents.runs.report import write_report
+
+        write_report(self.runs, self.out)
+        print(f"Saved {self.out}")

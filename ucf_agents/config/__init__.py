@@ -1,1 +1,0 @@
-"""Settings and presets. Nothing here loads torch. Private."""

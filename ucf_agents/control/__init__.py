@@ -1,1 +1,0 @@
-"""Acting and planning in a latent. Private."""

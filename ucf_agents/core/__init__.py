@@ -1,0 +1,1 @@
+"""What every other layer shares: spaces, latents, protocols, settings and storage."""

@@ -1,0 +1,72 @@
+"""What the agent and the planner share as policies."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from ucf_agents.core.spaces import Spaces
+
+
+@dataclass
+class Exploration:
+    """Random actions, with a chance ε that halves every `half_life` env steps."""
+
+    rng: np.random.Generator
+    floor: float
+    half_life: float = 1
+    env_steps: Any = math.inf
+
+    @property
+    def epsilon(self) -> float:
+        return max(0.5 ** (self.env_steps / self.half_life), self.floor)
+
+    def mixed_into(self, actions: np.ndarray, spaces: Spaces) -> np.ndarray:
+        at_random = self.rng.integers(spaces.actions, size=len(actions)) + spaces.first_action
+        return np.where(self.rng.random(len(actions)) < self.epsilon, at_random, actions)
+
+
+class Policy:
+    spaces: Spaces
+    exploration: Exploration
+
+    def _values(self, frames: np.ndarray) -> Tensor:
+        raise NotImplementedError
+
+    @property
+    def epsilon(self) -> float:
+        """The chance of a random action when exploring."""
+        return self.exploration.epsilon
+
+    def q_values(self, observations: Any) -> Tensor:
+        """Return the value of each action: (actions,) for one observation, or (batch, actions)."""
+        frames, single = self.spaces.as_batch(observations)
+        values = self._values(frames)
+        return values[0] if single else values
+
+    def act(self, observations: Any, explore: bool = False) -> Any:
+        """Choose the best action, as an int for one observation or as an array for a batch.
+
+        With `explore`, each action is instead random with the chance `epsilon`.
+        """
+        frames, single = self.spaces.as_batch(observations)
+        actions = self._values(frames).argmax(dim=1).cpu().numpy() + self.spaces.first_action
+        if explore:
+            actions = self.exploration.mixed_into(actions, self.spaces)
+        return int(actions[0]) if single else actions
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+    ) -> tuple[np.ndarray, None]:
+        """Act in the way that Stable-Baselines3 expects, also on its channels-first images."""
+        frames = np.asarray(observation)
+        shape = self.spaces.shape
+        if len(shape) == 3 and frames.shape[-3:] == (shape[2], *shape[:2]) != shape:
+            frames = np.moveaxis(frames, -3, -1)
+        return np.asarray(self.act(frames, explore=not deterministic)), None

@@ -1,0 +1,128 @@
+"""What a learner needs to know of an env: its images and its actions."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+
+MAX_ACTIONS, MAX_SIDE, MAX_CHANNELS = 256, 1024, 16
+
+AnyEnv = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """The shape of an env's observations, and its actions."""
+
+    shape: tuple[int, ...]
+    """The shape of one observation, as the env gives it."""
+    actions: int
+    """The number of actions."""
+    first_action: int = 0
+    """The lowest action."""
+    black: float = 0.0
+    """The pixel value that an encoder sees as 0."""
+    white: float = 255.0
+    """The pixel value that an encoder sees as 1."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", tuple(int(length) for length in self.shape))
+        if not 1 <= self.actions <= MAX_ACTIONS:
+            raise ValueError(f"There must be 1 to {MAX_ACTIONS} actions, not {self.actions}.")
+
+    def require_images(self) -> Self:
+        if len(self.shape) not in (2, 3) or min(self.shape) < 1 or self.image[2] > MAX_CHANNELS:
+            raise ValueError(
+                f"Observations of shape {self.shape} are not images: (H, W), or (H, W, C) or "
+                f"(C, H, W) with up to {MAX_CHANNELS} channels. Use gymnasium.wrappers."
+                "AddRenderObservation to see pixels, or ReshapeObservation for stacked frames."
+            )
+        if max(self.image[:2]) > MAX_SIDE:
+            raise ValueError(
+                f"Images of shape {self.shape} are over {MAX_SIDE} pixels a side. "
+                "Use gymnasium.wrappers.ResizeObservation."
+            )
+        return self
+
+    @classmethod
+    def of(cls, env: AnyEnv) -> Self:
+        if not isinstance(env, gym.Env | gym.vector.VectorEnv):
+            raise ValueError(f"Expected an env from gym.make or gym.make_vec, not {env!r}.")
+        observations, actions = single_spaces(env)
+        if not isinstance(observations, gym.spaces.Box):
+            raise ValueError(
+                f"Observations must be images in a Box, not a {type(observations).__name__}. Use "
+                "gymnasium.wrappers.TransformObservation to pick the image out (in MiniGrid, "
+                "ImgObsWrapper), or AddRenderObservation to see pixels."
+            )
+        return cls(observations.shape, *discrete(actions))
+
+    @property
+    def channels_first(self) -> bool:
+        return len(self.shape) == 3 and self.shape[2] > 4 and self.shape[0] < self.shape[2]
+
+    @property
+    def image(self) -> tuple[int, int, int]:
+        """The height, width and channels of an observation."""
+        shape = (*self.shape[1:], self.shape[0]) if self.channels_first else (*self.shape, 1)
+        return shape[0], shape[1], shape[2]
+
+    def as_gymnasium(self) -> tuple[gym.spaces.Box, gym.spaces.Discrete]:
+        dtype = np.uint8 if (self.black, self.white) == (0, 255) else np.float32
+        pixels = gym.spaces.Box(self.black, self.white, self.shape, dtype)
+        return pixels, gym.spaces.Discrete(self.actions, start=self.first_action)
+
+    def scaled_to(self, frames: np.ndarray) -> Self:
+        # Only uint8 has a range one can trust; that of other images is read off the data.
+        if frames.dtype == np.uint8:
+            return self
+        black, white = float(frames.min()), float(frames.max())
+        return replace(self, black=black, white=white if white > black else black + 1)
+
+    def require_same(self, env: "AnyEnv | Spaces") -> None:
+        other = env if isinstance(env, Spaces) else Spaces.of(env)
+        if replace(other, black=self.black, white=self.white) != self:
+            raise ValueError(
+                f"This env has observations of shape {other.shape} and {other.actions} actions, "
+                f"but the model was made for {self.shape} and {self.actions}. "
+                "Use the same env, options and wrappers as in pretraining."
+            )
+
+    def as_batch(self, observations: Any, keep_tensor: bool = False) -> tuple[Any, bool]:
+        # Returns a batch, and whether a single observation was given.
+        array = observations
+        if not hasattr(array, "detach"):
+            array = np.asarray(array)
+        elif not keep_tensor:
+            array = np.asarray(array.detach().cpu())
+        if array.shape == self.shape:
+            return array[None], True
+        if array.shape[1:] != self.shape:
+            raise ValueError(
+                f"Expected an observation of shape {self.shape}, or a batch of them, "
+                f"not shape {tuple(array.shape)}."
+            )
+        return array, False
+
+    def action_indices(self, actions: Any) -> np.ndarray:
+        array, last = np.asarray(actions), self.first_action + self.actions - 1
+        if array.dtype.kind not in "iu" or ((array < self.first_action) | (array > last)).any():
+            raise ValueError(f"Actions must be integers from {self.first_action} to {last}.")
+        return array.astype(np.int64) - self.first_action
+
+
+def single_spaces(env: AnyEnv) -> tuple[gym.Space[Any], gym.Space[Any]]:
+    if isinstance(env, gym.vector.VectorEnv):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
+
+
+def discrete(space: gym.Space[Any]) -> tuple[int, int]:
+    """The number of actions and the first of them."""
+    if not isinstance(space, gym.spaces.Discrete):
+        raise ValueError(
+            f"Actions must be Discrete, not {type(space).__name__}. Use gymnasium.wrappers."
+            "DiscretizeAction or TransformAction; of a vector env, take single_action_space."
+        )
+    return int(space.n), int(space.start)

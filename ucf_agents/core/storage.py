@@ -1,0 +1,185 @@
+"""The one stored format: `KIND.json`, which names a safetensors file beside it.
+
+The tensors get a new name from their checksum and the JSON file is swapped in last, so a save
+that is cut short leaves the previous one whole.
+"""
+
+import contextlib
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+import safetensors.torch
+import torch
+
+from ucf_agents.core.files import PathLike, commit, write_json
+from ucf_agents.core.memory import require_memory
+from ucf_envs.checks import unknown
+
+VERSIONS = {"dataset": 2, "representation": 2, "agent": 2, "checkpoint": 2, "run": 2}
+BUNDLED = Path(__file__).parent.parent / "bundled"
+
+_MAX_JSON_BYTES = 16 * 2**20
+
+
+class FormatError(ValueError):
+    """A stored file is truncated, damaged, another program's, or too new for this release."""
+
+
+def save(folder: PathLike, kind: str, tree: Mapping[str, Any]) -> None:
+    """Store nested dicts of arrays, tensors and JSON values."""
+    folder = Path(folder).expanduser()
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file. Give a folder to save the {kind} in.")
+    folder.mkdir(parents=True, exist_ok=True)
+    arrays: dict[str, np.ndarray] = {}
+    content = _split(tree, "", arrays)
+    partial = folder / f"{kind}.safetensors.partial"
+    try:
+        safetensors.numpy.save_file(arrays, partial)
+        partial.chmod(folder.stat().st_mode & 0o666)
+        checksum = _checksum(partial)
+        size, tensors = partial.stat().st_size, _tensor_file(folder, kind, checksum)
+        commit(partial, tensors)
+    except safetensors.SafetensorError as error:
+        raise OSError(f"Cannot write the {kind} to {folder}: {error}") from None
+    finally:
+        partial.unlink(missing_ok=True)
+    write_manifest(folder, kind, {"sha256": checksum, "bytes": size, "content": content})
+    _remove_tensors(folder, kind, keep=tensors)
+
+
+def load(folder: PathLike, kind: str) -> dict[str, Any]:
+    """The stored tree, with a tensor for every array."""
+    folder = Path(folder).expanduser()
+    manifest = read_manifest(folder, kind)
+    with reading(folder, kind):
+        path = _tensor_file(folder, kind, manifest["sha256"])
+        if not path.is_file():
+            raise FormatError(f"{path} is missing. Copy the whole folder.")
+        size = path.stat().st_size
+        if size < manifest["bytes"]:
+            raise FormatError(
+                f"{path} is truncated: {size} of {manifest['bytes']} bytes. Copy it again."
+            )
+        require_memory(size, str(path), "Free some, or use a larger machine.")
+        if _checksum(path) != manifest["sha256"]:
+            raise FormatError(f"{path} is damaged: its checksum differs. Copy it again.")
+        tree: dict[str, Any] = manifest["content"]
+        for name, tensor in safetensors.torch.load_file(path).items():
+            *branches, leaf = name.split("/")
+            node = tree
+            for branch in branches:
+                node = node[branch]
+            node[leaf] = tensor.clone()  # the file is mapped, and a later save removes it
+        return tree
+
+
+def remove(folder: Path, kind: str) -> None:
+    (folder / f"{kind}.json").unlink(missing_ok=True)
+    _remove_tensors(folder, kind)
+
+
+def exists(folder: PathLike, kind: str) -> bool:
+    return (Path(folder).expanduser() / f"{kind}.json").is_file()
+
+
+def locate(source: PathLike) -> Path:
+    """A folder as given, or else the bundled model of that name."""
+    folder = Path(source).expanduser()
+    names = sorted(path.name for path in BUNDLED.glob("*") if path.is_dir())
+    if str(source) in names and not any(exists(folder, kind) for kind in VERSIONS):
+        return BUNDLED / source
+    if not folder.exists() and len(folder.parts) == 1:
+        raise FileNotFoundError(unknown("folder or bundled model", str(source), names))
+    return folder
+
+
+@contextlib.contextmanager
+def reading(folder: PathLike, kind: str) -> Iterator[None]:
+    """Turn whatever goes wrong while a file's content is taken apart into one clear error."""
+    try:
+        yield
+    except FormatError:
+        raise
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RuntimeError,
+        safetensors.SafetensorError,
+    ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        cause = " ".join(cause.split())[:300]
+        raise FormatError(f"The {kind} in {folder} cannot be used: {cause}") from error
+
+
+def write_manifest(folder: Path, kind: str, fields: Mapping[str, Any]) -> None:
+    header = {"format": f"ucf-gym {kind}", "version": VERSIONS[kind]}
+    write_json(folder / f"{kind}.json", header | dict(fields))
+
+
+def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
+    path = folder / f"{kind}.json"
+    if not folder.exists():
+        raise FileNotFoundError(f"There is no folder {folder}.")
+    if folder.is_file():
+        raise FormatError(f"{folder} is a file. A ucf-gym {kind} is a folder with {path.name}.")
+    if not path.is_file():
+        held = " and ".join(each for each in VERSIONS if exists(folder, each))
+        instead = f"It holds: {held}." if held else "It is not a ucf-gym folder."
+        raise FormatError(f"{folder} holds no {kind} ({path.name} is missing). {instead}")
+    try:
+        manifest = json.loads(path.read_bytes()) if path.stat().st_size < _MAX_JSON_BYTES else None
+    except (ValueError, RecursionError):
+        raise FormatError(f"{path} is truncated or is not JSON. Copy it again.") from None
+    if not isinstance(manifest, dict) or manifest.get("format") != f"ucf-gym {kind}":
+        raise FormatError(f"{path} is not a ucf-gym {kind}: another program wrote it.")
+    version = manifest.get("version")
+    if type(version) is not int or version < 1:
+        raise FormatError(f"{path} is damaged: it has no format version.")
+    if version > VERSIONS[kind]:
+        raise FormatError(
+            f"{path} has format version {version}, newer than this release reads "
+            f"({VERSIONS[kind]}). Upgrade ucf-gym."
+        )
+    return manifest
+
+
+def _split(tree: Mapping[str, Any], prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    plain = {}
+    for name, value in tree.items():
+        if isinstance(value, torch.Tensor):
+            value = value.detach().cpu().numpy()
+        if isinstance(value, np.ndarray):
+            arrays[prefix + name] = np.asarray(value, order="C")
+        elif isinstance(value, Mapping):
+            plain[name] = _split(value, f"{prefix}{name}/", arrays)
+        else:
+            plain[name] = value
+    return plain
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _tensor_file(folder: Path, kind: str, checksum: str) -> Path:
+    if not re.fullmatch("[0-9a-f]{64}", checksum):
+        raise ValueError("its checksum is malformed")
+    return folder / f"{kind}-{checksum[:12]}.safetensors"
+
+
+def _remove_tensors(folder: Path, kind: str, keep: Path | None = None) -> None:
+    for path in folder.glob(f"{kind}-{'[0-9a-f]' * 12}.safetensors"):
+        if path != keep:
+            path.unlink()

@@ -1,0 +1,92 @@
+"""Gathering transitions from an env."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ucf_agents.core.compute import generator
+from ucf_agents.core.memory import require_memory
+from ucf_agents.core.spaces import AnyEnv, Spaces, single_spaces
+from ucf_agents.data.envs import origin
+from ucf_agents.data.rollout import Rollout
+from ucf_agents.data.transitions import Transitions
+from ucf_envs.checks import integer
+
+
+def collect(
+    env: AnyEnv, steps: int, seed: int = 0, *, policy: Callable[[Any], Any] | None = None
+) -> Transitions:
+    """Take exactly `steps` transitions from an Env or a VectorEnv.
+
+    Actions are uniformly random unless `policy` maps observations, as the env gives them, to
+    actions.
+    """
+    spaces, steps = Spaces.of(env).require_images(), integer("steps", steps, 1, 2**62)
+    require_room(env, steps)
+    rng = generator(seed, "collect")
+    rollout = Rollout(env, int(rng.integers(2**31)))
+    shelves = _Shelves(rollout.observations, steps)
+    rows: list[tuple[np.ndarray, ...]] = []
+    starting = np.ones(rollout.count, bool)
+    while steps:
+        if policy is None:
+            actions = rng.integers(spaces.actions, size=rollout.count)
+        else:
+            seen = rollout.observations[0] if rollout.is_single else rollout.observations
+            actions = spaces.action_indices(policy(seen)).reshape(rollout.count)
+        step = rollout.step(actions + spaces.first_action)
+        envs = np.flatnonzero(step.valid)[:steps]
+        shelves.add(envs[starting[envs]], step.observations)
+        shelves.add(envs, step.next_observations)
+        columns = (step.actions, step.rewards, step.terminated, step.truncated, starting)
+        rows.append((envs, *(column[envs] for column in columns)))
+        starting[envs] = (step.terminated | step.truncated)[envs]
+        steps -= len(envs)
+
+    envs, *joined = (np.concatenate(column) for column in zip(*rows, strict=True))
+    order = envs.argsort(kind="stable")
+    actions, rewards, terminated, truncated, starts = (column[order] for column in joined)
+    lengths = np.diff(np.flatnonzero(starts), append=len(starts))
+    frames, (env_id, options) = shelves.end_to_end(), origin(env)
+    return Transitions(
+        frames,
+        actions,
+        rewards.astype(float),
+        terminated,
+        truncated,
+        lengths,
+        env_id,
+        spaces,
+        options,
+    )
+
+
+def require_room(env: AnyEnv, steps: int) -> None:
+    frame_bytes = math.prod(Spaces.of(env).shape) * np.dtype(single_spaces(env)[0].dtype).itemsize
+    # Episodes' first frames, and closing the gaps between the envs' rows, take the rest.
+    require_memory(2 * steps * frame_bytes, f"Collecting {steps:,} steps", "Ask for fewer.")
+
+
+class _Shelves:
+    """A row of frames for each env. Room that is never written to takes no memory."""
+
+    def __init__(self, first_frames: np.ndarray, steps: int) -> None:
+        count, *shape = first_frames.shape
+        self._room = 2 * (steps // count) + 6  # enough even if every episode is one step long
+        self._frames = np.empty((count * self._room, *shape), first_frames.dtype)
+        self._filled = np.zeros(count, np.int64)
+
+    def add(self, envs: np.ndarray, frames: np.ndarray) -> None:
+        self._frames[envs * self._room + self._filled[envs]] = frames[envs]
+        self._filled[envs] += 1
+
+    def end_to_end(self) -> np.ndarray:
+        """Close the gaps in place, and give back the room left over."""
+        end = self._filled[0]
+        for env, filled in enumerate(self._filled[1:], start=1):
+            self._frames[end : end + filled] = self._frames[env * self._room :][:filled]
+            end += filled
+        self._frames.resize((end, *self._frames.shape[1:]), refcheck=False)
+        return self._frames

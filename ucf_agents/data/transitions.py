@@ -1,0 +1,132 @@
+"""A dataset of episodes in which each frame is stored once."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+
+from ucf_agents.core import storage
+from ucf_agents.core.files import PathLike
+from ucf_agents.core.spaces import Spaces, discrete
+
+_PER_STEP = ("actions", "rewards", "terminated", "truncated")
+_ARRAYS = ("frames", "episode_lengths", *_PER_STEP)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Transitions:
+    """Episodes laid end to end, as `collect` makes them. `len(data)` is the number of steps."""
+
+    frames: np.ndarray
+    """The observations, (steps + episodes, *shape), since an episode of n steps has n + 1."""
+    actions: np.ndarray
+    """The action of each step, (steps,)."""
+    rewards: np.ndarray
+    """The reward of each step, (steps,)."""
+    terminated: np.ndarray
+    """Whether the episode terminated at each step, (steps,)."""
+    truncated: np.ndarray
+    """Whether the episode was truncated at each step, (steps,)."""
+    episode_lengths: np.ndarray
+    """The number of steps in each episode, (episodes,)."""
+    env_id: str | None
+    """The id of the env, which chooses the presets. It is None if wrappers changed the images."""
+    spaces: Spaces
+    """The shape of the observations, and the actions."""
+    env_options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """The options that the env was made with."""
+
+    def __post_init__(self) -> None:
+        self.spaces.require_images()
+        lengths = self.episode_lengths
+        if lengths.ndim != 1 or lengths.dtype.kind != "i" or not len(lengths) or lengths.min() < 1:
+            raise ValueError("Data needs at least one episode, and each needs at least one step.")
+        for name in _PER_STEP:
+            if getattr(self, name).shape != (lengths.sum(),):
+                raise ValueError(f"There must be one value of {name} for each step.")
+        if self.frames.shape != (len(self) + len(lengths), *self.spaces.shape):
+            raise ValueError("Each episode needs one more observation than it has actions.")
+        if self.frames.dtype.kind == "f" and not np.isfinite(self.frames).all():
+            raise ValueError("Some pixels are NaN or infinite. Replace them with numbers.")
+        self.spaces.action_indices(self.actions)
+
+    @classmethod
+    def from_episodes(
+        cls,
+        episodes: Iterable[Mapping[str, Any]],
+        action_space: gym.Space[Any],
+        *,
+        env_id: str | None = None,
+    ) -> Self:
+        """Make a dataset from episodes of your own. `env_id` chooses the presets.
+
+        Each episode is a dict with n "actions" and n + 1 "observations". It may also have n
+        "rewards", "terminated" and "truncated".
+        """
+        columns: dict[str, list[np.ndarray]] = {name: [] for name in ("observations", *_PER_STEP)}
+        for number, episode in enumerate(episodes):
+            if not {"observations", "actions"} <= set(episode) <= set(columns):
+                raise ValueError(
+                    f"Episode {number} has the keys {list(episode)}. It needs observations and "
+                    "actions, and may have rewards, terminated and truncated."
+                )
+            steps = len(episode["actions"])
+            for name, column in columns.items():
+                column.append(np.asarray(episode.get(name, np.zeros(steps))))
+                needed = steps + (name == "observations")
+                if column[-1].shape[:1] != (needed,):
+                    raise ValueError(
+                        f"Episode {number} has {steps} actions, so it needs {needed} {name}, "
+                        f"not shape {column[-1].shape}."
+                    )
+        if not columns["actions"]:
+            raise ValueError("Data needs at least one episode.")
+        frames, actions, rewards, terminated, truncated = map(np.concatenate, columns.values())
+        return cls(
+            frames,
+            actions,
+            rewards.astype(float),
+            terminated.astype(bool),
+            truncated.astype(bool),
+            np.array([len(each) for each in columns["actions"]]),
+            env_id,
+            Spaces(frames.shape[1:], *discrete(action_space)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __repr__(self) -> str:
+        return f"<Transitions: {len(self)} in {len(self.episode_lengths)} episodes, {self.env_id}>"
+
+    def episodes(self) -> Iterator[dict[str, np.ndarray]]:
+        """Yield a view of each episode, in the form that `from_episodes` takes."""
+        ends = self.episode_lengths.cumsum()
+        for number, (first, end) in enumerate(zip(ends - self.episode_lengths, ends, strict=True)):
+            steps = {name: getattr(self, name)[first:end] for name in _PER_STEP}
+            yield {"observations": self.frames[first + number : end + number + 1], **steps}
+
+    @functools.cached_property
+    def frame_index(self) -> np.ndarray:
+        """Step `t` goes from `frames[frame_index[t]]` to the frame after it."""
+        episode = np.arange(len(self.episode_lengths)).repeat(self.episode_lengths)
+        return np.arange(len(self)) + episode
+
+    def save(self, folder: PathLike) -> None:
+        """Store the dataset in a folder, for `load_transitions`."""
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        about: dict[str, Any] = {"env_id": self.env_id, "env_options": self.env_options}
+        about["spaces"] = dataclasses.asdict(self.spaces)
+        storage.save(folder, "dataset", arrays | about)
+
+
+def load_transitions(folder: PathLike) -> Transitions:
+    """Read what `Transitions.save` wrote."""
+    tree = storage.load(folder, "dataset")
+    with storage.reading(folder, "dataset"):
+        arrays = {name: tree[name].numpy() for name in _ARRAYS}
+        spaces, options = Spaces(**tree["spaces"]), dict(tree.get("env_options", {}))
+        return Transitions(**arrays, env_id=tree["env_id"], spaces=spaces, env_options=options)

@@ -1,0 +1,40 @@
+"""Images to (zc, zu): a stem, and a head for each part."""
+
+import torch
+from torch import Tensor, nn
+
+from ucf_agents.networks.heads import FeatureMap, Place, controllable_head, uncontrollable_head
+from ucf_agents.networks.stems import make_stem
+
+
+class SplitEncoder(nn.Module):
+    def __init__(
+        self,
+        image: tuple[int, int, int],
+        stem: str,
+        tile_size: int,
+        controllable: tuple[str, int],
+        uncontrollable: tuple[str, int] | None,
+    ) -> None:
+        """`image` is the height, width and channels. Each part is a kind of head and a size."""
+        super().__init__()
+        height, width, channels = image
+        self.stem = make_stem(stem, image, tile_size)
+        shape = self.stem(torch.zeros(1, channels, height, width)).shape[1:]
+        self.controllable = controllable_head(shape, *controllable)
+        self.uncontrollable = uncontrollable and uncontrollable_head(shape, *uncontrollable)
+        self.uncontrollable_shape: tuple[int, ...] = (0,)
+        if self.uncontrollable:
+            self.uncontrollable_shape = tuple(self.uncontrollable(torch.zeros(1, *shape)).shape[1:])
+        self.map_margin = None
+        if isinstance(self.controllable, Place) and isinstance(self.uncontrollable, FeatureMap):
+            self.map_margin = self.uncontrollable.margin if controllable[1] > 1 else None
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        return self.heads(self.stem(images))
+
+    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        controllable = self.controllable(features)
+        if self.uncontrollable is None:
+            return controllable, controllable[:, :0]
+        return controllable, self.uncontrollable(features).flatten(1)

@@ -1,0 +1,65 @@
+"""An encoder's first layers, from images to features of shape (batch, rows, columns, channels)."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from ucf_agents.networks.distinct import once_per_window
+from ucf_agents.networks.layers import mlp
+
+_CHANNELS = 16
+_LARGEST_MAP = 16
+
+
+class TileStem(nn.Module):
+    """One small network applied to each tile: a convolution whose stride is its size."""
+
+    def __init__(self, channels: int, tile: int) -> None:
+        super().__init__()
+        self.stride = tile
+        self.layers = mlp([channels * tile * tile, _CHANNELS, _CHANNELS])
+
+    def forward(self, images: Tensor) -> Tensor:
+        tiles = images.unfold(2, self.stride, self.stride).unfold(3, self.stride, self.stride)
+        return self.layers(tiles.permute(0, 2, 3, 1, 4, 5).flatten(3)).relu()
+
+
+class Convolutions(nn.Sequential):
+    @property
+    def stride(self) -> int:
+        return math.prod(layer.stride[0] for layer in self if isinstance(layer, nn.Conv2d))
+
+    def forward(self, images: Tensor) -> Tensor:
+        images = images.contiguous(memory_format=torch.channels_last)
+        return super().forward(images).permute(0, 2, 3, 1)
+
+
+class PaperStem(Convolutions):
+    """The paper's two convolutions, which together see 7×7 pixels."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(nn.Conv2d(channels, 32, 3, 2), nn.ReLU(), nn.Conv2d(32, 32, 3), nn.ReLU())
+
+    def forward(self, images: Tensor) -> Tensor:
+        return once_per_window(super().forward, images, size=7, stride=self.stride)
+
+
+def make_stem(kind: str, image: tuple[int, int, int], tile: int) -> TileStem | Convolutions:
+    height, width, channels = image
+    if kind == "tiles":
+        if height % tile or width % tile or min(height, width) < 3 * tile:
+            raise ValueError(
+                f"{height}×{width} images are no grid of {tile}-pixel tiles. "
+                "Change tile_size, or set stem to 'convolutions'."
+            )
+        return TileStem(channels, tile)
+    if kind == "paper":
+        if min(height, width) < 13:
+            raise ValueError("The paper's stem needs 13 pixels a side. Use the fast preset.")
+        return PaperStem(channels)
+    layers: list[nn.Module] = []
+    for _ in range(math.ceil(math.log2(max(height, width) / _LARGEST_MAP))):
+        layers += [nn.Conv2d(channels, _CHANNELS, 5, stride=2, padding=2), nn.ReLU()]
+        channels = _CHANNELS
+    return Convolutions(*layers, nn.Conv2d(channels, _CHANNELS, 3, padding=1), nn.ReLU())

@@ -1,0 +1,1 @@
+"""Lookahead in any world model."""

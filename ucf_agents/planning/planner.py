@@ -1,0 +1,112 @@
+"""Acting by lookahead in a world model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ucf_agents.agents.ddqn import DDQN
+from ucf_agents.agents.networks import AgentModel
+from ucf_agents.core.compute import generator
+from ucf_agents.core.latent import Latent, split
+from ucf_agents.core.policy import Exploration, Policy
+from ucf_agents.core.spaces import Spaces, discrete
+from ucf_agents.core.world_model import WorldModel
+from ucf_agents.planning.search import Result, search
+from ucf_envs.checks import integer
+
+MAX_DEPTH = 64
+MAX_TREE_BYTES = 2**30
+
+_ASSUMED_WIDTH = 256  # of the layers in a model that we cannot look into
+
+
+class Plan(NamedTuple):
+    """The best imagined path. For a batch, each field has a batch axis first."""
+
+    actions: np.ndarray
+    """The actions along the path, (depth,)."""
+    latents: Latent
+    """The latents from the present on, (depth + 1, n). A model of your own has them all in zc."""
+    length: np.ndarray
+    """The steps before the model expects the episode to end, and at most the depth."""
+
+
+class LatentPlanner(Policy):
+    """Chooses actions by searching a tree of imagined steps.
+
+    Args:
+        agent: A `DDQN` agent, its `world_model`, or any `WorldModel` of your own.
+        depth: How many steps to look ahead. With 0 it acts on the Q-values alone.
+        breadth: The first step tries every action. Later steps try this many, the best by Q.
+    """
+
+    model: WorldModel
+    """The model that it searches in."""
+    agent: Any
+    """The agent or the model that it was given."""
+
+    def __init__(self, agent: DDQN | WorldModel, depth: int = 3, breadth: int = 3) -> None:
+        self.agent, self.model = agent, getattr(agent, "world_model", agent)  # type: ignore[arg-type]
+        if not isinstance(self.model, WorldModel):
+            raise ValueError(
+                f"A {type(agent).__name__} is neither an agent nor a WorldModel. A model needs "
+                "observation_space, action_space, encode, imagine and q_values."
+            )
+        self._ours = ours = self.model if isinstance(self.model, AgentModel) else None
+        shape, actions = self.model.observation_space.shape, discrete(self.model.action_space)
+        self.spaces = ours.representation.spaces if ours else Spaces(shape, *actions)
+        self.exploration = ours.exploration if ours else Exploration(generator(0, "planner"), 0.1)
+        self.depth = integer("depth", depth, 0, MAX_DEPTH)
+        self.breadth = min(integer("breadth", breadth, 1, 2**31), self.spaces.actions)
+        if depth:
+            self._require_predictors()
+        self._roots_at_once(ours.representation.sizes.latent if ours else 1)
+
+    def plan(self, observations: Any) -> Plan:
+        """Return the imagined path from one observation, or from each of a batch."""
+        self._require_predictors()
+        frames, single = self.spaces.as_batch(observations)
+        result = Result(*(each[0] if single else each for each in self._search(frames)))
+        usual, size = 1.0, result.latents.shape[-1]
+        if self._ours:
+            usual, size = self._ours.config.discount, self._ours.representation.sizes.controllable
+        goes_on = (result.discounts > usual / 2).long().cumprod(dim=-1)
+        return Plan(
+            result.actions.cpu().numpy() + self.spaces.first_action,
+            split(result.latents, size),
+            (goes_on.sum(dim=-1) + 1).clamp(max=self.depth).cpu().numpy(),
+        )
+
+    def _values(self, frames: np.ndarray) -> Tensor:
+        return self._search(frames).values
+
+    @torch.no_grad()
+    def _search(self, frames: np.ndarray) -> Result:
+        roots = self.model.encode(frames)
+        if not torch.is_tensor(roots) or roots.shape[:-1] != (len(frames),):
+            raise ValueError("The model's encode must return a tensor of shape (batch, n).")
+        groups = roots.split(self._roots_at_once(roots.shape[1]))
+        results = [search(self.model, group, self.depth, self.breadth) for group in groups]
+        return Result(*(torch.cat(parts) for parts in zip(*results, strict=True)))
+
+    def _require_predictors(self) -> None:
+        if self._ours and self._ours.config.end_to_end:
+            raise ValueError("An end-to-end agent has no model to plan with. Use depth 0.")
+
+    def _roots_at_once(self, latent_size: int) -> int:
+        """From an upper bound: no node merges, and all are in the widest layer at once."""
+        widest, actions = (
+            self._ours.widest_layer if self._ours else _ASSUMED_WIDTH,
+            self.spaces.actions,
+        )
+        nodes = 1 + sum(actions * self.breadth**level for level in range(self.depth))
+        tree_bytes = 4 * nodes * (5 * widest + (actions + 2) * latent_size)
+        if tree_bytes > MAX_TREE_BYTES:
+            raise ValueError(
+                f"A tree of depth {self.depth} and breadth {self.breadth} may need "
+                f"{tree_bytes / 1e9:.3g} GB of memory for one observation, and the limit is 1 GB. "
+                "Lower depth or breadth."
+            )
+        return MAX_TREE_BYTES // tree_bytes

@@ -1,0 +1,63 @@
+"""Drawing training batches that never span an episode boundary."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.networks.layers import to_images, to_tensor
+
+
+class Batch:
+    """Random steps of the data, as a method's `losses` gets them. Frames are named by index."""
+
+    now: np.ndarray
+    """The index of the frame before each step, (batch,)."""
+    after: np.ndarray
+    """The index of the frame after each step, (batch,)."""
+    actions: Tensor
+    """The action of each step, counted from zero, (batch,)."""
+    rng: np.random.Generator
+    """The generator to draw any other randomness from, so that a run can be resumed exactly."""
+
+    def __init__(self, sampler: "Sampler", size: int) -> None:
+        self._sampler, self.rng = sampler, sampler.rng
+        self._steps = self.rng.integers(len(sampler.actions), size=size)
+        self.now = sampler.data.frame_index[self._steps]
+        self.after = self.now + 1
+        self.actions = self.tensor(sampler.actions[self._steps])
+        self.action_frequencies = self.tensor(sampler.action_frequencies)
+
+    def elsewhere_in_episode(self) -> np.ndarray:
+        """Return, for each step, the index of any other frame of its episode."""
+        first, last = (bound[self._steps] for bound in self._sampler.episode_bounds)
+        others = self.rng.integers(first, last)
+        return others + (others >= self.now)
+
+    def later(self, horizon: int) -> np.ndarray:
+        """Return, for each step, the index of a frame 1 to `horizon` steps on in its episode."""
+        last = self._sampler.episode_bounds[1][self._steps]
+        return self.rng.integers(self.after, np.minimum(self.now + horizon, last) + 1)
+
+    def images(self, *indices: np.ndarray) -> Tensor:
+        """Return the frames at all these indices, as (n, channels, height, width) in 0..1."""
+        frames = self._sampler.data.frames[np.concatenate(indices)]
+        return to_images(to_tensor(frames, self._sampler.device), self._sampler.spaces)
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """Return an array as a tensor on the device that trains."""
+        dtype = torch.float32 if array.dtype.kind == "f" else None
+        return torch.as_tensor(array, dtype=dtype, device=self._sampler.device)
+
+
+class Sampler:
+    def __init__(
+        self, data: Transitions, spaces: Spaces, rng: np.random.Generator, device: torch.device
+    ) -> None:
+        self.data, self.spaces, self.rng, self.device = data, spaces, rng, device
+        self.actions = spaces.action_indices(data.actions)
+        self.action_frequencies = np.bincount(self.actions, minlength=spaces.actions) / len(data)
+        lengths = data.episode_lengths
+        last_frames = (lengths + 1).cumsum() - 1
+        self.episode_bounds = (last_frames - lengths).repeat(lengths), last_frames.repeat(lengths)

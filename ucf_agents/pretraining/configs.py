@@ -1,0 +1,250 @@
+"""The settings of each pretraining method. They need no torch, so that help can show them at once.
+
+A default never changes, because a stored model that lacks a setting takes the default. What we
+recommend is in the presets.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from ucf_agents.core.profiles import ByPreset
+from ucf_agents.core.settings import Settings, learning_rate, setting, widths
+
+PAPER_WIDTHS = (32, 128, 128, 32)
+
+_EPOCH = 15_000 // 128
+_SPLIT_PAPER = {
+    "updates": 50_000,
+    "dynamics_updates": 0,
+    "dynamics_batch_size": 32,
+    "encoder_lr": 2e-5,
+    "controllable_lr": 4e-5,
+    "dynamics_lr": 4e-5,
+    "decay_lr": False,
+    "stem": "paper",
+    "controllable_head": "dense",
+    "predictor": "tanh",
+    "controllable_widths": PAPER_WIDTHS,
+}
+_SPLIT_SHORT = {
+    "updates": 6000,
+    "dynamics_updates": 4000,
+    "dynamics_batch_size": 128,
+    "encoder_lr": 1e-4,
+    "controllable_lr": 2e-4,
+    "dynamics_lr": 1e-3,
+    "decay_lr": True,
+}
+_VAE_PAPER = {
+    "updates": 11 * _EPOCH,
+    "batch_size": 128,
+    "vae_network": "paper",
+    "decoder_depth": 1,
+    "noise_floor": True,
+    "decay_lr": False,
+    "dynamics_lr": 1e-3,
+}
+_VAE_FAST = {"updates": 3000, "batch_size": 64}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopConfig(Settings):
+    """The settings that the training loop reads."""
+
+    updates: int = setting(4000, "The number of updates of the encoder.")
+    dynamics_updates: int = setting(
+        2000, "The number of further updates of the predictors, with the encoder frozen."
+    )
+    restarts: int = setting(
+        0, "How often pretraining may start afresh when the diagnosis finds a problem.", 0, 10
+    )
+    batch_size: int = setting(32, "The transitions in an update of the encoder.", 2, 65_536)
+    dynamics_batch_size: int = setting(256, "The transitions in a further update.", 1, 65_536)
+    encoder_lr: float = learning_rate(1e-3, "the encoder and any decoder")
+    dynamics_lr: float = learning_rate(3e-3, "the further updates")
+    decay_lr: bool = setting(True, "Let the learning rates fall to zero over each phase.")
+    controllable_size: int = setting(
+        2, "The number of values in zc, which for a VAE is the whole latent.", 1, 256
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodConfig(LoopConfig):
+    """The settings that every method has. The config of a new method inherits from this one.
+
+    Make it a frozen, keyword-only dataclass. Its class variable `presets` may map "fast" and
+    "paper" to changes of the defaults.
+    """
+
+    predictor: Literal["gated", "tanh"] = setting(
+        "gated", "The kind of Tc, the network that predicts zc: gated by zc, or the paper's."
+    )
+    controllable_widths: tuple[int, ...] = widths((128, 64), "Tc")
+    residual: bool = setting(True, "Predict the change of the latent, not its next value.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LearnsMoves(Settings):
+    controllable_lr: float = learning_rate(1e-3, "Tc, an inverse model or the action matrices")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitConfig(_LearnsMoves, MethodConfig):
+    """The settings of our own encoder, which has a stem and a head for each part."""
+
+    stem: Literal["convolutions", "tiles", "paper"] = setting(
+        "convolutions", "The encoder's first layers. 'tiles' assumes that the image is a grid."
+    )
+    tile_size: int = setting(6, "The side of a tile in pixels, for the 'tiles' stem.", 1, 64)
+    controllable_head: Literal["evidence", "keypoint", "dense", "linear"] = setting(
+        "keypoint",
+        "How zc is read. 'evidence' learns the place where the change tells the action, "
+        "'keypoint' is a place that starts on what is rare, and the others are dense layers.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MultistepInverseConfig(SplitConfig):
+    presets: ClassVar[ByPreset] = {"paper": _SPLIT_PAPER, "short": _SPLIT_SHORT}
+
+    horizon: int = setting(5, "The most steps that may lie between the two frames.", 1, 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UCFConfig(SplitConfig):
+    presets: ClassVar[ByPreset] = {
+        "fast": {
+            "updates": 2000,
+            "restarts": 2,
+            "controllable_head": "evidence",
+            "action_hint_weight": 0,
+        },
+        "paper": _SPLIT_PAPER
+        | {
+            "uncontrollable_lr": 1e-5,
+            "uncontrollable_head": "paper",
+            "uncontrollable_widths": PAPER_WIDTHS,
+            "contrast": 13,
+            "action_hint_weight": 0,
+        },
+        "short": _SPLIT_SHORT | {"uncontrollable_lr": 5e-5},
+    }
+
+    uncontrollable_head: Literal["map", "tiles", "linear", "paper"] = setting(
+        "map",
+        "How zu is read. 'map' and 'paper' shrink the image to a small map, 'tiles' gives one "
+        "value for each tile inside the border, and 'linear' is a dense layer.",
+    )
+    uncontrollable_size: int = setting(
+        36, "The number of values in zu. A map needs a square number; 'tiles' ignores it.", 1, 1024
+    )
+    uncontrollable_widths: tuple[int, ...] = widths((128,), "Tu, the network that predicts zu")
+    uncontrollable_lr: float = learning_rate(1e-3, "Tu")
+    control_loss: Literal["forward", "inverse"] = setting(
+        "forward", "Shape zc by predicting its next value, or by predicting the action."
+    )
+    spread: Literal["h1+h2", "h1", "h2", "reconstruction"] = setting(
+        "h1+h2",
+        "What keeps the latent from collapsing. h1 pushes apart the frames of a batch, and h2 "
+        "pushes apart the zc of frames from one episode.",
+    )
+    contrast: float = setting(5.0, "The paper's Cd. A lower value spreads the latent wider.")
+    contrast_features: int = setting(15, "How many values of zu h1 looks at in each batch.", 1)
+    detach_uncontrollable: bool = setting(True, "Keep the gradient of zc's loss out of zu.")
+    adversarial_weight: float = setting(
+        0.0, "The weight of an adversary that tries to read zu from zc. Zero turns it off."
+    )
+    adversary_lr: float = learning_rate(1e-3, "the adversary")
+    action_hint_weight: float = setting(
+        0.3, "The weight of a pull on zc's change to follow the action. Zero turns it off."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Decodes(Settings):
+    vae_network: Literal["dense", "paper"] = setting(
+        "dense", "Use small dense networks, or the paper's, which take only 64×64 images."
+    )
+    decoder_depth: int = setting(2, "The dense layers of 256 units in the paper's decoder.", 1, 8)
+    noise_floor: bool = setting(
+        False, "Bound the encoder's outputs from below, so that a VAE's noise stays above 0.17."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Samples(_Decodes):
+    kl_weight: float = setting(1.0, "The weight of the KL term at the start.")
+    kl_decay: float = setting(0.995, "The factor on the KL term's weight at each update.", 0, 1)
+    kl_floor: float = setting(0.0, "The lowest weight that the KL term falls to.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoencoderConfig(_Decodes, MethodConfig):
+    presets: ClassVar[ByPreset] = {"fast": _VAE_FAST, "paper": _VAE_PAPER | {"predictor": "tanh"}}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CCIVAEConfig(_Samples, AutoencoderConfig):
+    presets: ClassVar[ByPreset] = {
+        **AutoencoderConfig.presets,
+        "fast": _VAE_FAST | {"kl_floor": 0.003},
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForwardVAEConfig(_LearnsMoves, _Samples, LoopConfig):
+    presets: ClassVar[ByPreset] = {
+        "fast": _VAE_FAST
+        | {
+            "dynamics_updates": 1000,
+            "dynamics_lr": 1e-3,
+            "encoder_lr": 2e-3,
+            "controllable_lr": 1.5e-3,
+            "kl_weight": 0.01,
+            "kl_floor": 0.003,
+            "isotropy_weight": 2,
+            "stillness_weight": 2,
+        },
+        "paper": _VAE_PAPER
+        | {
+            "updates": 35 * _EPOCH,
+            "dynamics_updates": 0,
+            "forward_from": "sample",
+            "blocks_start": "ones",
+        },
+    }
+
+    forward_from: Literal["mean", "sample"] = setting(
+        "mean", "Apply the action's matrix to the latent's mean, or to its noisy sample."
+    )
+    blocks_start: Literal["identity", "ones"] = setting(
+        "identity", "What each action's 2×2 block is before training."
+    )
+    stillness_weight: float = setting(
+        1.0, "The forward loss's weight on the planes that an action leaves alone."
+    )
+    isotropy_weight: float = setting(
+        0.0, "The weight of a pull on the latent towards unit covariance. Zero turns it off."
+    )
+    exact_rotations: bool = setting(False, "Learn an angle for each action, not a free 2×2 block.")
+    action_groups: tuple[int, ...] = setting(
+        (), "The plane that each action turns. If it is empty, actions pair up in order.", 0, 127
+    )
+    find_action_groups: bool = setting(False, "Find each action's plane from the data.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainConfig(UCFConfig, MultistepInverseConfig, ForwardVAEConfig, CCIVAEConfig):
+    """The settings of all five built-in methods together. Each method takes its own from it.
+
+    The defaults are not the presets. To change a preset, give `pretrain` a dict instead.
+    """
+
+
+BUILT_IN: dict[str, type[LoopConfig]] = {
+    "ucf": UCFConfig,
+    "multistep-inverse": MultistepInverseConfig,
+    "autoencoder": AutoencoderConfig,
+    "cci-vae": CCIVAEConfig,
+    "forward-vae": ForwardVAEConfig,
+}

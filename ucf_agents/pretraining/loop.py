@@ -1,0 +1,160 @@
+"""The one loop that trains every method: first the encoder, then the predictors alone."""
+
+import copy
+import dataclasses
+import math
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ucf_agents.core.compute import Optimiser, Record, generator, repeatable, seeded, train_unfrozen
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.pretraining.batches import Batch, Sampler
+from ucf_agents.pretraining.diagnosis import (
+    CollapseWarning,
+    Diagnosis,
+    collapses,
+    examine,
+    warning_kind,
+)
+from ucf_agents.pretraining.method import Method
+
+REPORT_EVERY = 100
+
+_FRAMES_FOR_STATISTICS = 2000
+
+
+class DivergedError(ArithmeticError):
+    """A loss is not finite. The attribute `representation` holds the last good weights."""
+
+    def __init__(self, message: str, representation: Any = None) -> None:
+        super().__init__(message)
+        self.representation = representation
+
+
+class Pretrainer:
+    """Trains the parameters of `model` that are not frozen, one resumable update at a time."""
+
+    def __init__(self, model: Method, data: Transitions, seed: int, config: Any = None) -> None:
+        self.config = config or model.config
+        self.done = self.restarts = 0
+        self.diagnosis: Diagnosis | None = None
+        self._model, self._data, self._seed = model, data, seed
+        self._length = self.config.updates + self.config.dynamics_updates
+        self._sampler = Sampler(data, model.spaces, generator(seed, "pretrain"), model.device)
+        self._begin()
+        if not self.config.updates:
+            self._model.dynamics.scaler.fit(self._sample_latents())
+
+    @property
+    def total(self) -> int:
+        return self._length * (self.restarts + 1)
+
+    def step(self) -> Record | None:
+        """One update. Every so often, and at the end of a phase, it returns the losses."""
+        config, update = self.config, self.done - self._length * self.restarts
+        # Dropout and the like draw from torch, and a resumed run must draw the same.
+        with repeatable(), seeded(generator(self._seed, f"update {self.done}"), self._model.device):
+            if update < config.updates:
+                phase, fraction = "encoder", update / config.updates
+                losses = self._model.losses(Batch(self._sampler, config.batch_size), update)
+            else:
+                phase, fraction = "dynamics", (update - config.updates) / config.dynamics_updates
+                losses = self._dynamics_losses(Batch(self._sampler, config.dynamics_batch_size))
+            total = torch.stack(list(losses.values())).sum()
+            if not math.isfinite(total.item()):
+                raise self._diverged()
+            if update % REPORT_EVERY == 0:
+                self._last_good = copy.deepcopy(self._model.state_dict())
+            self._optimisers[phase].step(total, min(1, 2 - 2 * fraction) if config.decay_lr else 1)
+        self.done, update = self.done + 1, update + 1
+        if update == config.updates // 2 and not self._may_restart:
+            for problem in collapses(self._model, self._sample_latents()):
+                warnings.warn(problem, CollapseWarning, stacklevel=3)
+        if update == config.updates:
+            self._model.dynamics.scaler.fit(self._sample_latents())
+        if update == self._length:
+            self._judge()
+        if update % REPORT_EVERY and update not in (config.updates, self._length):
+            return None
+        return {"update": self.done} | {name: loss.item() for name, loss in losses.items()}
+
+    def finish(self) -> Diagnosis | None:
+        """Freeze the model, and warn of any problem that is left."""
+        self._freeze()
+        if self.diagnosis is None and self._length:  # resumed after the last update
+            self._judge()
+        for problem in self.diagnosis.problems if self.diagnosis else ():
+            warnings.warn(problem, warning_kind(problem), stacklevel=3)
+        return self.diagnosis
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "done": self.done,
+            "restarts": self.restarts,
+            "weights": self._model.state_dict(),
+            "optimisers": {name: each.state() for name, each in self._optimisers.items()},
+            "rng": self._sampler.rng.bit_generator.state,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.done, self._last_good = state["done"], state["weights"]
+        self.restarts = state.get("restarts", 0)
+        self._model.load_state_dict(state["weights"])
+        for name, optimiser in self._optimisers.items():
+            optimiser.restore(state["optimisers"][name])
+        self._sampler.rng.bit_generator.state = state["rng"]
+
+    @property
+    def _may_restart(self) -> bool:
+        """Only an encoder that we make can be made again."""
+        is_ours = not self._model.has_own_encoder
+        return is_ours and bool(self.config.updates) and self.restarts < self.config.restarts
+
+    def _begin(self) -> None:
+        model = self._model
+        train_unfrozen(model)
+        self._optimisers = {
+            "encoder": Optimiser(model.learning_rates()),
+            "dynamics": Optimiser([(model.dynamics, self.config.dynamics_lr)]),
+        }
+        self._frozen_latents: Tensor | None = None
+        self._last_good = copy.deepcopy(model.state_dict())
+
+    def _judge(self) -> None:
+        diagnosis, may_be_bad_luck = examine(self._model, self._data)
+        if not (may_be_bad_luck and self._may_restart):
+            self.diagnosis = dataclasses.replace(diagnosis, restarts=self.restarts)
+            return
+        self.restarts += 1
+        with seeded(generator(self._seed, f"restart {self.restarts}")):
+            fresh = type(self._model)(self._model.spaces, self.config)
+        self._model.load_state_dict(fresh.state_dict())
+        self._begin()
+
+    def _dynamics_losses(self, batch: Batch) -> dict[str, Tensor]:
+        if self._frozen_latents is None:
+            self._frozen_latents = self._model.encode(self._data.frames)
+        now, after = (self._frozen_latents[batch.tensor(at)] for at in (batch.now, batch.after))
+        return self._model.dynamics.losses(now, batch.actions, after, moving=True)
+
+    def _sample_latents(self) -> Tensor:
+        frames = self._data.frames
+        latents = self._model.encode(frames[:: -(-len(frames) // _FRAMES_FOR_STATISTICS)])
+        if not latents.isfinite().all():
+            raise self._diverged()
+        return latents
+
+    def _freeze(self) -> None:
+        self._model.zero_grad()
+        self._model.requires_grad_(False).eval()
+
+    def _diverged(self) -> DivergedError:
+        self._model.load_state_dict(self._last_good)
+        self._freeze()
+        return DivergedError(
+            f"The loss is not finite at update {self.done}; the last good weights are kept. "
+            "Lower encoder_lr and the other learning rates."
+        )

@@ -1,0 +1,57 @@
+"""Losses as pure functions."""
+
+import torch
+from torch import Tensor
+
+
+def contrastive(latents: Tensor, negatives: Tensor, contrast: float) -> Tensor:
+    """Mean `exp(−contrast · distance)` between matching rows."""
+    squared_distances = (latents - negatives).square().sum(dim=1)
+    # Equal states are common in a batch, and the root's slope at zero is infinite.
+    return torch.exp(-contrast * (squared_distances + 1e-12).sqrt()).mean()
+
+
+def unexplained_by_action(changes: Tensor, one_hot_actions: Tensor) -> Tensor:
+    """The share of the changes' energy that is left once each action's mean change is removed.
+
+    It does not depend on scale, so it points at what the agent moves while that is still faint.
+    """
+    means = one_hot_actions.T @ changes / one_hot_actions.sum(dim=0).clamp(min=1)[:, None]
+    left = (changes - one_hot_actions @ means).square().sum()
+    return (left + 1e-10) / (changes.square().sum() + 1e-10)
+
+
+def information(log_probabilities: Tensor, frequencies: Tensor) -> Tensor:
+    """How much each guess at the action says, in nats, beyond how often each action is taken."""
+    gains = log_probabilities - frequencies.clamp(min=1e-3).log()
+    return (log_probabilities.exp() * gains).sum(dim=1).clamp(min=0)
+
+
+def off_the_evidence(log_heat: Tensor, evidence: Tensor, narrowness: float) -> Tensor:
+    """How far heat maps, (..., transitions, places), are from where the action can be read.
+
+    With a `narrowness` of 0 the heat should cover the evidence in proportion, a loss with no false
+    minimum to get stuck in. With 1 it should all lie on the best place. A transition counts by its
+    strongest evidence, so one in which the agent did not move teaches nothing.
+    """
+    strongest = evidence.amax(dim=1)
+    wide = (log_heat * evidence).sum(dim=-1) / (evidence.sum(dim=1) + 1e-12)
+    narrow = ((log_heat.exp() * evidence).sum(dim=-1) / (strongest + 1e-12) + 1e-3).log()
+    return -(wide.lerp(narrow, narrowness) @ strongest).mean() / (strongest.sum() + 1e-12)
+
+
+def kl_from_standard_normal(mean: Tensor, log_variance: Tensor) -> Tensor:
+    """A mean over elements, like the reconstruction loss that it is weighed against."""
+    return 0.5 * (mean.square() + log_variance.exp() - log_variance - 1).mean()
+
+
+def anisotropy(latents: Tensor) -> Tensor:
+    """Mean squared difference between the batch's covariance and the identity."""
+    centred = latents - latents.mean(dim=0)
+    covariance = centred.T @ centred / len(latents)
+    return (covariance - torch.eye(len(covariance), device=latents.device)).square().mean()
+
+
+def reverse_gradient(values: Tensor) -> Tensor:
+    """The same values, through which the gradient flows negated."""
+    return 2 * values.detach() - values

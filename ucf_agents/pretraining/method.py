@@ -1,0 +1,147 @@
+"""What a pretraining method defines, and the methods by name."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ucf_agents.core.compute import evaluating, repeatable
+from ucf_agents.core.latent import Sizes
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.data.envs import without_module
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.networks.dynamics import Dynamics, NetworkDynamics
+from ucf_agents.networks.encoders import SplitEncoder
+from ucf_agents.networks.layers import to_images, to_tensor
+from ucf_agents.pretraining.batches import Batch
+from ucf_agents.pretraining.configs import LoopConfig, MethodConfig
+from ucf_envs.checks import unknown
+
+Rates = list[tuple[nn.Module | None, float]]
+
+_PIXELS_AT_ONCE = 2**20
+
+
+class Method(nn.Module):
+    """A way of learning an encoder. Subclass it, and give the class to `register_method`.
+
+    A subclass must define `losses`. It makes any networks of its own in `build`. The loop first
+    minimises the losses, then freezes the encoder and fits `dynamics`, which predicts the latent.
+    """
+
+    config_class: ClassVar[type[LoopConfig]] = MethodConfig
+    """The dataclass of this method's settings, a subclass of `MethodConfig`."""
+    collapse_advice: ClassVar[str] = "Try another encoder_lr, or more updates."
+    """What the warning suggests if the latent collapses."""
+
+    config: Any
+    """The settings, as an instance of `config_class`."""
+    spaces: Spaces
+    """The shape of the env's observations, and its actions."""
+    encoder: nn.Module
+    """The module from images, (batch, channels, height, width) in 0..1, to (zc, zu)."""
+    sizes: Sizes
+    """The sizes of the encoder's outputs."""
+    dynamics: Dynamics
+    decoder: nn.Module | None
+
+    def __init__(self, spaces: Spaces, config: Any, encoder: nn.Module | None = None) -> None:
+        super().__init__()
+        self.spaces, self.config = spaces, config
+        self.has_own_encoder = encoder is not None
+        self.encoder = self.make_encoder() if encoder is None else encoder
+        self.sizes = _sizes_of(self.encoder, spaces)
+        self.decoder = None
+        self.build()
+        if not hasattr(self, "dynamics"):
+            self.dynamics = self._make_dynamics()
+
+    @classmethod
+    def settle(cls, config: Any, data: Transitions) -> Any:
+        """Return the config with any settings filled in that depend on the data."""
+        return config
+
+    def make_encoder(self) -> nn.Module:
+        """Return the encoder to use when the user gives none. By default it has only a zc."""
+        head = ("dense", self.config.controllable_size)
+        return SplitEncoder(self.spaces.image, "convolutions", 1, head, None)
+
+    def build(self) -> None:
+        """Make the method's other networks, as attributes. The encoder and `sizes` exist by now."""
+
+    def losses(self, batch: Batch, update: int) -> dict[str, Tensor]:
+        """Return named scalar losses, already weighted. The loop minimises their sum."""
+        raise NotImplementedError
+
+    def learning_rates(self) -> Rates:
+        """Return each module that the losses train, with its rate. The default is encoder_lr."""
+        return [(self, self.config.encoder_lr)]
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return torch.cat(tuple(self.encoder(to_images(frames, self.spaces))), dim=1)
+
+    @property
+    def device(self) -> torch.device:
+        return self.dynamics.scaler.centre.device
+
+    @torch.no_grad()
+    def encode(self, frames: np.ndarray) -> Tensor:
+        chunk = max(_PIXELS_AT_ONCE // math.prod(self.spaces.shape), 1)
+        latents = torch.empty(len(frames), self.sizes.latent, device=self.device)
+        with repeatable(), evaluating(self):
+            for first in range(0, len(frames), chunk):
+                rows = slice(first, first + chunk)
+                latents[rows] = self(to_tensor(frames[rows], self.device))
+        return latents
+
+    def _make_dynamics(self, **of_uncontrollable: Any) -> Dynamics:
+        config = self.config
+        kind, widths = config.predictor, config.controllable_widths
+        return NetworkDynamics(self.sizes, kind, widths, config.residual, **of_uncontrollable)
+
+
+_METHODS: dict[str, type[Method]] = {}
+
+
+def register_method(name: str, method: type[Method]) -> None:
+    """Make a `Method` subclass available by name to `pretrain`, to runs and to the loaders."""
+    if not (isinstance(method, type) and issubclass(method, Method)):
+        raise ValueError(f"register_method takes a subclass of ucf_agents.Method, not {method!r}.")
+    if method.losses is Method.losses:
+        raise ValueError(f"{method.__name__} has nothing to minimise. Define its losses method.")
+    if not issubclass(method.config_class, LoopConfig):
+        raise ValueError(f"The config_class of {method.__name__} must inherit from MethodConfig.")
+    before = _METHODS.get(name, method)
+    if before is not method and before.__module__.startswith("ucf_agents."):
+        raise ValueError(f"{name!r} is a built-in method, and stored models need it. Rename yours.")
+    _METHODS[name] = method
+
+
+def method_class(name: str) -> type[Method]:
+    if (bare := without_module(name)) not in _METHODS:
+        hint = "A method of your own needs register_method first."
+        raise ValueError(f"{unknown('method', bare, _METHODS)} {hint}")
+    return _METHODS[bare]
+
+
+@torch.no_grad()
+def _sizes_of(encoder: nn.Module, spaces: Spaces) -> Sizes:
+    height, width, channels = spaces.image
+    images = torch.zeros(2, channels, height, width)
+    wanted = (
+        f"The encoder must be a torch module that takes images of shape (batch, {channels}, "
+        f"{height}, {width}) and returns a pair (zc, zu), each of shape (batch, n)."
+    )
+    try:
+        with evaluating(encoder):
+            outputs = encoder(images)
+    except (AttributeError, RuntimeError, TypeError) as error:
+        raise ValueError(f"{wanted} Calling it raised: {error}") from error
+    parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+    shapes = [tuple(getattr(part, "shape", ())) for part in parts]
+    if [shape[:-1] for shape in shapes] != [(2,), (2,)] or not shapes[0][1]:
+        raise ValueError(f"{wanted} For 2 images it gave shapes {shapes}. Only zu may be empty.")
+    shape = getattr(encoder, "uncontrollable_shape", shapes[1][1:])
+    return Sizes(shapes[0][1], shape, spaces.actions, getattr(encoder, "map_margin", None))

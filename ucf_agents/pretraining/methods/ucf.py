@@ -1,0 +1,89 @@
+"""(Un)controllable features (Kooi et al.), with every variant in that paper."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, mse_loss, one_hot
+
+from ucf_agents.networks.autoencoders import dense_decoder
+from ucf_agents.networks.layers import mlp
+from ucf_agents.pretraining.batches import Batch
+from ucf_agents.pretraining.configs import UCFConfig
+from ucf_agents.pretraining.losses import contrastive, reverse_gradient, unexplained_by_action
+from ucf_agents.pretraining.method import Rates
+from ucf_agents.pretraining.methods.split import SplitMethod
+
+
+class UCF(SplitMethod):
+    config_class = UCFConfig
+    collapse_advice = "Try spread='h1+h2', a lower contrast or a higher encoder_lr."
+    config: UCFConfig
+
+    def make_encoder(self, uncontrollable: tuple[str, int] | None = None) -> nn.Module:
+        config = self.config
+        return super().make_encoder((config.uncontrollable_head, config.uncontrollable_size))
+
+    def build(self) -> None:
+        config, sizes = self.config, self.sizes
+        widths = config.uncontrollable_widths
+        self.dynamics = self._make_dynamics(
+            uncontrollable_widths=widths, detach_uncontrollable=config.detach_uncontrollable
+        )
+        activation = nn.Tanh if config.predictor == "tanh" else nn.ReLU
+        self.inverse = self.adversary = None
+        if config.control_loss == "inverse":
+            inputs = sizes.controllable + sizes.latent
+            self.inverse = mlp([inputs, *config.controllable_widths, sizes.actions], activation)
+        if config.adversarial_weight and sizes.uncontrollable:
+            self.adversary = mlp([sizes.controllable, *widths, sizes.uncontrollable], activation)
+        if config.spread == "reconstruction":
+            self.decoder = dense_decoder(self.spaces.image, sizes.latent)
+
+    def learning_rates(self) -> Rates:
+        config = self.config
+        return [
+            *super().learning_rates(),
+            (self.inverse or self.dynamics.get_submodule("controllable"), config.controllable_lr),
+            (self.dynamics.uncontrollable, config.uncontrollable_lr),
+            (self.adversary, config.adversary_lr),
+        ]
+
+    def losses(self, batch: Batch, update: int) -> dict[str, Tensor]:
+        config, count = self.config, len(batch.actions)
+        terms = config.spread.split("+")
+        elsewhere = [batch.elsewhere_in_episode()] if "h2" in terms else []
+        images = batch.images(batch.now, batch.after, *elsewhere)
+        all_zc, all_zu, losses = self._encode_with_evidence(images, batch, update)
+        zc, next_zc, *other_zc = all_zc.split(count)
+        zu, next_zu, *_ = all_zu.split(count)
+        latents = torch.cat([zc, zu], dim=1)
+
+        if self.sizes.uncontrollable:
+            losses["uncontrollable"] = mse_loss(self.dynamics.next_uncontrollable(latents), next_zu)
+        if self.inverse:
+            given_zu = zu.detach() if config.detach_uncontrollable else zu
+            logits = self.inverse(torch.cat([zc, next_zc, given_zu], dim=1))
+            losses["inverse"] = cross_entropy(logits, batch.actions)
+        else:
+            predicted = self.dynamics.next_controllable(latents, batch.actions)
+            losses["controllable"] = mse_loss(predicted, next_zc)
+        if "h1" in terms:
+            losses["h1"] = self._across_batch(zc, zu, batch) / len(terms)
+        if "h2" in terms:
+            losses["h2"] = contrastive(zc, other_zc[0], config.contrast) / len(terms)
+        if self.decoder:
+            losses["reconstruction"] = mse_loss(self.decoder(latents), images[:count])
+        if self.adversary:
+            # A live target would let the encoder win by blowing up zu.
+            error = mse_loss(self.adversary(reverse_gradient(zc)), zu.detach())
+            losses["adversarial"] = config.adversarial_weight * error
+        if config.action_hint_weight:
+            actions = one_hot(batch.actions, self.spaces.actions).float()
+            error = unexplained_by_action(next_zc - zc, actions)
+            losses["action_hint"] = config.action_hint_weight * error
+        return losses
+
+    def _across_batch(self, zc: Tensor, zu: Tensor, batch: Batch) -> Tensor:
+        kept = batch.rng.permutation(zu.shape[1])[: self.config.contrast_features]
+        latents = torch.cat([zc, zu[:, batch.tensor(kept)]], dim=1)
+        shift = int(batch.rng.integers(1, len(latents)))
+        return contrastive(latents, latents.roll(shift, dims=0), self.config.contrast)

@@ -1,0 +1,72 @@
+"""Learning a representation from a dataset."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import nn
+from tqdm import tqdm
+
+from ucf_agents.core.compute import Device, Record
+from ucf_agents.core.settings import Changes
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.pretraining.configs import MethodConfig
+from ucf_agents.pretraining.loop import DivergedError, Pretrainer
+from ucf_agents.pretraining.representation import Representation, config_for, untrained
+from ucf_envs.checks import integer
+
+
+def pretrain(
+    data: Transitions,
+    method: str = "ucf",
+    seed: int = 0,
+    *,
+    steps: int | None = None,
+    preset: str = "fast",
+    config: MethodConfig | Changes | None = None,
+    encoder: nn.Module | None = None,
+    device: Device = "auto",
+    progress: bool = False,
+    callback: Callable[[Representation, Record], Any] | None = None,
+) -> Representation:
+    """Learn a representation from pixels and actions.
+
+    At the end the latent is checked as `analysis.diagnose` does. If the agent was not found,
+    training starts afresh up to `restarts` times. A problem that remains raises a `LatentWarning`.
+
+    Args:
+        data: The transitions to learn from.
+        method: "ucf", "multistep-inverse", "autoencoder", "cci-vae", "forward-vae", or a name
+            given to `register_method`.
+        seed: The same seed, device and number of threads give the same weights.
+        steps: The number of updates of the encoder. The predictors' further updates scale with it,
+            so 0 gives an untrained representation.
+        preset: "fast" takes minutes or less, "paper" has the published networks and numbers, and
+            "short" has those networks on a shorter schedule. It is chosen for `data.env_id`.
+        config: A dict of changes to the preset, or a whole config that replaces it.
+        encoder: A module of your own, from images of shape (batch, channels, height, width) in
+            0..1 to a pair (zc, zu), each (batch, n). A copy of it is trained, in which parameters
+            that are frozen stay frozen.
+        device: "auto" takes CUDA if there is any, and otherwise the CPU.
+        progress: Show a progress bar.
+        callback: A function that gets the representation and the losses every 100 updates.
+    """
+    settings = config_for(data, method, preset, config)
+    if steps is not None:
+        steps = integer("steps", steps, 0, 2**40)
+        further = settings.dynamics_updates * steps // (settings.updates or 1)
+        settings = settings.changed({"updates": steps, "dynamics_updates": further})
+    representation = untrained(data, method, settings, seed, device, encoder)
+    trainer = Pretrainer(representation.model, data, seed)
+    with tqdm(total=trainer.total, desc="pretraining", unit="update", disable=not progress) as bar:
+        while trainer.done < trainer.total:
+            try:
+                record = trainer.step()
+            except DivergedError as error:
+                error.representation = representation
+                raise
+            bar.total = trainer.total
+            bar.update()
+            if record and callback:
+                callback(representation, record)
+    representation.diagnosis = trainer.finish()
+    return representation

@@ -1,0 +1,258 @@
+"""A pretrained encoder with its predictors: what every method returns."""
+
+import copy
+import dataclasses
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+import ucf_agents.pretraining.methods  # noqa: F401 (registers the built-in methods)
+from ucf_agents.core import storage
+from ucf_agents.core.compute import Device, generator, pick_device, seeded
+from ucf_agents.core.files import PathLike
+from ucf_agents.core.latent import Latent, Sizes, split
+from ucf_agents.core.settings import Changes
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.networks.dynamics import MatrixDynamics
+from ucf_agents.networks.layers import to_frames, to_tensor
+from ucf_agents.pretraining.configs import LoopConfig
+from ucf_agents.pretraining.diagnosis import Diagnosis, examine
+from ucf_agents.pretraining.loop import Pretrainer
+from ucf_agents.pretraining.method import Method, method_class
+from ucf_agents.pretraining.presets import method_config, narrowed, widened
+
+
+class Representation(nn.Module):
+    """An encoder with the predictors of its latent. It comes frozen and in evaluation mode.
+
+    Get one from `pretrain`, `load_representation` or `Representation.from_encoder`.
+    """
+
+    method: str
+    """The name of the method that trained it."""
+    config: Any
+    """The settings that it was trained with."""
+    env_id: str | None
+    """The id of the env that its data came from, or None if wrappers changed the images."""
+    env_options: dict[str, Any]
+    """The options that this env was made with."""
+    spaces: Spaces
+    """The shape of that env's observations, and its actions."""
+    sizes: Sizes
+    """The sizes of zc and zu."""
+    diagnosis: Diagnosis | None
+    """The verdict at the end of pretraining, or None if there was none."""
+    model: Method
+    """The method's networks."""
+
+    def __init__(
+        self,
+        method: str,
+        config: LoopConfig,
+        env_id: str | None,
+        spaces: Spaces,
+        seed: int = 0,
+        *,
+        env_options: Changes | None = None,
+        encoder: nn.Module | None = None,
+    ) -> None:
+        super().__init__()
+        kind = method_class(method)
+        config = narrowed(kind.config_class, dataclasses.asdict(config))
+        self.method, self.config, self.spaces = method, widened(config), spaces
+        self.env_id, self.env_options, self.diagnosis = env_id, dict(env_options or {}), None
+        own = copy.deepcopy(encoder).cpu() if isinstance(encoder, nn.Module) else encoder
+        with seeded(generator(seed, "representation")):
+            self.model = kind(spaces, config, own)
+        self.sizes = self.model.sizes
+        self.register_load_state_dict_pre_hook(_rename_released_keys)
+        self.eval()
+
+    @classmethod
+    def from_encoder(
+        cls,
+        encoder: nn.Module,
+        data: Transitions,
+        seed: int = 0,
+        *,
+        config: Changes | None = None,
+        device: Device = "auto",
+    ) -> "Representation":
+        """Use a copy of an encoder as it is, and fit only the scaling and the predictors to `data`.
+
+        The encoder takes images of shape (batch, channels, height, width) in 0..1, and returns a
+        pair (zc, zu), each (batch, n). `config` may change settings such as `dynamics_updates`.
+        """
+        changes = {"dynamics_updates": 2000, **(config or {}), "updates": 0}
+        settings = config_for(data, "ucf", "fast", changes)
+        representation = untrained(data, "ucf", settings, seed, device, encoder)
+        representation.fit_predictors(data, settings.dynamics_updates, seed)
+        return representation
+
+    @property
+    def encoder(self) -> nn.Module:
+        """The module from images in 0..1, with their channels first, to (zc, zu)."""
+        return self.model.encoder
+
+    @property
+    def device(self) -> torch.device:
+        """The device that the weights are on."""
+        return self.model.device
+
+    def forward(self, observations: Any) -> Latent:
+        """Encode one observation or a batch, as the env gives them, and keep the gradients.
+
+        They reach a float tensor that is passed in, and after `requires_grad_(True)` the weights.
+        """
+        frames, single = self.spaces.as_batch(observations, keep_tensor=True)
+        latents = self.model(to_tensor(frames, self.device))
+        return split(latents[0] if single else latents, self.sizes.controllable)
+
+    def encode(self, observations: Any) -> Latent:
+        """Encode one observation or a batch of any size, without gradients or dropout."""
+        frames, single = self.spaces.as_batch(observations)
+        latents = self.model.encode(frames)
+        return split(latents[0] if single else latents, self.sizes.controllable)
+
+    @torch.no_grad()
+    def predict(self, latent: Latent, action: Any) -> Latent:
+        """Return the latent expected after an action. Give one action, or one for each row."""
+        latents = self._joined(latent)
+        rows, dynamics = torch.atleast_2d(latents), self.model.dynamics
+        indices = self.spaces.action_indices(action.cpu() if torch.is_tensor(action) else action)
+        actions = torch.as_tensor(indices, device=self.device).expand(len(rows))
+        parts = [dynamics.next_controllable(rows, actions), dynamics.next_uncontrollable(rows)]
+        return split(torch.cat(parts, dim=1).view_as(latents), self.sizes.controllable)
+
+    @torch.no_grad()
+    def decode(self, latent: Latent | Tensor) -> Tensor:
+        """Return float images with the shape and range of the env's. It needs a decoder."""
+        if self.model.decoder is None:
+            raise ValueError(
+                f"This {self.method!r} representation has no decoder. "
+                "Pretrain 'autoencoder', 'cci-vae' or 'forward-vae'."
+            )
+        latents = self._joined(latent)
+        frames = to_frames(self.model.decoder(torch.atleast_2d(latents)), self.spaces)
+        return frames[0] if latents.dim() == 1 else frames
+
+    def action_matrices(self) -> Tensor:
+        """Return Forward-VAE's matrix for each action, as (actions, n, n)."""
+        if not isinstance(self.model.dynamics, MatrixDynamics):
+            raise ValueError(f"Only 'forward-vae' has action matrices, not {self.method!r}.")
+        return self.model.dynamics.matrices()
+
+    def fit_predictors(self, data: Transitions, updates: int = 2000, seed: int = 0) -> None:
+        """Fit the scaling and the predictors again, as is needed after the encoder has changed."""
+        self.spaces.require_same(data.spaces)
+        schedule = self.model.config.changed({"updates": 0, "dynamics_updates": updates})
+        self.requires_grad_(False).model.dynamics.requires_grad_(True)
+        trainer = Pretrainer(self.model, data, seed, schedule)
+        while trainer.done < trainer.total:
+            trainer.step()
+        self.diagnosis = trainer.finish()
+
+    def save(self, folder: PathLike) -> None:
+        """Store the representation in a folder, for `load_representation`."""
+        storage.save(folder, "representation", self.to_tree())
+
+    def to_tree(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "env_id": self.env_id,
+            "env_options": self.env_options,
+            "own_encoder": type(self.encoder).__name__ if self.model.has_own_encoder else None,
+            "diagnosis": self.diagnosis and dataclasses.asdict(self.diagnosis),
+            "config": dataclasses.asdict(self.model.config),
+            "spaces": dataclasses.asdict(self.spaces),
+            "weights": self.model.state_dict(),
+        }
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], encoder: nn.Module | None) -> Self:
+        if (own := tree.get("own_encoder")) and encoder is None:
+            raise ValueError(
+                f"its encoder is a {own}, and only the weights are stored. Load it in Python, "
+                f"and pass encoder={own}(...)."
+            )
+        if encoder is not None and not own:
+            raise ValueError("it has the method's own encoder. Leave out the encoder argument.")
+        method, options = tree["method"], tree.get("env_options")
+        config = narrowed(method_class(method).config_class, tree["config"])
+        spaces = Spaces(**tree["spaces"]).require_images()
+        loaded = cls(method, config, tree["env_id"], spaces, env_options=options, encoder=encoder)
+        loaded.model.load_state_dict(tree["weights"])
+        if found := tree.get("diagnosis"):
+            loaded.diagnosis = Diagnosis(**found | {"problems": tuple(found["problems"])})
+        return loaded.requires_grad_(False)
+
+    def _joined(self, latent: Latent | Tensor) -> Tensor:
+        whole = torch.cat(latent, dim=-1) if isinstance(latent, tuple) else torch.as_tensor(latent)
+        if whole.dim() not in (1, 2) or whole.shape[-1] != self.sizes.latent:
+            raise ValueError(
+                f"Expected a latent of {self.sizes.latent} values, or a batch of them, "
+                f"not shape {tuple(whole.shape)}."
+            )
+        return whole.to(self.device, torch.float32)
+
+
+def load_representation(
+    source: PathLike, device: Device = "auto", *, encoder: nn.Module | None = None
+) -> Representation:
+    """Read a saved representation, the one inside a saved agent, or a bundled one by name.
+
+    If it was made with an encoder of your own, pass a new module of the same class as `encoder`.
+    A copy of that module gets the stored weights.
+    """
+    folder, device = storage.locate(source), pick_device(device)
+    in_agent = storage.exists(folder, "agent") and not storage.exists(folder, "representation")
+    kind = "agent" if in_agent else "representation"
+    tree = storage.load(folder, kind)
+    with storage.reading(folder, kind):
+        tree = tree["representation"] if in_agent else tree
+        return Representation.from_tree(tree, encoder).to(device)
+
+
+def diagnose(representation: Representation, data: Transitions) -> Diagnosis:
+    """Check a latent from pixels and actions alone, on up to 4,000 steps of random play.
+
+    It asks whether the change of zc tells the action, whether zc follows the scene more than the
+    moves, whether its dimensions are copies, whether the change of zu tells the action, and
+    whether the predictor Tc beats assuming that nothing moves.
+    """
+    _require_data(data)
+    representation.spaces.require_same(data.spaces)
+    return examine(representation.model, data)[0]
+
+
+def config_for(data: Transitions, method: str, preset: str, given: Any) -> Any:
+    _require_data(data)
+    return method_config(method_class(method).config_class, method, preset, data.env_id, given)
+
+
+def untrained(
+    data: Transitions,
+    method: str,
+    config: LoopConfig,
+    seed: int,
+    device: Device,
+    encoder: nn.Module | None = None,
+) -> Representation:
+    """A representation that is ready to be trained on `data`."""
+    config, spaces = method_class(method).settle(config, data), data.spaces.scaled_to(data.frames)
+    return Representation(
+        method, config, data.env_id, spaces, seed, env_options=data.env_options, encoder=encoder
+    ).to(pick_device(device))
+
+
+def _require_data(data: object) -> None:
+    if not isinstance(data, Transitions):
+        raise ValueError("data must come from collect() or Transitions.from_episodes().")
+
+
+def _rename_released_keys(_: nn.Module, weights: dict[str, Any], prefix: str, *__: Any) -> None:
+    """Users' own state dicts from the first release hold the networks under `_model`."""
+    for key in [key for key in weights if key.startswith(f"{prefix}_model.")]:
+        weights[prefix + key.removeprefix(f"{prefix}_")] = weights.pop(key)

@@ -1,0 +1,110 @@
+"""The settings of one run, from collecting to evaluating."""
+
+import dataclasses
+import json
+from typing import Any, Literal, Self
+
+from ucf_agents.agents.config import DDQNConfig, agent_config
+from ucf_agents.core.profiles import profile_of
+from ucf_agents.core.settings import OF_BATCHING, Changes, Settings, setting
+from ucf_agents.pretraining.configs import LoopConfig, PretrainConfig
+from ucf_agents.pretraining.presets import method_config, transitions_to_collect, widened
+from ucf_envs import ENV_IDS
+
+TABLES = ("env_options", "pretrain", "agent")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunConfig(Settings):
+    """The settings of one run. Each is also a flag of `ucf train`, and a key of its TOML file."""
+
+    env: str = setting(ENV_IDS[0], "A Gymnasium id. 'module:id' imports that module first.")
+    env_options: dict[str, Any] = setting({}, "The keyword arguments of gym.make.")
+    method: str = setting(
+        "ucf",
+        "ucf, multistep-inverse, autoencoder, cci-vae or forward-vae; or 'module:name' for a "
+        "method that your module registers.",
+    )
+    preset: Literal["fast", "paper", "short"] = setting(
+        "fast",
+        "'fast' takes minutes. 'paper' has the published networks and numbers, and 'short' has "
+        "those networks on a shorter schedule.",
+    )
+    seed: int = setting(0, "The seed of everything in the run.")
+    transitions: int | None = setting(None, "The steps to collect for pretraining.", 1)
+    data: str | None = setting(None, "A saved dataset to pretrain on, instead of collecting.")
+    representation: str | None = setting(
+        None, "A saved or bundled representation to use, instead of pretraining."
+    )
+    pretrain: dict[str, Any] = setting({}, "Changes to the method's preset.")
+    agent: dict[str, Any] = setting({}, "Changes to the agent's preset.")
+    train_agent: bool = setting(True, "Train an agent after pretraining.")
+    remember_data: bool | None = setting(None, "Start the replay with the pretraining data.")
+    act_by_planning: bool = setting(False, "Let the planner choose the actions during learning.")
+    num_envs: int = setting(64, "The number of envs that are stepped together.", 1, 4096)
+    depth: int = setting(3, "How many steps the planner looks ahead.", 0, 64)
+    episodes: int = setting(1000, "The episodes of the final evaluation.", 1)
+    curve_every: int = setting(20_000, "The env steps between points of the learning curve.", 1)
+    curve_episodes: int = setting(500, "The episodes behind each point of that curve.", 1)
+    extra_measures: tuple[Literal["forests", "depths"], ...] = setting(
+        (), "Add slow measures: the random-forest test, or planning at several depths."
+    )
+    device: str = setting("auto", "cpu, cuda or mps. 'auto' takes CUDA if there is any.")
+    threads: int = setting(
+        1, "The number of torch's CPU threads. Small networks gain little from more.", 1, 1024
+    )
+    checkpoint_seconds: float = setting(60.0, "The time between checkpoints.")
+    tensorboard: bool = setting(False, "Also log for TensorBoard, which needs that extra.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in set(self.env_options) & set(OF_BATCHING):
+            raise ValueError(f"A run batches its envs itself. Take {name} out of env_options.")
+        try:
+            json.dumps(self.env_options)
+        except TypeError as error:
+            raise ValueError(f"env_options must be numbers, text or lists: {error}.") from None
+
+    def changed(self, changes: Changes) -> Self:
+        """Return a copy with some changes. A name like "pretrain.contrast" reaches into a table."""
+        plain: dict[str, Any] = {}
+        for path, value in changes.items():
+            name, _, key = path.partition(".")
+            if name in TABLES and (key or isinstance(value, dict)):
+                table = plain.get(name, getattr(self, name))
+                plain[name] = table | ({key: value} if key else value)
+            else:
+                _refuse_misplaced(path)
+                plain[path] = value
+        return super().changed(plain)
+
+    def resolved(self, env_id: str | None, kind: type[LoopConfig]) -> Self:
+        # Writes out every value of the presets, so that a later release resumes with the same ones.
+        pretrain = method_config(kind, self.method, self.preset, env_id, self.pretrain)
+        return dataclasses.replace(
+            self,
+            transitions=self.transitions or transitions_to_collect(self.preset, env_id),
+            remember_data=self.remember_data is not False,
+            pretrain=dataclasses.asdict(widened(pretrain)),
+            agent=dataclasses.asdict(agent_config(self.preset, env_id, self.agent)),
+        )
+
+    def flat(self) -> dict[str, Any]:
+        # Every setting by its dotted name, with lists for tuples, as after a trip through JSON.
+        flat: dict[str, Any] = {}
+        for name, value in json.loads(json.dumps(dataclasses.asdict(self))).items():
+            flat |= (
+                {f"{name}.{k}": v for k, v in value.items()} if name in TABLES else {name: value}
+            )
+        return flat
+
+    @property
+    def evaluation_options(self) -> dict[str, Any]:
+        profile = profile_of(self.env)
+        return {**profile.held_out_options, **profile.for_evaluation(self.env_options)}
+
+
+def _refuse_misplaced(name: str) -> None:
+    for table, kind in (("pretrain", PretrainConfig), ("agent", DDQNConfig)):
+        if name in kind.__dataclass_fields__:
+            raise ValueError(f"{name!r} belongs in a table. Did you mean '{table}.{name}'?")

@@ -1,0 +1,124 @@
+"""A run's folder: its lock, manifest, metrics and results."""
+
+import contextlib
+import dataclasses
+import importlib.metadata
+import json
+import platform
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import torch
+
+from ucf_agents.core import storage
+from ucf_agents.core.files import PathLike, write_json
+from ucf_agents.runs.config import RunConfig
+
+_LIBRARIES = ("ucf-gym", "torch", "numpy", "gymnasium")
+_STORED = ("checkpoint", "representation", "agent")
+
+
+class RunFolder:
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser()
+        self.figures = self.path / "figures"
+        self.tensorboard = self.path / "tensorboard"
+        self._metrics = self.path / "metrics.jsonl"
+        self._results = self.path / "results.json"
+
+    @property
+    def started(self) -> bool:
+        return storage.exists(self.path, "run")
+
+    @property
+    def finished(self) -> bool:
+        return self.started and self._results.is_file()
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system drops the lock when its process dies, however that happens."""
+        if self.path.is_file():
+            raise ValueError(f"{self.path} is a file. Give a folder for the run.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise OSError(
+                f"Another process is writing {self.path}. Wait for it, or use another folder."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def start(self, config: RunConfig, device: torch.device, overwrite: bool) -> None:
+        """Begin a run. Overwriting removes what a run or a save wrote, and nothing else."""
+        has_models = any(storage.exists(self.path, kind) for kind in _STORED)
+        if (self.started or has_models) and not overwrite:
+            raise FileExistsError(
+                f"{self.path} already holds a run. Pass --resume to continue it, "
+                "--overwrite to replace it, or choose another --out."
+            )
+        if not self.started and (self._results.exists() or self._metrics.exists()):
+            raise FileExistsError(
+                f"{self.path} holds results that are not a ucf-gym run's. Choose another --out."
+            )
+        self._results.unlink(missing_ok=True)
+        self._metrics.unlink(missing_ok=True)
+        for kind in _STORED:
+            storage.remove(self.path, kind)
+        if self.started:
+            for name in ("latent.png", "learning_curve.png"):
+                (self.figures / name).unlink(missing_ok=True)
+            shutil.rmtree(self.tensorboard, ignore_errors=True)
+        manifest = {
+            "config": dataclasses.asdict(config),
+            "versions": {"python": platform.python_version()}
+            | {name: importlib.metadata.version(name) for name in _LIBRARIES},
+            "hardware": torch.cuda.get_device_name(device)
+            if device.type == "cuda"
+            else device.type,
+        }
+        storage.write_manifest(self.path, "run", manifest)
+
+    def manifest(self) -> dict[str, Any]:
+        return storage.read_manifest(self.path, "run")
+
+    def config(self) -> RunConfig:
+        manifest = self.manifest()
+        with storage.reading(self.path, "run"):
+            return RunConfig().changed(manifest["config"])
+
+    def log(self, record: dict[str, Any]) -> None:
+        with self._metrics.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(record) + "\n")
+
+    def metrics(self, stage: str) -> list[dict[str, Any]]:
+        """A stage's records, from the whole lines: a killed run may have left half of one."""
+        lines = self._metrics.read_bytes().split(b"\n")[:-1] if self._metrics.exists() else []
+        with storage.reading(self.path, "run"):
+            records = [dict(json.loads(line)) for line in lines if line.strip()]
+            return [record for record in records if record.pop("stage") == stage]
+
+    def metrics_size(self) -> int:
+        return self._metrics.stat().st_size if self._metrics.exists() else 0
+
+    def rewind_metrics(self, size: int) -> None:
+        """Drop the records made after a checkpoint, since they are about to be made again."""
+        if self.metrics_size() > size:
+            with self._metrics.open("rb+") as file:
+                file.truncate(size)
+
+    def finish(self, results: dict[str, float]) -> None:
+        write_json(self._results, results)
+        storage.remove(self.path, "checkpoint")
+
+    def results(self) -> dict[str, float]:
+        if not self.finished:
+            return {}
+        with storage.reading(self.path, "run"):
+            return {k: float(v) for k, v in json.loads(self._results.read_bytes()).items()}

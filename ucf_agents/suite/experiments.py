@@ -1,0 +1,196 @@
+"""The papers' experiments, and ours, as named sets of settings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ucf_agents.core.settings import Changes
+from ucf_agents.pretraining.configs import BUILT_IN
+from ucf_agents.runs.config import RunConfig
+from ucf_agents.suite.presets import CATCHER, GRIDWORLD, MAZE, QUADRUPLE
+
+
+@dataclass(frozen=True)
+class Experiment:
+    about: str
+    seeds: int
+    minutes_a_run: tuple[float, float]
+    """Roughly, on one core, with the fast and the paper preset."""
+    shared: Changes
+    arms: dict[str, Changes]
+
+    def configs(self, base: RunConfig) -> dict[str, RunConfig]:
+        base = _applied(self.shared, base)
+        return {arm: _applied(changes, base) for arm, changes in self.arms.items()}
+
+    def costs(self) -> tuple[int, str, str]:
+        runs = self.seeds * len(self.arms)
+        fast, paper = (runs * each for each in self.minutes_a_run)
+        return runs, f"{fast:.0f} min", f"{paper / 60:.0f} h"
+
+
+def _applied(changes: Changes, base: RunConfig) -> RunConfig:
+    """A value may be a function of the config so far, where it depends on the preset."""
+    return base.changed({k: v(base) if callable(v) else v for k, v in changes.items()})
+
+
+def _of_preset(base: RunConfig) -> RunConfig:
+    return base.resolved(base.env, BUILT_IN[base.method])
+
+
+def _times(factor: float, setting: str) -> Changes:
+    return {f"pretrain.{setting}": lambda base: factor * _of_preset(base).pretrain[setting]}
+
+
+def _end_to_end(rate_factor: float) -> Changes:
+    def rate(base: RunConfig) -> float:
+        return rate_factor * _of_preset(base).agent["q_lr"] / (1 if base.preset == "paper" else 4)
+
+    no_pretraining = {"pretrain.updates": 0, "pretrain.dynamics_updates": 0}
+    return {"agent.end_to_end": True, "agent.q_lr": rate, **no_pretraining}
+
+
+def _pretraining(env: str) -> dict[str, Any]:
+    return {"env": env, "train_agent": False}
+
+
+_INVERSE = {"pretrain.control_loss": "inverse"}
+_NO_RESTARTS = {"pretrain.restarts": 0}
+_KEYPOINT = {"pretrain.controllable_head": "keypoint"}
+_FIGURE_4 = {"env": MAZE, "agent.imagined_targets": False}
+_FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
+_DISTRACTORS = _pretraining(MAZE) | {"env_options.distractors": 2}
+
+EXPERIMENTS = {
+    "random-maze": Experiment(
+        "The main job, and planning depth against success and time",
+        3,
+        (2, 90),
+        {
+            "env": MAZE,
+            "extra_measures": ["depths"],
+            "curve_every": lambda base: _of_preset(base).agent["steps"] // 10,
+            "act_by_planning": lambda base: base.preset != "fast",
+        },
+        {"default": {}},
+    ),
+    "maze-seeds": Experiment(
+        "Finding the agent in the random maze, on many seeds",
+        100,
+        (0.2, 40),
+        _pretraining(MAZE),
+        {"random-maze": {}},
+    ),
+    "world-seeds": Experiment(
+        "Finding the agent in the other worlds, on many seeds",
+        20,
+        (0.4, 80),
+        {},
+        {
+            "quadruple-maze": _pretraining(QUADRUPLE),
+            "catcher": {"env": CATCHER, "curve_every": 500_000},
+            "distractors": _DISTRACTORS,
+        },
+    ),
+    "four-arms": Experiment(
+        "UCF figure 4: frozen latent, with planning, end to end, inverse prediction",
+        5,
+        (2, 120),
+        _FIGURE_4,
+        {
+            "frozen": {},
+            "planning": {"act_by_planning": True},
+            "end-to-end": _end_to_end(1),
+            "inverse": _INVERSE,
+        },
+    ),
+    "end-to-end-rates": Experiment(
+        "The end-to-end arm of four-arms at multiples of its learning rate",
+        5,
+        (3, 200),
+        _FIGURE_4,
+        {f"times-{factor}": _end_to_end(factor) for factor in (0.25, 0.5, 2, 4, 8)},
+    ),
+    "ablations": Experiment(
+        "UCF appendix A: Cd, learning rates, detaching, residual, H1 and H2, a flat latent",
+        3,
+        (0.2, 40),
+        _pretraining(MAZE) | _NO_RESTARTS,
+        {
+            "reference": {},
+            "low-cd": _times(0.2, "contrast"),
+            "high-cd": _times(5, "contrast"),
+            "low-encoder-lr": _times(0.1, "encoder_lr"),
+            "high-encoder-lr": _times(10, "encoder_lr"),
+            "low-tc-lr": _times(0.1, "controllable_lr"),
+            "high-tc-lr": _times(10, "controllable_lr"),
+            "zu-not-detached": {"pretrain.detach_uncontrollable": False},
+            "not-residual": {"pretrain.residual": False},
+            "h1-only": {"pretrain.spread": "h1"},
+            "h2-only": {"pretrain.spread": "h2"},
+            "inverse": _INVERSE,
+            "flat-16-16": {
+                "pretrain.controllable_head": "linear",
+                "pretrain.uncontrollable_head": "linear",
+                "pretrain.controllable_size": 16,
+                "pretrain.uncontrollable_size": 16,
+            },
+        },
+    ),
+    "quadruple-maze": Experiment(
+        "UCF figures 1 and 11: four layouts, with the contrastive loss or reconstruction",
+        5,
+        (0.3, 25),
+        _pretraining(QUADRUPLE) | _NO_RESTARTS,
+        {"contrastive": {}, "reconstruction": {"pretrain.spread": "reconstruction"}},
+    ),
+    "catcher": Experiment(
+        "UCF figures 14 and 15: the adversarial loss; then control with a moving zu",
+        5,
+        (1, 300),
+        _pretraining(CATCHER),
+        {
+            "adversarial": {"train_agent": True},
+            "no-adversary": {"pretrain.adversarial_weight": 0},
+            "one-dimension": {"pretrain.adversarial_weight": 0, "pretrain.controllable_size": 1},
+        },
+    ),
+    "distractors": Experiment(
+        "Finding the agent among two distractors: UCF and multi-step inverse prediction",
+        5,
+        (0.2, 80),
+        _DISTRACTORS | _NO_RESTARTS,
+        {"ucf": {}, "ucf-no-hint": _KEYPOINT, "multistep-inverse": {"method": "multistep-inverse"}},
+    ),
+    "rotations": Experiment(
+        "SBDRL appendix D: Forward-VAE's matrices, their drift, and our options",
+        5,
+        (0.8, 25),
+        _FORWARD_VAE,
+        {
+            "forward-vae": {},
+            "size-7": {"env_options.size": 7},
+            "permuted": {"env_options.permutation_seed": 0},
+            "exact-rotations": {"pretrain.exact_rotations": True},
+            "found-groups": {"pretrain.find_action_groups": True},
+        },
+    ),
+    "forests": Experiment(
+        "SBDRL's downstream test: a random forest tells the action from two latents",
+        3,
+        (0.8, 12),
+        _pretraining(GRIDWORLD) | {"extra_measures": ["forests"]},
+        {
+            "autoencoder": {"method": "autoencoder"},
+            "cci-vae-2": {"method": "cci-vae"},
+            "cci-vae-4": {"method": "cci-vae", "pretrain.controllable_size": 4},
+            "forward-vae": {"method": "forward-vae"},
+        },
+    ),
+    "gridworld-goal": Experiment(
+        "DDQN on the frozen Forward-VAE latent",
+        3,
+        (1, 150),
+        _FORWARD_VAE | {"train_agent": True, "env_options.goal": [2, 7], "episodes": 2000},
+        {"default": {}},
+    ),
+}

@@ -1,0 +1,126 @@
+"""The profiles of our own worlds: all that the learners know about them."""
+
+from typing import Any
+
+import ucf_envs
+from ucf_agents.core.profiles import Profile, register_profile
+from ucf_agents.core.settings import Changes
+from ucf_agents.pretraining.configs import SplitConfig
+
+MAZE, QUADRUPLE, CATCHER, GRIDWORLD = ucf_envs.ENV_IDS
+
+_STILL = {"moving_uncontrollable": False}
+
+
+def _register(env_id: str, overview: str, ucf: dict[str, Changes], **rest: Any) -> None:
+    """The multi-step inverse rival shares the encoder and the schedule of `ucf`."""
+    shared = SplitConfig.__dataclass_fields__
+    rival = {preset: {k: v for k, v in each.items() if k in shared} for preset, each in ucf.items()}
+    hooks = {"survey": "ucf_agents.suite.surveys:survey"}
+    if overview:
+        hooks["overview"] = f"ucf_agents.suite.{overview}"
+    pretraining: dict[str, Any] = {"ucf": ucf, "multistep-inverse": rival}
+    register_profile(
+        env_id, Profile(pretraining=pretraining, hooks=hooks, envs_at_once=1000, **rest)
+    )
+
+
+_register(
+    MAZE,
+    overview="",
+    ucf={
+        "fast": {
+            "updates": 600,
+            "dynamics_updates": 400,
+            "stem": "tiles",
+            "uncontrollable_head": "tiles",
+            "uncontrollable_widths": (32,),
+            "encoder_lr": 2e-3,
+        },
+        "paper": {"dynamics_updates": 250_000, "controllable_widths": (128, 512, 512, 128)},
+    },
+    agent={
+        "fast": _STILL
+        | {
+            "imagined_targets": True,
+            "steps": 384_000,
+            "steps_per_update": 48,
+            "replay_size": 80_000,
+            "updates_per_model_update": 8,
+            "q_widths": (128, 128, 128),
+            "discount": 0.85,
+            "target_rate": 0.3,
+            "epsilon_floor": 0.05,
+            "epsilon_half_life": 5000,
+            "q_lr": 6e-3,
+            "outcome_lr": 1e-2,
+        },
+        "paper": _STILL,
+    },
+    collection_options={"random_start": True},  # shows the encoder every part of the maze
+    held_out_options={"start_level": ucf_envs.HELD_OUT_LEVEL},
+    training_options=("random_start", "start_level", "num_levels"),
+)
+_register(
+    QUADRUPLE,
+    overview="ucf_figures:quadruple_overview",
+    ucf={
+        "fast": {
+            "updates": 1000,
+            "dynamics_updates": 800,
+            "stem": "tiles",
+            "uncontrollable_head": "linear",
+            "uncontrollable_size": 1,
+            "uncontrollable_widths": (32,),
+            "spread": "h1",
+        },
+        "paper": {
+            "encoder_lr": 5e-5,
+            "controllable_lr": 1e-3,
+            "uncontrollable_lr": 5e-5,
+            "controllable_head": "linear",
+            "uncontrollable_head": "linear",
+            "uncontrollable_size": 1,
+            "spread": "h1",
+            "contrast": 15,
+        },
+    },
+    agent={"fast": _STILL, "paper": _STILL},
+    transitions={"paper": 20_000},
+)
+_register(
+    CATCHER,
+    overview="ucf_figures:catcher_overview",
+    ucf={
+        "fast": {
+            "updates": 1000,
+            "dynamics_updates": 1500,
+            "encoder_lr": 2e-3,
+            "stem": "tiles",
+            "tile_size": 3,
+            "uncontrollable_head": "linear",
+            "uncontrollable_size": 8,
+            "spread": "h1",
+            "contrast": 10,
+            "adversarial_weight": 1.0,
+        },
+        "paper": {"updates": 200_000, "spread": "h1", "contrast": 5, "adversarial_weight": 1.0},
+    },
+    agent={
+        "fast": {
+            "steps": 30_000,
+            "steps_per_update": 8,
+            "epsilon_half_life": 10_000,
+            "outcome_widths": (128, 128),
+            "outcome_lr": 3e-3,
+        }
+    },
+    transitions={"paper": 25_000},
+)
+_register(
+    GRIDWORLD,
+    overview="symmetry_figures:plot_circles",
+    ucf={},
+    agent={"fast": {"steps": 30_000}},
+    transitions={"fast": 15_000, "paper": 15_000},
+)

@@ -1,0 +1,35 @@
+"""The names of an env's actions, and the keys that choose them."""
+
+from typing import Any
+
+import gymnasium as gym
+
+# SDL's codes for a letter and an arrow, written out so that pygame need not load.
+_KEYS = {
+    "up": (ord("w"), 0x40000052),
+    "down": (ord("s"), 0x40000051),
+    "left": (ord("a"), 0x40000050),
+    "right": (ord("d"), 0x4000004F),
+}
+
+
+def named_actions(env: gym.Env[Any, Any]) -> dict[int, str]:
+    """Return each action with the name that the env gives it, or else with its number."""
+    core: Any = env.unwrapped
+    space: Any = env.action_space
+    actions = range(int(space.start), int(space.start + space.n))
+    names = getattr(getattr(core, "world", None), "actions", ())
+    if hasattr(core, "get_action_meanings"):
+        names = [name.lower() for name in core.get_action_meanings()]
+    if len(names) != len(actions):
+        names = [str(action) for action in actions]
+    return dict(zip(actions, names, strict=True))
+
+
+def actions_by_key(env: gym.Env[Any, Any]) -> dict[int, int]:
+    """A direction gets its arrow and its letter. Other actions get the digit of their place."""
+    keys: dict[int, int] = {}
+    for place, (action, name) in enumerate(named_actions(env).items()):
+        digit = [ord(str(place))] if place < 10 else []
+        keys |= dict.fromkeys(_KEYS.get(name, digit), action)
+    return keys

@@ -1,0 +1,115 @@
+"""Turning a level id into walls, and finding shortest paths among them."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ucf_envs import hashing
+
+HELD_OUT_LEVEL = 2**31
+"""Levels from here on have wall patterns that no lower level has."""
+
+MAX_LEVEL = 2**62
+UNREACHABLE = np.iinfo(np.int16).max
+
+_HELD_OUT_ONE_IN = 16
+_FEWEST_PATTERNS_TO_HOLD_OUT = 10_000
+_UNIFORM_DRAWS = 32
+
+
+def start_cell(size: int) -> tuple[int, int]:
+    return size - 3, 1
+
+
+def key_cell(size: int) -> tuple[int, int]:
+    return 1, size - 2
+
+
+def most_walls(size: int) -> int:
+    """As many walls as leave only a shortest path open."""
+    return (size - 2) ** 2 - (2 * size - 6)
+
+
+def generate_walls(levels: np.ndarray, size: int, count: int) -> np.ndarray:
+    """Place `count` walls uniformly, again and again until the key can be reached.
+
+    A very full maze would need millions of draws, so after `_UNIFORM_DRAWS` blocked ones a random
+    shortest path is kept clear.
+    """
+    walls = np.empty((len(levels), size, size), np.int8)
+    level_seeds = hashing.derive(levels, 0)
+    blocked_draws = np.zeros(len(levels), np.int64)
+    holds_out = math.comb((size - 2) ** 2 - 2, count) >= _FEWEST_PATTERNS_TO_HOLD_OUT
+    pending = np.arange(len(levels))
+    for attempt in itertools.count():
+        if not len(pending):
+            break
+        clear_a_path = blocked_draws[pending] >= _UNIFORM_DRAWS
+        drawn = scatter(hashing.derive(level_seeds[pending], attempt), size, count, clear_a_path)
+        accepted = np.ones(len(pending), bool)
+        if holds_out:
+            accepted = clear_a_path | (is_held_out(drawn) == (levels[pending] >= HELD_OUT_LEVEL))
+        tried = np.flatnonzero(accepted)
+        *_, cut_off = _flood(drawn[tried], np.array(key_cell(size)))
+        blocked = cut_off[:, *start_cell(size)]
+        accepted[tried[blocked]] = False
+        blocked_draws[pending[tried[blocked]]] += 1
+        walls[pending[accepted]] = drawn[accepted]
+        pending = pending[~accepted]
+    return walls
+
+
+def distances(walls: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Steps from every cell to its maze's target cell, or UNREACHABLE."""
+    steps = np.zeros(walls.shape, np.int16)
+    for unseen in _flood(walls, targets):
+        steps += unseen
+    steps[unseen | (walls != 0)] = UNREACHABLE
+    return steps
+
+
+def _flood(walls: np.ndarray, targets: np.ndarray) -> Iterator[np.ndarray]:
+    """The free cells not yet reached after 0, 1, 2... steps, in one array that is reused."""
+    size = walls.shape[1]
+    frontier = np.zeros(walls.shape, bool)
+    frontier[np.arange(len(walls)), targets[..., 0], targets[..., 1]] = True
+    unseen = np.ascontiguousarray((walls == 0) & ~frontier)
+    # All mazes are searched as one flat array: their borders keep them apart.
+    front, left = frontier.reshape(-1), unseen.reshape(-1)
+    while True:
+        yield unseen
+        beside = front[size - 1 : -size - 1] | front[size + 1 : -size + 1]
+        front[size:-size] = (beside | front[: -2 * size] | front[2 * size :]) & left[size:-size]
+        if not front.any():
+            return
+        left ^= front
+
+
+def scatter(seeds: np.ndarray, size: int, count: int, clear_a_path: np.ndarray) -> np.ndarray:
+    """Make walls of the `count` inner cells that draw the lowest lots."""
+    inner, never = size - 2, np.iinfo(np.uint64).max
+    lots = hashing.several(seeds, inner * inner).reshape(-1, inner, inner)
+    for row, column in (start_cell(size), key_cell(size)):
+        lots[:, row - 1, column - 1] = never
+    if clear_a_path.any():
+        rows, columns = _shortest_paths(hashing.derive(seeds[clear_a_path], inner * inner), size)
+        lots[np.flatnonzero(clear_a_path)[:, None], rows - 1, columns - 1] = never
+    lowest_spared = np.sort(lots.reshape(len(seeds), -1), axis=1)[:, count]
+    walls = np.ones((len(seeds), size, size), np.int8)
+    walls[:, 1:-1, 1:-1] = lots < lowest_spared[:, None, None]
+    return walls
+
+
+def _shortest_paths(seeds: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    (start_row, start_column), (key_row, key_column) = start_cell(size), key_cell(size)
+    ups, rights = start_row - key_row, key_column - start_column
+    goes_up = hashing.several(seeds, ups + rights).argsort(axis=1) < ups
+    return start_row - goes_up.cumsum(axis=1), start_column + (~goes_up).cumsum(axis=1)
+
+
+def is_held_out(walls: np.ndarray) -> np.ndarray:
+    flat = walls.reshape(len(walls), -1).astype(np.uint64)
+    fingerprints = flat @ hashing.derive(np.zeros(1), np.arange(flat.shape[1]))
+    return hashing.below(hashing.derive(fingerprints, 0), _HELD_OUT_ONE_IN) == 0
