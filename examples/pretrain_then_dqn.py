@@ -38,14 +38,15 @@ def main(
     representation = pretrain(data, "ucf", seed, steps=updates, preset=preset, progress=True)
 
     # 2. Learn Q-values, and a model to plan with, on the frozen latent.
-    envs = gym.make_vec(MAZE, num_envs=64)
+    envs = gym.make_vec(MAZE, num_envs=256)
     agent = DDQN(representation, envs.single_action_space, seed, preset=preset)
-    if preset == "fast":
-        agent.remember(data)  # the random walks already show where the reward is
+    agent.remember(data)  # the random walks already show where the reward is
     planner = LatentPlanner(agent, depth=3)
     curve = []
 
     def test(record):
+        if curve and record["env_steps"] < 1.5 * curve[-1]["env_steps"]:
+            return  # the curve flattens, so ever fewer points will do
         policies = {"success": agent, "success with planning": planner}
         scores = {name: evaluate(each, MAZE, 200).success for name, each in policies.items()}
         curve.append({"env_steps": record["env_steps"], **scores})
@@ -62,14 +63,18 @@ def main(
     print(f"\nThe agent and its pictures are in {out}\n")
 
     # 4. Score the latent and the policies on 1,000 held-out mazes.
-    scores = measure(representation)
+    scores, untrained = (
+        measure(representation),
+        measure(pretrain(data, "ucf", seed, steps=0, preset=preset)),
+    )
+    print(f"{representation.diagnosis}\n\n{'the latent':<22}{'learned':>8}{'untrained':>11}")
     for name in ("position_r2", "wall_accuracy", "uncontrollable_leak", "step_accuracy"):
-        print(f"{name:<22}{scores[name]:8.4f}")
-    print(f"\n{'1,000 unseen mazes':<22}{'success':>8}{'return':>9}")
+        print(f"{name:<22}{scores[name]:8.4f}{untrained[name]:11.4f}")
+    print(f"\n{'1,000 unseen mazes':<22}{'success':>8}{'return':>11}")
     rows = {"random": "random", "DDQN": agent, "DDQN with planning": planner, "optimal": "optimal"}
     for name, policy in rows.items():
         score = evaluate(policy, MAZE, episodes=1000)
-        print(f"{name:<22}{score.success:8.1%}{score.mean_return:9.3f}")
+        print(f"{name:<22}{score.success:8.1%}{score.mean_return:11.3f}")
 
 
 if __name__ == "__main__":

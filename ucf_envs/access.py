@@ -25,6 +25,8 @@ class WorldAccess:
     render_mode: str | None
     _window: "Window | None" = None
     _envs: Any
+    _np_random: np.random.Generator | None
+    _followed: np.random.Generator | None = None
 
     def _build(
         self, env_id: str, count: int, render_mode: str | None, options: dict[str, Any]
@@ -83,6 +85,14 @@ class WorldAccess:
         states = self.get_state() if states is None else states
         answers = self.world.solve(user_states.checked(self.world, states))
         return [answer.reshape(np.shape(states))[()] for answer in answers]
+
+    def _follow_np_random(self, seeded: bool) -> None:
+        """A generator that the user has put in `np_random` decides the episodes from here on."""
+        if not seeded and self._np_random not in (None, self._followed):
+            assert self._np_random
+            envs = list(range(len(self._simulation.states)))
+            self._simulation.seed(envs, self._np_random.integers(2**63, size=len(envs)).tolist())
+        self._followed = self._np_random
 
     def _after_set_state(self) -> tuple[np.ndarray, dict[str, Any]]:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """The Gymnasium Env over any world."""
 
+import math
 import operator
 from typing import Any
 
@@ -20,6 +21,8 @@ class WorldEnv(WorldAccess, gym.Env[np.ndarray, Any]):
         self.observation_space, self.action_space = self._build(world, 1, render_mode, options)
         self._action_count = len(self.world.actions)
         self._terminated = False
+        self._steps_left = self._limit = self.world.own_step_limit or math.inf
+        self.world.check_step_limit()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -27,7 +30,9 @@ class WorldEnv(WorldAccess, gym.Env[np.ndarray, Any]):
         super().reset(seed=seed)
         if seed is not None:
             self._simulation.seed([0], [seed])
+        self._follow_np_random(seeded=seed is not None)
         self._simulation.reset(_ONLY_ENV, options)
+        self._steps_left = self._limit
         return self._after_set_state()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -43,7 +48,8 @@ class WorldEnv(WorldAccess, gym.Env[np.ndarray, Any]):
         reward, terminated = self.world.step(self._current(), 0, index)
         self._terminated = bool(terminated)
         observation, info = self._observe()
-        return observation, float(reward), self._terminated, False, info
+        self._steps_left -= 1
+        return observation, float(reward), self._terminated, self._steps_left <= 0, info
 
     def render(self) -> Any:
         if self.render_mode == "rgb_array":

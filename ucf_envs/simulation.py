@@ -8,7 +8,7 @@ import numpy as np
 from ucf_envs import checks, hashing, user_states
 from ucf_envs.world import Envs, States, World, with_channels
 
-_STARTS_AT_ONCE = 128
+_STARTS_AT_ONCE, _START_BYTES_AT_ONCE = 128, 2**15
 
 
 class Simulation:
@@ -24,7 +24,9 @@ class Simulation:
         self._backdrops = world.backdrop(self.states)
         self._keys = np.random.default_rng().integers(2**64, size=count, dtype=np.uint64)
         self._episodes = np.zeros(count, np.int64)
-        self._depth = max(_STARTS_AT_ONCE // count, 1)
+        self._depth = max(
+            min(_STARTS_AT_ONCE, _START_BYTES_AT_ONCE // self.states.itemsize) // count, 1
+        )
         self._upcoming = np.zeros((count, self._depth), world.state_dtype)
         self._ready = np.zeros((count, self._depth), bool)
 

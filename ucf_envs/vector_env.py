@@ -32,7 +32,10 @@ class WorldVectorEnv(WorldAccess, gym.vector.VectorEnv[np.ndarray, np.ndarray, n
         self.observation_space, self.action_space = (batch_space(s, self.num_envs) for s in spaces)
         self.metadata["autoreset_mode"] = self._mode = _autoreset_mode(autoreset_mode)
         limit = _NO_LIMIT if max_episode_steps in (None, -1) else max_episode_steps
-        self._step_limit = checks.integer("max_episode_steps", limit, 1, _NO_LIMIT)
+        limit = checks.integer("max_episode_steps", limit, 1, _NO_LIMIT)
+        self._step_limit = min(limit, self.world.own_step_limit or _NO_LIMIT)
+        if limit == self.world.step_limit:
+            self.world.check_step_limit()
         self._envs = np.arange(num_envs)
         self._elapsed = np.zeros(num_envs, np.int64)
         self._ended = np.zeros(num_envs, bool)
@@ -50,6 +53,7 @@ class WorldVectorEnv(WorldAccess, gym.vector.VectorEnv[np.ndarray, np.ndarray, n
         if given:
             super().reset(seed=next(iter(given.values())))
             self._simulation.seed(list(given), list(given.values()))
+        self._follow_np_random(seeded=bool(given))
         state = options.get("state")
         if isinstance(state, np.ndarray) and state.shape == mask.shape:
             options["state"] = state[mask]

@@ -65,16 +65,19 @@ class Window:
     def wait(self, frames_per_second: float) -> None:
         self._clock.tick(frames_per_second)
 
-    def inputs(self) -> list[int | tuple[int, int]]:
-        """Key codes and (x, y) clicks since the last call. Closing the window counts as Escape."""
-        inputs: list[int | tuple[int, int]] = []
+    def inputs(self) -> list[int | tuple[int, int, bool]]:
+        """Return the key codes and the clicks since the last call.
+
+        A click is x, y and whether the right button made it. Closing the window counts as Escape.
+        """
+        inputs: list[int | tuple[int, int, bool]] = []
         for event in pygame.event.get():
             if event.type == pygame.QUIT:
                 inputs.append(pygame.K_ESCAPE)
             elif event.type == pygame.KEYDOWN:
                 inputs.append(event.key)
-            elif event.type == pygame.MOUSEBUTTONDOWN and event.button == 1:
-                inputs.append(event.pos)
+            elif event.type == pygame.MOUSEBUTTONDOWN and event.button in (1, 3):
+                inputs.append((event.pos[0], event.pos[1], event.button == 3))
         return inputs
 
     def close(self) -> None:

@@ -50,6 +50,11 @@ class World(ABC):
     grid: tuple[int, int] | None = None
     """The rows and columns, if `info["controllable"]` is a cell of a grid over the picture."""
 
+    @property
+    def own_step_limit(self) -> int | None:
+        """A limit that depends on the options. It holds beside any `max_episode_steps`."""
+        return None
+
     @abstractmethod
     def start(self, seeds: np.ndarray) -> States:
         """Return a first state for each seed. Any further keywords become reset options."""
@@ -74,6 +79,9 @@ class World(ABC):
 
     def check(self, states: States) -> None:  # noqa: B027 (by default every state can exist)
         """Raise ValueError if a state that a user gave cannot exist."""
+
+    def check_step_limit(self) -> None:  # noqa: B027 (by default there is nothing to say)
+        """Warn if `step_limit` is too low for these options."""
 
     def all_states(self, current: np.void) -> States:
         """Return every state. Parts that are too numerous to list are copied from `current`."""

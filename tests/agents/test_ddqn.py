@@ -21,11 +21,11 @@ def same_weights(first, second):
 
 def test_a_short_run_learns_and_planning_helps(maze_representation):
     before = copy.deepcopy(maze_representation)
-    config = {"steps": 16_000, "epsilon_half_life": 4000, "q_widths": (128, 64)}
+    config = {"steps": 32_000, "steps_per_update": 32, "batch_size": 64, "q_widths": (128, 64)}
     agent = DDQN(maze_representation, ACTIONS, config=config)
     agent.learn(gym.make_vec(MAZE, 32))
     alone, planning = (evaluate(each, MAZE, 300).success for each in (agent, LatentPlanner(agent)))
-    assert agent.env_steps == 16_000
+    assert agent.env_steps == 32_000
     assert 0.5 < alone < planning
     assert planning > 0.85
     assert same_weights(before.encoder, agent.representation.encoder)

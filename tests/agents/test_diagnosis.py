@@ -56,7 +56,7 @@ def distracted():
         ),
         (lambda agent, walls, other: (agent[:, [0, 0]], walls), 200, ["copies"]),
         (lambda agent, walls, other: (agent, agent), 200, ["change of zu tells"]),
-        (lambda agent, walls, other: (agent, walls), 1, ["nothing moves"]),
+        (lambda agent, walls, other: (agent, walls), 0, ["nothing moves"]),
         (
             lambda agent, walls, other: (agent, 0 * walls),
             200,
@@ -110,7 +110,7 @@ def test_a_good_run_is_quiet_and_keeps_its_verdict(tmp_path):
 
 
 def test_a_restart_begins_from_new_weights_and_the_last_problem_is_warned_of(maze_data):
-    frozen = {"encoder_lr": 0, "controllable_lr": 0, "dynamics_lr": 0}
+    frozen = {"encoder_lr": 0, "controllable_lr": 0, "dynamics_lr": 0, "residual": False}
     updates, latents = [], []
 
     def note(representation, record):

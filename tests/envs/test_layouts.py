@@ -8,6 +8,12 @@ from ucf_envs.worlds.maze_layout import read_layout
 
 MAZE = "UCF/RandomMaze-v0"
 CLEAN = "######\n#..#K#\n#.##.#\n#A...#\n#....#\n######\n"
+
+
+def parted(mark):
+    return "\n".join(mark.join(line) for line in CLEAN.splitlines())
+
+
 AS_TYPED = [
     CLEAN.replace("\n", "\r\n"),
     CLEAN.replace("\n", "\r"),
@@ -17,6 +23,13 @@ AS_TYPED = [
     CLEAN.replace("\n", " \t\n"),
     "".join(f"    {line}\n" for line in CLEAN.splitlines()),
     CLEAN.strip(),
+    *(parted(mark) for mark in (" ", "  ", "\t", ",", ";", ", ")),
+    parted(",").replace(".", ""),
+    "".join(f'"{line}"\n' for line in parted('";"').splitlines()),
+    "My maze,,,,,\n,,,,,\n" + parted(","),
+    CLEAN.replace("A", "S").replace("K", "G"),
+    CLEAN.replace("A", "s").replace("K", "e"),
+    *(f"{title}\n{CLEAN}" for title in ("# My maze", "Maze 10\n\n// by me", "Sage", "#" * 9)),
 ]
 
 
@@ -45,6 +58,10 @@ def test_a_layout_as_people_save_it_reads_like_a_clean_one(text, encoding, tmp_p
         (CLEAN.replace("#.##.#", "#.####"), "cannot reach the key at line 2, column 5"),
         (CLEAN.replace("#....#\n", ""), "5 rows of 6"),
         ("#####\n#.#K#\n#A..#\n#...#\n#####", "size=5"),
+        (CLEAN.translate(str.maketrans("#.", "10")), "0 and 1, and either.*#A..K#"),
+        (CLEAN.replace(".", " "), "blank at line 2, column 2 could be"),
+        (CLEAN.replace("######", "###.##", 1), "open at line 1, column 4"),
+        (parted(",").replace("A,.", "A,x"), "'x' at line 4, column 5"),
         (" \n", "empty"),
         ("#" * 70_000, "over the limit"),
         ("missing.txt", "Cannot read"),
@@ -57,7 +74,7 @@ def test_a_faulty_layout_says_what_and_where(text, message):
         gym.make(MAZE, size=6).reset(options={"layout": text})
 
 
-@given(st.lists(st.tuples(st.integers(0, 42), st.text("#.AKk \n\r\t\0ßx\ufeff", max_size=2))))
+@given(st.lists(st.tuples(st.integers(0, 42), st.text("#.AKk,; \n\r\t\0ßx\ufeff", max_size=2))))
 def test_any_edit_gives_a_playable_maze_or_our_own_error(edits):
     text = CLEAN
     for place, replacement in edits:

@@ -178,7 +178,7 @@ def test_the_gridworld_goal_is_reached_by_shortest_paths():
     ("env_id", "options", "message"),
     [
         (MAZE, {"num_walls": 27}, "0 to 26 to leave a path"),
-        (MAZE, {"size": 33}, "5 to 32"),
+        (MAZE, {"size": 129}, "5 to 128"),
         (MAZE, {"size": 8.0}, "integer"),
         (MAZE, {"distractors": -1}, "0 to 16"),
         (MAZE, {"random_start": "no"}, "True or False"),

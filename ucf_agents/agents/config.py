@@ -64,7 +64,9 @@ class DDQNConfig(Settings):
     epsilon_floor: float = setting(
         0.1, "The chance of a random action starts at 1 and falls to this.", 0, 1
     )
-    epsilon_half_life: float = setting(20_000, "The env steps in which that chance halves.", 1)
+    epsilon_half_life: float = setting(
+        20_000, "The env steps in which that chance halves. Unless set, it scales with `steps`.", 1
+    )
     q_lr: float = learning_rate(2e-3, "the Q-network")
     transition_lr: float = learning_rate(1e-3, "the predictors of the latent; zero freezes them")
     outcome_lr: float = learning_rate(2e-3, "the reward and discount predictors")
@@ -101,6 +103,10 @@ def agent_config(preset: str, env_id: str | None, given: DDQNConfig | Changes | 
     changes = preset_changes(preset, DDQNConfig.presets, profile_of(env_id).agent)
     if isinstance(given, DDQNConfig):
         return given
+    if given and "steps" in given:
+        usual = DDQNConfig().changed(changes)
+        asked = usual.changed({"steps": given["steps"]}).steps
+        changes["epsilon_half_life"] = max(usual.epsilon_half_life * asked / usual.steps, 1)
     if given and given.get("end_to_end"):
         # An untrained encoder's outputs hardly vary, which a Q-network cannot learn from.
         changes |= {"imagined_targets": False, "standardise": True}

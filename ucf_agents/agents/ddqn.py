@@ -8,6 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import torch
+from gymnasium.vector import AutoresetMode
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -18,6 +19,7 @@ from ucf_agents.agents.training import Trainer
 from ucf_agents.core import storage
 from ucf_agents.core.compute import Device, Record, generator, pick_device, repeatable, seeded
 from ucf_agents.core.files import PathLike
+from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.policy import Exploration, Policy
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, discrete
@@ -116,15 +118,24 @@ class DDQN(Policy):
         return history
 
     def observe(
-        self, obs: Any, action: Any, reward: Any, next_obs: Any, terminated: Any, truncated: Any
+        self,
+        obs: Any,
+        action: Any,
+        reward: Any,
+        next_obs: Any,
+        terminated: Any,
+        truncated: Any,
+        *,
+        autoreset_mode: AutoresetMode | str | None = None,
     ) -> None:
         """Store one transition or a batch, in a loop of your own.
 
-        Pass a vector env's results as they come. Under next-step autoreset, the row that only
-        resets an env is recognised and left out.
+        Pass a vector env's results as they come, with its `metadata["autoreset_mode"]`. Under
+        next-step autoreset, the row that only resets an env is then left out. If the mode is not
+        given, that row is guessed from its unchanged pixels and its reward of zero.
         """
         (before, single), (after, _) = self.spaces.as_batch(obs), self.spaces.as_batch(next_obs)
-        columns = [np.reshape(each, -1) for each in (action, reward, terminated, truncated)]
+        columns = [as_numpy(each).reshape(-1) for each in (action, reward, terminated, truncated)]
         if any(len(each) != len(before) for each in (after, *columns)):
             raise ValueError(f"Every argument of observe needs {len(before)} rows, as obs has.")
         actions, rewards = columns[:2]
@@ -132,14 +143,17 @@ class DDQN(Policy):
         valid, ended = np.ones(len(before), bool), terminated | truncated
         if self._last_observed and len(self._last_observed[0]) == len(before):
             had_ended, final_frames = self._last_observed
-            unchanged = (before[had_ended] == final_frames).all(axis=tuple(range(1, before.ndim)))
-            valid[had_ended] = ~unchanged | (rewards != 0)[had_ended] | ended[had_ended]
+            if autoreset_mode is None:
+                same = (before[had_ended] == final_frames).all(axis=tuple(range(1, before.ndim)))
+                valid[had_ended] = ~same | (rewards != 0)[had_ended] | ended[had_ended]
+            elif AutoresetMode(autoreset_mode) is AutoresetMode.NEXT_STEP:
+                valid = ~had_ended
         self._last_observed = None if single else (ended, after[ended])
         self.learner.observe(Step(before, actions, rewards, after, terminated, truncated, valid))
 
     def remember(self, data: Transitions) -> None:
         """Put a dataset, such as the pretraining data, in the replay. It counts as no env steps."""
-        self.spaces.require_same(data.spaces)
+        data.require_fit(self.spaces)
         states, at = self.learner.fresh_states(data.frames), data.frame_index
         self.learner.store(states[at], data.actions, data.rewards, states[at + 1], data.terminated)
 
@@ -149,13 +163,15 @@ class DDQN(Policy):
 
     def save(self, folder: PathLike) -> None:
         """Store all that acting and planning need. The replay and the optimiser are left out."""
-        tree = {
+        storage.save_model(folder, "agent", self.to_tree())
+
+    def to_tree(self) -> dict[str, Any]:
+        return {
             "config": dataclasses.asdict(self.config),
             "env_steps": self.env_steps,
             "weights": self.world_model.networks.state_dict(),
             "representation": self.representation.to_tree(),
         }
-        storage.save(folder, "agent", tree)
 
     @torch.no_grad()
     def _values(self, frames: np.ndarray) -> Tensor:

@@ -9,7 +9,13 @@ from torch import Tensor
 
 from ucf_agents.agents.losses import double_q_loss, outcome_losses, with_observed
 from ucf_agents.agents.networks import AgentModel
-from ucf_agents.core.compute import Optimiser, Record, repeatable
+from ucf_agents.core.compute import (
+    LARGE_BATCH,
+    Optimiser,
+    Record,
+    repeatable,
+    require_room_to_train,
+)
 from ucf_agents.data.replay import Experience, Replay
 from ucf_agents.data.rollout import Step
 from ucf_agents.networks.layers import to_tensor
@@ -36,7 +42,8 @@ class Learner:
     def fresh_states(self, frames: np.ndarray) -> Tensor:
         """What the replay stores: latents, or the frames themselves if the encoder trains."""
         if self.config.end_to_end:
-            return to_tensor(frames.copy(), self.model.representation.device)
+            checked, _ = self.spaces.as_batch(frames)
+            return to_tensor(checked.copy(), self.model.representation.device)
         return self.model.encode(frames)
 
     def states(self, frames: np.ndarray) -> Tensor:
@@ -58,6 +65,10 @@ class Learner:
         plain = (self.spaces.action_indices(actions), rewards, terminated)
         actions, rewards, terminated = map(torch.tensor, plain)
         if self.replay is None:
+            size, q = self.config.batch_size, self.model.q
+            if self.config.end_to_end and size * before[:1].numel() > LARGE_BATCH:
+                what = f"One update with a batch of {size:,} images of shape {self.spaces.shape}"
+                require_room_to_train(q, lambda: q(before[:1]), size, what)
             self.replay = Replay(self.config.replay_size, before)
         self.replay.add(Experience(before, actions, rewards, after, terminated))
 

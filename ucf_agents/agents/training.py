@@ -8,6 +8,7 @@ import numpy as np
 
 from ucf_agents.agents.learner import Learner
 from ucf_agents.core.compute import Record
+from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import AnyEnv
 from ucf_agents.data.rollout import Rollout
 
@@ -29,7 +30,7 @@ class Trainer:
     def step(self) -> Record | None:
         """Step every env and make the updates that are due. Every so often, return a record."""
         learner, exploration = self._learner, self._learner.exploration
-        chosen = np.reshape(self._act(self._rollout.observations), self._rollout.count)
+        chosen = as_numpy(self._act(self._rollout.observations)).reshape(self._rollout.count)
         actions, before = exploration.mixed_into(chosen, learner.spaces), exploration.env_steps
         self._history += learner.spaces.action_indices(actions).astype(np.uint8).tobytes()
         step = self._rollout.step(actions)

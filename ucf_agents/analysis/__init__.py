@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 from ucf_agents.core.exports import on_first_use
 
 if TYPE_CHECKING:
+    from ucf_agents.analysis.attention import plot_attention
     from ucf_agents.analysis.curves import plot_learning_curve
     from ucf_agents.analysis.forests import action_accuracy, plot_action_accuracy
+    from ucf_agents.analysis.grid_views import plot_grid_plan
     from ucf_agents.analysis.measures import (
         DCI,
         dci,
@@ -42,8 +44,10 @@ if TYPE_CHECKING:
 __getattr__, __all__ = on_first_use(
     __name__,
     {
+        "analysis.attention": "plot_attention",
         "analysis.curves": "plot_learning_curve",
         "analysis.forests": "action_accuracy plot_action_accuracy",
+        "analysis.grid_views": "plot_grid_plan",
         "analysis.measures": "DCI dci leak mig position_r2 share step_accuracy wall_accuracy",
         "analysis.panels": "plot_latent plot_plans",
         "analysis.probes": "Probe probe",

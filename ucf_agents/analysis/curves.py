@@ -43,14 +43,16 @@ def plot_records(named: Mapping[str, Records], x: str) -> Figure:
 def compared_curves(arms: Mapping[str, Sequence[Records]], x: str = "env_steps") -> Figure:
     """Mean success and return with their standard errors, over the seeds of each arm."""
     figure = new_figure(10, 4.6)
-    for axes, value in zip(figure.subplots(1, 2), ("success", "return"), strict=True):
+    every_point = [point for curves in arms.values() for curve in curves for point in curve]
+    values = [name for name in ("success", "return") if all(name in each for each in every_point)]
+    for axes, value in zip(figure.subplots(1, len(values), squeeze=False)[0], values, strict=True):
         for index, (arm, curves) in enumerate(arms.items()):
             length = min(len(curve) for curve in curves)
             for key, style, label in (
                 (value, "-", arm),
                 (f"planner_{value}", "--", f"{arm}, planning"),
             ):
-                if key in curves[0][0]:
+                if all(key in point for curve in curves for point in curve):
                     points = np.array(
                         [[(r[x], r[key]) for r in curve[:length]] for curve in curves]
                     )

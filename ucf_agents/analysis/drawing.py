@@ -15,6 +15,7 @@ from ucf_agents.networks.layers import to_images, to_tensor
 from ucf_agents.pretraining.representation import Representation
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#666666", "#000000")
+PATH_COLOUR = "#c1121f"
 
 
 def colour(index: int) -> str:
@@ -29,7 +30,7 @@ class _Figure(Figure):
 
 def as_png(figure: Figure, dpi: int = 100) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi)
+    figure.savefig(buffer, format="png", dpi=dpi, metadata={"Author": "ucf-gym"})
     return buffer.getvalue()
 
 
@@ -46,10 +47,11 @@ def pixels(figure: Figure) -> np.ndarray:
 
 
 def viewable(frames: np.ndarray, spaces: Spaces) -> np.ndarray:
-    """Observations as grey or RGB bytes. Of a stack of grey frames, the last one is shown."""
+    """Observations as grey or RGB bytes. Of a stack of frames, the last one is shown."""
     images = to_images(to_tensor(frames, torch.device("cpu")), spaces).permute(0, 2, 3, 1)
     as_bytes = (images.clamp(0, 1) * 255).round().byte().numpy()
-    return as_bytes if as_bytes.shape[3] == 3 else as_bytes[..., -1]
+    colours = as_bytes.shape[3] // (spaces.shape[0] if len(spaces.shape) == 4 else 1)
+    return as_bytes[..., -3:] if colours == 3 else as_bytes[..., -1]
 
 
 def show_image(axes: Any, image: Any, title: str = "", **style: Any) -> None:
@@ -59,6 +61,7 @@ def show_image(axes: Any, image: Any, title: str = "", **style: Any) -> None:
 
 def plain_text(text: str) -> str:
     """Keep matplotlib from reading a name as mathematics, or as a hidden label."""
+    text = text.encode(errors="replace").decode()  # a folder's name need not be UTF-8
     return "\u200b" * text.startswith("_") + text.replace("$", r"\$")
 
 

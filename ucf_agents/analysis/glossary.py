@@ -7,6 +7,11 @@ UNTRAINED = "untrained_"
 _HIGH, _LOW = "Higher is better.", "Lower is better."
 _MEANINGS = {
     "latent_ok": "1 if the latent passed the checks that need no labels, and 0 if not.",
+    "model_ok": "1 if the grid model passed its checks on held-out steps, and 0 if not.",
+    "cell": "The side of a cell in pixels.",
+    "poses": "The number of the agent's poses that move differently.",
+    "unexpected_steps": f"The held-out steps that did not go as the model expects. {_LOW}",
+    "changing_maps": f"The held-out episodes in which a wall came or went. {_LOW}",
     "restarts": f"How often pretraining started afresh. {_LOW}",
     "position_r2": f"R² of a linear map from zc to the agent's true place. {_HIGH}",
     "controllable_share": f"The share of zc's variance that the agent explains. {_HIGH}",
@@ -36,7 +41,7 @@ _MEANINGS = {
     "seconds": "The time spent collecting and training, with any restarts.",
 }
 _OF_PLAY = {
-    "success": "The episodes that end with a reward, under {}. " + _HIGH,
+    "success": "The episodes that succeed, under {}. " + _HIGH,
     "return": "The mean sum of an episode's rewards, under {}. " + _HIGH,
     "milliseconds": "The time for one decision, under {}. " + _LOW,
 }

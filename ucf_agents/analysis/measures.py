@@ -13,6 +13,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mutual_info_score, r2_score
 from sklearn.model_selection import KFold, cross_val_predict, train_test_split
 
+from ucf_agents.core.pixels import as_numpy
+
 _MOST_CLASSES, _BINS = 40, 20
 _ROWS_A_GROUP = 10
 
@@ -39,7 +41,7 @@ def share(latents: Any, factor: Any) -> float:
     if _is_constant(latents):
         return 0.0
     if not is_discrete(factor):
-        forest = RandomForestRegressor(30, min_samples_leaf=3, random_state=0)
+        forest = RandomForestRegressor(30, min_samples_leaf=_ROWS_A_GROUP, random_state=0)
         targets, folds = latents.squeeze(), KFold(5, shuffle=True, random_state=0)
         predicted = cross_val_predict(forest, factor, targets, cv=folds)
         return max(float(r2_score(targets, predicted, multioutput="variance_weighted")), 0.0)
@@ -123,7 +125,7 @@ def is_discrete(factor: np.ndarray) -> bool:
 
 
 def as_array(values: Any) -> np.ndarray:
-    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values, np.float64)
+    return np.asarray(as_numpy(values), np.float64)
 
 
 def _tables(*given: Any) -> list[np.ndarray]:

@@ -8,7 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ucf_agents.agents.ddqn import DDQN
+from ucf_agents.analysis.attention import tinted
 from ucf_agents.analysis.drawing import (
+    PATH_COLOUR,
     colour,
     first_plane,
     joined,
@@ -20,13 +22,13 @@ from ucf_agents.analysis.drawing import (
     viewable,
 )
 from ucf_agents.analysis.measures import as_array
+from ucf_agents.core.spaces import is_single
 from ucf_agents.data.collect import collect
 from ucf_agents.data.envs import world_of
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation
 from ucf_envs.play import named_actions
 
-_PATH_COLOUR = "#c1121f"
 _WANDERING_STEPS, _MOST_PLACES = 200, 1500
 
 
@@ -56,7 +58,7 @@ class Scene:
 
     @classmethod
     def of(cls, representation: Representation, env: Any, observation: Any = None) -> "Scene":
-        if not isinstance(env, gym.Env):
+        if not is_single(env):
             raise ValueError("This picture needs a single env. Make it with gym.make.")
         if observation is None and world_of(env):
             observation = env.unwrapped.draw(env.unwrapped.get_state())  # type: ignore[attr-defined]
@@ -74,7 +76,7 @@ class Scene:
             axes.plot(*strokes(points, tips), color=colour(index), lw=2, label=plain_text(name))
         axes.scatter(*points.T, color="#555555", s=12, zorder=3)
         if path is not None:
-            axes.plot(*first_plane(path, self._size).T, "o-", color=_PATH_COLOUR, ms=5, zorder=4)
+            axes.plot(*first_plane(path, self._size).T, "o-", color=PATH_COLOUR, ms=5, zorder=4)
         axes.scatter(*first_plane(joined(self.here), self._size), color="black", s=90, zorder=5)
         axes.set(title="zc and predicted moves", xlabel="", box_aspect=1)
         axes.set_aspect("equal", adjustable="datalim")
@@ -99,18 +101,19 @@ class Scene:
         image = viewable(self.observation[None], self.representation.spaces)[0]
         show_image(axes, image, "observation", vmin=0, vmax=255)
 
+    def draw_attention(self, axes: Any) -> None:
+        show_image(axes, tinted(self.representation, self.observation[None])[0], "zc comes from")
+
     def draw_world(self, axes: Any, path: np.ndarray | None = None) -> None:
         """On a grid the axes count cells, and the path runs through the cells nearest to it."""
-        if self._world is None:
-            self.draw_observation(axes)
-            return
+        assert self._world
         grid, picture = self._world.grid, self._world.picture(self._core.get_state())  # type: ignore[attr-defined]
         extent = grid and (0, grid[1], grid[0], 0)
         show_image(axes, picture, "world", extent=extent, interpolation="antialiased")
         if grid and path is not None and self._places is not None:
             gaps = path[:, None] - as_array(self.latent.controllable)
             rows, columns = (self._places[np.square(gaps).sum(axis=2).argmin(axis=1)] + 0.5).T
-            axes.plot(columns, rows, "o-", color=_PATH_COLOUR, markersize=5)
+            axes.plot(columns, rows, "o-", color=PATH_COLOUR, markersize=5)
 
     def imagined_path(self, planner: LatentPlanner) -> np.ndarray:
         plan = planner.plan(self.observation)

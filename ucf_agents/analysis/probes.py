@@ -3,16 +3,16 @@
 import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
 
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.settings import Changes
-from ucf_agents.core.spaces import AnyEnv
+from ucf_agents.core.spaces import AnyEnv, is_single
 from ucf_agents.data.collect import collect
-from ucf_agents.data.envs import known_id
+from ucf_agents.data.envs import make_env
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.representation import Representation
 
@@ -57,9 +57,9 @@ def probe(env: AnyEnv, steps: int = 2000, seed: int = 1, factors: Factors | None
             "uncontrollable" or both. Each is a number or an array, discrete or continuous. By
             default they are read from `info` itself. An env may also have none.
     """
-    if not isinstance(env, gym.Env):
+    if not is_single(env):
         raise ValueError("A probe reads the state of one env. Make the env with gym.make.")
-    recorder = _Recorder(env, factors)
+    recorder = _Recorder(cast(Any, env), factors)
     data = collect(recorder, steps, seed)
     rows = recorder.rows[: len(data.frames)]
     if len({tuple((name, value.shape) for name, value in row.items()) for row in rows}) > 1:
@@ -75,7 +75,7 @@ def env_of(representation: Representation, options: Changes) -> gym.Env[Any, Any
             "This representation does not know its env, because its data was your own or came "
             "through wrappers. Make the env yourself, and pass analysis.probe(env)."
         )
-    env = gym.make(known_id(representation.env_id), **options_of(representation, options))
+    env = make_env(representation.env_id, options_of(representation, options))
     representation.spaces.require_same(env)
     return env
 

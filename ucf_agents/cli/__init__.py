@@ -1,8 +1,11 @@
 """The `ucf` command: it parses, calls the library and prints."""
 
+import io
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -21,12 +24,19 @@ _USER_ERRORS = (ValueError, OSError, ImportError, ArithmeticError, MemoryError, 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a `ucf` command, by default the one on the command line, and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):  # a console may lack γ, or a letter in a file's name
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)  # for the module of a "module:name"
     try:
         command = parse((sys.argv[1:] if arguments is None else arguments) or ["--help"])
     except SystemExit as stop:  # tyro has shown the help, or what is wrong
         return int(bool(stop.code))
     try:
-        command.run()
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            command.run()
     except BrokenPipeError:
         return 1
     except _USER_ERRORS as error:
@@ -39,6 +49,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 0
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
 
 
 def parse(arguments: Sequence[str]) -> Any:

@@ -4,11 +4,12 @@ import dataclasses
 import functools
 import types
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import tyro
 
 from ucf_agents.agents.config import DDQNConfig
+from ucf_agents.planning.grid.config import GridConfig
 from ucf_agents.pretraining.configs import BUILT_IN, PretrainConfig
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.toml import parse_pairs, parse_value, read_settings
@@ -22,6 +23,15 @@ EnvOptions = Annotated[
     ),
 ]
 
+Wrappers = Annotated[
+    tuple[str, ...],
+    tyro.conf.arg(
+        metavar="NAME ...",
+        help=RunConfig.__dataclass_fields__["wrappers"].metadata["doc"],
+        help_behavior_hint="",
+    ),
+]
+
 _METAVARS = {int: "INT", float: "FLOAT", str: "TEXT", bool: "{true,false}"}
 
 
@@ -30,7 +40,11 @@ def env_options(pairs: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _flag(field: dataclasses.Field[Any], default: Any, note: str = "") -> tuple[str, Any, None]:
-    kind: Any = get_args(field.type)[0] if get_origin(field.type) is types.UnionType else field.type
+    kind: Any = (
+        get_args(field.type)[0]
+        if get_origin(field.type) in (types.UnionType, Union)
+        else field.type
+    )
     is_list = get_origin(kind) is tuple
     kind = get_args(kind)[0] if is_list else kind
     is_choice = get_origin(kind) is Literal
@@ -86,6 +100,9 @@ def _run_flags() -> Any:
             "Pretraining", list(map(_method_flag, dataclasses.fields(PretrainConfig)))
         ),
         "agent": _group("Agent", of_agent),
+        "grid": _group(
+            "Grid", [_flag(each, each.default) for each in dataclasses.fields(GridConfig)]
+        ),
     }
     file_help = tyro.conf.arg(help="A TOML file of settings. Flags win over it.")
     flags: list[Any] = [("config", Annotated[Path | None, file_help], None)]
@@ -113,7 +130,7 @@ def run_config(flags: Any, base: RunConfig) -> RunConfig:
             raise ValueError(f"{flags.config}: {error}") from None
     changes = {field.name: getattr(flags, field.name) for field in dataclasses.fields(RunConfig)}
     changes["env_options"] = env_options(flags.env_options)
-    for table in ("pretrain", "agent"):
+    for table in ("pretrain", "agent", "grid"):
         changes[table] = _given(vars(changes[table]))
     return base.changed(_given(changes))
 

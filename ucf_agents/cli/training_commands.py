@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from ucf_agents.cli.flags import EnvOptions, RunFlags, env_options, run_config
+from ucf_agents.cli.flags import EnvOptions, RunFlags, Wrappers, env_options, run_config
 from ucf_agents.cli.tables import print_results, print_summary, print_table
 from ucf_agents.pretraining.presets import transitions_to_collect
 from ucf_agents.runs.config import RunConfig
@@ -25,6 +25,7 @@ class Collect:
     env: str = RunConfig.env
     """A Gymnasium id."""
     env_options: EnvOptions = ()
+    wrappers: Wrappers = ()
     steps: int | None = None
     """The transitions to take. By default, as many as the fast preset pretrains on."""
     seed: int = 0
@@ -41,15 +42,20 @@ class Collect:
         from ucf_agents.data.envs import known_id
         from ucf_agents.runs.envs import collect_for
 
+        storage.require_place(self.out, "dataset")
         if storage.exists(self.out, "dataset") and not self.overwrite:
             raise FileExistsError(
                 f"{self.out} already holds a dataset. Pass --overwrite to replace it."
             )
         if self.from_minari or self.to_minari:
-            from ucf_agents.integrations.minari import from_minari, to_minari
+            from ucf_agents.integrations.minari import from_minari, require_new_id, to_minari
+        if self.to_minari:
+            require_new_id(self.to_minari)
         env, options = known_id(self.env), env_options(self.env_options)
         steps = transitions_to_collect("fast", env) if self.steps is None else self.steps
-        config = RunConfig(env=env, env_options=options, seed=self.seed, transitions=steps)
+        config = RunConfig(
+            env=env, env_options=options, wrappers=self.wrappers, seed=self.seed, transitions=steps
+        )
         data = (
             from_minari(self.from_minari)
             if self.from_minari
@@ -71,7 +77,7 @@ class _Run(RunFlags):
     """Replace the run in that folder."""
 
     def execute(self, train_agent: bool) -> None:
-        from ucf_agents import load_representation
+        from ucf_agents import load_grid_model, load_representation
         from ucf_agents.runs.folder import RunFolder
         from ucf_agents.runs.job import run
 
@@ -79,10 +85,13 @@ class _Run(RunFlags):
         base = folder.config() if self.resume and folder.started else RunConfig()
         config = run_config(self, base.changed({"train_agent": train_agent}))
         results = run(config, self.out, resume=self.resume, overwrite=self.overwrite, progress=True)
-        if verdict := load_representation(self.out, "cpu").diagnosis:
-            print(verdict)
+        is_grid = config.learner == "grid"
+        model = load_grid_model(self.out) if is_grid else load_representation(self.out, "cpu")
+        if model.diagnosis:
+            print(model.diagnosis)
         print_results(results)
-        print(f"The run is in {self.out}")
+        picture = self.out / "figures" / ("plan.png" if is_grid else "attention.png")
+        print(f"The run is in {self.out}" + f". {picture} shows what it sees." * picture.exists())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,8 +123,9 @@ class _Many:
 
         outcomes = sweep(arms, seeds, out, workers=self.workers, ray=self.ray, progress=True)
         for each in outcomes:
-            if not each.results.get("latent_ok", True):
-                print(f"The latent did not pass its checks: {each.arm}, seed {each.seed}.")
+            for checked in ("latent", "model"):
+                if not each.results.get(f"{checked}_ok", True):
+                    print(f"The {checked} did not pass its checks: {each.arm}, seed {each.seed}.")
         print_summary(summarise(outcomes))
         print(f"The runs and summary.csv are in {out}")
         failed = [f"{each.arm}, seed {each.seed}: {each.error}" for each in outcomes if each.error]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from tyro.conf import Positional
 
-from ucf_agents.cli.flags import EnvOptions, env_options
+from ucf_agents.cli.flags import EnvOptions, Wrappers, env_options
 from ucf_agents.cli.tables import print_results
 from ucf_agents.runs.config import RunConfig
 
@@ -34,10 +34,11 @@ class Play:
 @dataclass(frozen=True, kw_only=True)
 class _OfModel:
     source: Positional[str]
-    """A run's folder, a saved agent or representation, or a bundled name such as random-maze."""
+    """A run's folder, a saved model, or a bundled name such as random-maze."""
     env: str | None = None
     """A Gymnasium id. By default, it is the env that the model was trained in."""
     env_options: EnvOptions = ()
+    wrappers: Wrappers = ()
     depth: int = 3
     """How many steps the planner looks ahead."""
     device: str = "auto"
@@ -47,6 +48,7 @@ class _OfModel:
         from ucf_agents.runs.loading import load
 
         changes = {"env_options": env_options(self.env_options), "depth": self.depth}
+        changes |= {"wrappers": self.wrappers} if self.wrappers else {}
         return load(self.source, self.env, changes, self.device)
 
 
@@ -56,27 +58,37 @@ class Evaluate(_OfModel):
 
     episodes: int = 1000
     """The episodes that each policy is scored on."""
+    success_return: float | None = None
+    """The return at which an episode counts as a success. By default it must end with a reward."""
     extra_measures: tuple[Literal["forests", "depths"], ...] = ()
     """Add slow measures: the random-forest test, or planning at several depths."""
     json: bool = False
     """Print one JSON object and nothing else."""
 
     def run(self) -> None:
-        from ucf_agents.runs.scoring import final_scores
+        from ucf_agents import DDQN, GridPlanner
+        from ucf_agents.runs.loading import representation_of
+        from ucf_agents.runs.scoring import final_scores, grid_scores
 
-        representation, agent, config = self.load()
+        model, config = self.load()
         config = config.changed({"episodes": self.episodes, "extra_measures": self.extra_measures})
-        results = final_scores(representation, agent, config)
+        if self.success_return is not None:
+            config = config.changed({"success_return": self.success_return})
+        if isinstance(model, GridPlanner):
+            results, verdict = grid_scores(model, config), str(model.model.diagnosis)
+        else:
+            latent, agent = representation_of(model), model if isinstance(model, DDQN) else None
+            results, verdict = final_scores(latent, agent, config), str(latent.diagnosis)
         if self.json:
             print(json.dumps(results))
         else:
-            print(representation.diagnosis)
+            print(verdict)
             print_results(results)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Watch(_OfModel):
-    """Show an env beside its live latent. Take the keys, or click to change a maze."""
+    """Show an env beside what a model makes of it. Take the keys, or click to change a maze."""
 
     seed: int | None = None
     """The seed of the first episode."""
@@ -86,15 +98,17 @@ class Watch(_OfModel):
     """The number of frames to record."""
 
     def run(self) -> None:
-        import gymnasium as gym
-
-        from ucf_agents import LatentPlanner
+        from ucf_agents import DDQN, LatentPlanner
         from ucf_agents.analysis.watch import record_gif, watch
+        from ucf_agents.data.envs import make_env
 
-        representation, agent, config = self.load()
-        depth = 0 if agent and agent.config.end_to_end else self.depth
-        subject = LatentPlanner(agent, depth) if agent else representation
-        env = gym.make(config.env, **config.evaluation_options)
+        model, config = self.load()
+        subject = (
+            LatentPlanner(model, 0 if model.config.end_to_end else self.depth)
+            if isinstance(model, DDQN)
+            else model
+        )
+        env = make_env(config.env, config.evaluation_options, config.wrappers)
         if self.gif:
             record_gif(subject, env, self.gif, self.frames, self.seed or 0)
             print(f"Saved {self.gif}")

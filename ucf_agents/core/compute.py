@@ -1,17 +1,24 @@
 """Devices, seeding and the optimiser that every learner uses."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
+from ucf_agents.core.memory import require_memory
 from ucf_envs.checks import integer
 
 Device = str | torch.device
 Record = dict[str, float]
+
+LARGE_BATCH = 2**22
+"""A batch with fewer pixel values than this needs no check of its memory."""
+
+_PEAK_OVER_KEPT, _ANNOUNCED_BYTES = 2, 2e9
 
 
 def pick_device(device: Device) -> torch.device:
@@ -64,9 +71,45 @@ def train_unfrozen(module: nn.Module) -> None:
             part.eval()
 
 
-def repeatable() -> contextlib.AbstractContextManager[None]:
-    """Keep cuDNN from the algorithms whose sums differ from run to run."""
-    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+@contextlib.contextmanager
+def repeatable() -> Iterator[None]:
+    """Keep cuDNN from rounding to TF32, and from algorithms whose sums differ from run to run."""
+    cudnn: Any = torch.backends.cudnn
+    # Once a program has used the newer switch, torch refuses even to read the older one.
+    precision = (
+        (cudnn.conv, "fp32_precision", "ieee")
+        if hasattr(cudnn, "conv")
+        else (cudnn, "allow_tf32", False)
+    )
+    wanted = [(cudnn, "deterministic", True), (cudnn, "benchmark", False), precision]
+    with contextlib.ExitStack() as undo:
+        for owner, name, value in wanted if torch.cuda.is_initialized() else ():
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        yield
+
+
+def require_room_to_train(
+    model: nn.Module, losses: Callable[[], object], times: float, what: str
+) -> None:
+    """Refuse, or announce, an update that is `times` as large as the small one in `losses`."""
+    kept: dict[int, int] = {}
+
+    def note(tensor: torch.Tensor) -> torch.Tensor:
+        kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+        return tensor
+
+    device = next(model.parameters()).device
+    hooks = torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor)
+    with hooks, evaluating(model), seeded(generator(0, "trial"), device):
+        losses()
+    for weights in model.parameters():  # they do not grow with the batch
+        kept.pop(weights.untyped_storage().data_ptr(), None)
+    needed = _PEAK_OVER_KEPT * times * sum(kept.values())
+    fix = "Lower batch_size, or shrink the images with gymnasium.wrappers.ResizeObservation."
+    require_memory(needed, what, fix, device)
+    if needed > _ANNOUNCED_BYTES:
+        warnings.warn(f"{what} needs about {needed / 1e9:.0f} GB of memory. {fix}", stacklevel=4)
 
 
 class Optimiser:

@@ -1,22 +1,39 @@
-"""Writing a file so that it is either whole or not there."""
+"""Writing a file so that it is either whole or not there, and never over someone else's."""
 
+import contextlib
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 PathLike = str | os.PathLike[str]
 
+_HEAD_BYTES = 4096
+
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.partial")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(
+                content.encode(errors="replace") if isinstance(content, str) else content
+            )
+            commit(partial, path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """The system's error for a full disk does not say which file was being written."""
     try:
-        with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-        commit(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        if error.errno is None or error.filename:
+            raise
+        raise OSError(error.errno, f"Cannot write {path}: {error.strerror}.") from None
 
 
 def commit(partial: Path, path: Path) -> None:
@@ -27,3 +44,16 @@ def commit(partial: Path, path: Path) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_atomically(path, json.dumps(value, indent=1) + "\n")
+
+
+def require_ours(path: Path, *marks: bytes) -> None:
+    """Refuse to go on if `path` exists, unless it is empty or one of `marks` is near its start."""
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if not head or any(mark in head for mark in marks):
+            return
+    if path.exists():
+        raise FileExistsError(
+            f"{path} exists, and ucf-gym did not write it. Move it, or choose another place."
+        )

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from ucf_agents.core.spaces import Spaces
+from ucf_agents.core.pixels import as_numpy
+from ucf_agents.core.spaces import AnyEnv, Spaces
 
 
 @dataclass
@@ -34,6 +35,9 @@ class Policy:
 
     def _values(self, frames: np.ndarray) -> Tensor:
         raise NotImplementedError
+
+    def require_fit(self, env: AnyEnv) -> None:
+        self.spaces.require_same(env)
 
     @property
     def epsilon(self) -> float:
@@ -65,7 +69,7 @@ class Policy:
         deterministic: bool = True,
     ) -> tuple[np.ndarray, None]:
         """Act in the way that Stable-Baselines3 expects, also on its channels-first images."""
-        frames = np.asarray(observation)
+        frames = as_numpy(observation)
         shape = self.spaces.shape
         if len(shape) == 3 and frames.shape[-3:] == (shape[2], *shape[:2]) != shape:
             frames = np.moveaxis(frames, -3, -1)

@@ -1,7 +1,7 @@
 """What is known about a particular env. General code asks here, and never tests an id itself."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,13 +18,16 @@ class Profile:
     """For each method, the changes to its presets."""
     agent: ByPreset = field(default_factory=dict)
     transitions: Mapping[str, int] = field(default_factory=dict)
-    """For each preset, how many steps to collect."""
+    """For each preset, and for "grid", how many steps to collect."""
     collection_options: Changes = field(default_factory=dict)
+    small_options: Changes | None = None
+    """The options of a small env, in which the grid model learns for a large one."""
     held_out_options: Changes = field(default_factory=dict)
     """The options that give episodes which training never sees."""
     training_options: tuple[str, ...] = ()
     """The options that a run leaves out when it evaluates."""
-    envs_at_once: int = 16
+    envs_at_once: int | Callable[[Changes], int] = 16
+    """How many envs an evaluation steps together, or a function of their options for that."""
     hooks: Mapping[str, str] = field(default_factory=dict)
     """Functions as "module:name", loaded on first use: a "survey", and an "overview" figure."""
 

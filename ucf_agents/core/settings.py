@@ -6,7 +6,7 @@ import math
 import numbers
 import types
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Literal, Self, Union, get_args, get_origin, get_type_hints
 
 from ucf_envs.checks import unknown
 
@@ -67,7 +67,7 @@ class Settings:
 
 def _checked(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
     origin, members = get_origin(kind), get_args(kind)
-    if origin is types.UnionType:
+    if origin in (types.UnionType, Union):
         return None if value is None else _checked(field, members[0], value)
     if origin is Literal:
         if not isinstance(value, str) or value.strip().lower() not in members:

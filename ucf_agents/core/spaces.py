@@ -1,14 +1,18 @@
 """What a learner needs to know of an env: its images and its actions."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import gymnasium as gym
 import numpy as np
 
+from ucf_agents.core.pixels import as_numpy, require_scale
+from ucf_envs.checks import unknown
+
 MAX_ACTIONS, MAX_SIDE, MAX_CHANNELS = 256, 1024, 16
 
 AnyEnv = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
+Channels = Literal["first", "last"] | None
 
 
 @dataclass(frozen=True)
@@ -25,18 +29,22 @@ class Spaces:
     """The pixel value that an encoder sees as 0."""
     white: float = 255.0
     """The pixel value that an encoder sees as 1."""
+    channels: Channels = None
+    """Whether the channels come "first" or "last". If this is None, the shape decides."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", tuple(int(length) for length in self.shape))
+        if self.channels not in (None, "first", "last"):
+            raise ValueError(unknown("channel order", self.channels, ["first", "last"]))
         if not 1 <= self.actions <= MAX_ACTIONS:
             raise ValueError(f"There must be 1 to {MAX_ACTIONS} actions, not {self.actions}.")
 
     def require_images(self) -> Self:
-        if len(self.shape) not in (2, 3) or min(self.shape) < 1 or self.image[2] > MAX_CHANNELS:
+        if not 2 <= len(self.shape) <= 4 or min(self.shape) < 1 or self.image[2] > MAX_CHANNELS:
             raise ValueError(
-                f"Observations of shape {self.shape} are not images: (H, W), or (H, W, C) or "
-                f"(C, H, W) with up to {MAX_CHANNELS} channels. Use gymnasium.wrappers."
-                "AddRenderObservation to see pixels, or ReshapeObservation for stacked frames."
+                f"Observations of shape {self.shape} are not images: (H, W), (H, W, C), (C, H, W) "
+                f"or a stack of those, with up to {MAX_CHANNELS} channels in all. Use gymnasium."
+                "wrappers.AddRenderObservation to see pixels, or stack fewer frames."
             )
         if max(self.image[:2]) > MAX_SIDE:
             raise ValueError(
@@ -46,7 +54,7 @@ class Spaces:
         return self
 
     @classmethod
-    def of(cls, env: AnyEnv) -> Self:
+    def of(cls, env: AnyEnv, channels: Channels = None) -> Self:
         if not isinstance(env, gym.Env | gym.vector.VectorEnv):
             raise ValueError(f"Expected an env from gym.make or gym.make_vec, not {env!r}.")
         observations, actions = single_spaces(env)
@@ -56,17 +64,30 @@ class Spaces:
                 "gymnasium.wrappers.TransformObservation to pick the image out (in MiniGrid, "
                 "ImgObsWrapper), or AddRenderObservation to see pixels."
             )
-        return cls(observations.shape, *discrete(actions))
+        return cls(observations.shape, *discrete(actions)).ordered(channels)
+
+    def ordered(self, channels: Channels) -> Self:
+        # Stored models read (12, 12, 16) as channels first, so new data has to say otherwise.
+        is_square = len(self.shape) == 3 and self.shape[0] == self.shape[1] != self.shape[2]
+        corrected: Channels = "last" if is_square and self.channels_first else None
+        return replace(self, channels=channels or corrected)
 
     @property
     def channels_first(self) -> bool:
-        return len(self.shape) == 3 and self.shape[2] > 4 and self.shape[0] < self.shape[2]
+        if len(self.shape) < 3 or self.channels == "last":
+            return False
+        return self.channels == "first" or self.shape[-1] > max(4, self.shape[-3])
 
     @property
     def image(self) -> tuple[int, int, int]:
-        """The height, width and channels of an observation."""
-        shape = (*self.shape[1:], self.shape[0]) if self.channels_first else (*self.shape, 1)
-        return shape[0], shape[1], shape[2]
+        """The height, width and channels that an encoder sees. Stacked frames add channels."""
+        *stack, first, second, third = self.shape if len(self.shape) > 2 else (*self.shape, 1)
+        count = stack[0] if stack else 1
+        return (
+            (second, third, count * first)
+            if self.channels_first
+            else (first, second, count * third)
+        )
 
     def as_gymnasium(self) -> tuple[gym.spaces.Box, gym.spaces.Discrete]:
         dtype = np.uint8 if (self.black, self.white) == (0, 255) else np.float32
@@ -82,7 +103,7 @@ class Spaces:
 
     def require_same(self, env: "AnyEnv | Spaces") -> None:
         other = env if isinstance(env, Spaces) else Spaces.of(env)
-        if replace(other, black=self.black, white=self.white) != self:
+        if replace(other, black=self.black, white=self.white, channels=self.channels) != self:
             raise ValueError(
                 f"This env has observations of shape {other.shape} and {other.actions} actions, "
                 f"but the model was made for {self.shape} and {self.actions}. "
@@ -91,25 +112,27 @@ class Spaces:
 
     def as_batch(self, observations: Any, keep_tensor: bool = False) -> tuple[Any, bool]:
         # Returns a batch, and whether a single observation was given.
-        array = observations
-        if not hasattr(array, "detach"):
-            array = np.asarray(array)
-        elif not keep_tensor:
-            array = np.asarray(array.detach().cpu())
-        if array.shape == self.shape:
-            return array[None], True
-        if array.shape[1:] != self.shape:
+        array = as_numpy(observations)
+        single = array.shape == self.shape
+        if not single and array.shape[1:] != self.shape:
             raise ValueError(
                 f"Expected an observation of shape {self.shape}, or a batch of them, "
                 f"not shape {tuple(array.shape)}."
             )
-        return array, False
+        require_scale(array, self.black, self.white)
+        given = observations if keep_tensor and hasattr(observations, "detach") else array
+        return given[None] if single else given, single
 
     def action_indices(self, actions: Any) -> np.ndarray:
-        array, last = np.asarray(actions), self.first_action + self.actions - 1
+        array, last = as_numpy(actions), self.first_action + self.actions - 1
         if array.dtype.kind not in "iu" or ((array < self.first_action) | (array > last)).any():
             raise ValueError(f"Actions must be integers from {self.first_action} to {last}.")
         return array.astype(np.int64) - self.first_action
+
+
+def is_single(env: object) -> bool:
+    """EnvPool's vector envs are also instances of Env."""
+    return isinstance(env, gym.Env) and not isinstance(env, gym.vector.VectorEnv)
 
 
 def single_spaces(env: AnyEnv) -> tuple[gym.Space[Any], gym.Space[Any]]:

@@ -8,6 +8,7 @@ import contextlib
 import hashlib
 import json
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,27 @@ import safetensors.numpy
 import safetensors.torch
 import torch
 
-from ucf_agents.core.files import PathLike, commit, write_json
+from ucf_agents.core.files import PathLike, commit, write_json, writing
+from ucf_agents.core.folders import (
+    MODELS,
+    RESULTS,
+    has_our_manifest,
+    require_our_manifest,
+    set_aside,
+    stored_files,
+)
 from ucf_agents.core.memory import require_memory
+from ucf_agents.core.pixels import as_numpy
 from ucf_envs.checks import unknown
 
-VERSIONS = {"dataset": 2, "representation": 2, "agent": 2, "checkpoint": 2, "run": 2}
+VERSIONS = {
+    "dataset": 2,
+    "representation": 2,
+    "agent": 2,
+    "checkpoint": 2,
+    "run": 2,
+    "grid-model": 1,
+}
 BUNDLED = Path(__file__).parent.parent / "bundled"
 
 _MAX_JSON_BYTES = 16 * 2**20
@@ -35,24 +52,49 @@ class FormatError(ValueError):
 def save(folder: PathLike, kind: str, tree: Mapping[str, Any]) -> None:
     """Store nested dicts of arrays, tensors and JSON values."""
     folder = Path(folder).expanduser()
-    if folder.is_file():
-        raise ValueError(f"{folder} is a file. Give a folder to save the {kind} in.")
-    folder.mkdir(parents=True, exist_ok=True)
+    require_place(folder, kind)
     arrays: dict[str, np.ndarray] = {}
     content = _split(tree, "", arrays)
-    partial = folder / f"{kind}.safetensors.partial"
+    # safetensors writes a hidden file of its own first, which a kill would leave behind.
+    workshop = folder / f"ucf-{kind}.partial"
+    shutil.rmtree(workshop, ignore_errors=True)
+    workshop.mkdir(parents=True)
     try:
-        safetensors.numpy.save_file(arrays, partial)
+        safetensors.numpy.save_file(arrays, partial := workshop / "tensors")
         partial.chmod(folder.stat().st_mode & 0o666)
         checksum = _checksum(partial)
         size, tensors = partial.stat().st_size, _tensor_file(folder, kind, checksum)
-        commit(partial, tensors)
+        with writing(tensors):
+            commit(partial, tensors)
     except safetensors.SafetensorError as error:
         raise OSError(f"Cannot write the {kind} to {folder}: {error}") from None
     finally:
-        partial.unlink(missing_ok=True)
+        shutil.rmtree(workshop, ignore_errors=True)
+    before = stored_files(folder, kind)[1:]
     write_manifest(folder, kind, {"sha256": checksum, "bytes": size, "content": content})
-    _remove_tensors(folder, kind, keep=tensors)
+    _remove_tensors(folder, kind, before, keep=tensors)
+
+
+def save_model(folder: PathLike, kind: str, tree: Mapping[str, Any]) -> None:
+    """A user's save. In a run's folder, all that belongs to the run's own model is set aside."""
+    folder = Path(folder).expanduser()
+    require_place(folder, kind)
+    if not has_our_manifest(folder, "run"):
+        save(folder, kind, tree)
+        return
+    manifest = read_manifest(folder, "run")
+    outdated = [path for each in ("checkpoint", *MODELS) for path in stored_files(folder, each)]
+    set_aside(folder, [*outdated, *(folder / name for name in RESULTS)], "saved-over")
+    write_json(folder / "run.json", manifest | {"saved_over": True})
+    save(folder, kind, tree)
+    if "representation" in tree:
+        save(folder, "representation", tree["representation"])
+
+
+def require_place(folder: Path, kind: str) -> None:
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file. Give a folder to save the {kind} in.")
+    require_our_manifest(folder, kind)
 
 
 def load(folder: PathLike, kind: str) -> dict[str, Any]:
@@ -82,8 +124,11 @@ def load(folder: PathLike, kind: str) -> dict[str, Any]:
 
 
 def remove(folder: Path, kind: str) -> None:
-    (folder / f"{kind}.json").unlink(missing_ok=True)
-    _remove_tensors(folder, kind)
+    files = stored_files(folder, kind)
+    for manifest in files[:1]:
+        manifest.unlink()
+    _remove_tensors(folder, kind, files)
+    shutil.rmtree(folder / f"ucf-{kind}.partial", ignore_errors=True)
 
 
 def exists(folder: PathLike, kind: str) -> bool:
@@ -158,7 +203,7 @@ def _split(tree: Mapping[str, Any], prefix: str, arrays: dict[str, np.ndarray]) 
     plain = {}
     for name, value in tree.items():
         if isinstance(value, torch.Tensor):
-            value = value.detach().cpu().numpy()
+            value = as_numpy(value)
         if isinstance(value, np.ndarray):
             arrays[prefix + name] = np.asarray(value, order="C")
         elif isinstance(value, Mapping):
@@ -179,7 +224,8 @@ def _tensor_file(folder: Path, kind: str, checksum: str) -> Path:
     return folder / f"{kind}-{checksum[:12]}.safetensors"
 
 
-def _remove_tensors(folder: Path, kind: str, keep: Path | None = None) -> None:
+def _remove_tensors(folder: Path, kind: str, named: list[Path], keep: Path | None = None) -> None:
+    """Those that our manifest named, and those of a killed save, whose name is their checksum."""
     for path in folder.glob(f"{kind}-{'[0-9a-f]' * 12}.safetensors"):
-        if path != keep:
+        if path != keep and (path in named or path == _tensor_file(folder, kind, _checksum(path))):
             path.unlink()

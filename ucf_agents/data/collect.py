@@ -8,7 +8,7 @@ import numpy as np
 
 from ucf_agents.core.compute import generator
 from ucf_agents.core.memory import require_memory
-from ucf_agents.core.spaces import AnyEnv, Spaces, single_spaces
+from ucf_agents.core.spaces import AnyEnv, Channels, Spaces, single_spaces
 from ucf_agents.data.envs import origin
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import Transitions
@@ -16,14 +16,21 @@ from ucf_envs.checks import integer
 
 
 def collect(
-    env: AnyEnv, steps: int, seed: int = 0, *, policy: Callable[[Any], Any] | None = None
+    env: AnyEnv,
+    steps: int,
+    seed: int = 0,
+    *,
+    policy: Callable[[Any], Any] | None = None,
+    channels: Channels = None,
 ) -> Transitions:
     """Take exactly `steps` transitions from an Env or a VectorEnv.
 
     Actions are uniformly random unless `policy` maps observations, as the env gives them, to
-    actions.
+    actions. `channels` says whether they come "first" or "last" in an observation. By default they
+    come last, unless the last axis is longer than 4 and than the first, and the image is not square
+    that way.
     """
-    spaces, steps = Spaces.of(env).require_images(), integer("steps", steps, 1, 2**62)
+    spaces, steps = Spaces.of(env, channels).require_images(), integer("steps", steps, 1, 2**62)
     require_room(env, steps)
     rng = generator(seed, "collect")
     rollout = Rollout(env, int(rng.integers(2**31)))
@@ -49,7 +56,7 @@ def collect(
     order = envs.argsort(kind="stable")
     actions, rewards, terminated, truncated, starts = (column[order] for column in joined)
     lengths = np.diff(np.flatnonzero(starts), append=len(starts))
-    frames, (env_id, options) = shelves.end_to_end(), origin(env)
+    frames, (env_id, options) = shelves.end_to_end(), origin(env, rollout.observations[0])
     return Transitions(
         frames,
         actions,

@@ -24,7 +24,8 @@ class Replay:
         """`examples` is any batch of states, for their shape, type and device."""
         state = examples.new_empty(examples.shape[1:])
         needed = capacity * (2 * state.nbytes + 16)
-        require_memory(needed, f"A replay of {capacity:,} transitions", "Lower replay_size.")
+        what = f"A replay of {capacity:,} transitions"
+        require_memory(needed, what, "Lower replay_size.", state.device)
         self._capacity, self._added, self._device = capacity, 0, state.device
         self._columns = Experience(
             states=state.new_empty((capacity, *state.shape)),

@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from ucf_agents.core.spaces import AnyEnv
+from ucf_agents.core.pixels import as_numpy
+from ucf_agents.core.spaces import AnyEnv, is_single
 
 
 class Step(NamedTuple):
@@ -28,14 +28,52 @@ def autoreset_mode(env: AnyEnv) -> AutoresetMode:
     return AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
 
 
+def final_observations(info: dict[str, Any], ended: np.ndarray) -> np.ndarray:
+    if "final_obs" not in info:
+        raise ValueError(
+            'This vector env resets in the same step but gives no info["final_obs"], so the last '
+            'frame of each episode is lost. Make it with autoreset_mode="NextStep".'
+        )
+    return np.stack(info["final_obs"][ended])
+
+
+def reset_some(envs: Any, ended: np.ndarray, observations: np.ndarray) -> np.ndarray:
+    """All observations after resetting the envs that `ended`. Many vector envs cannot do that."""
+    advice = (
+        f"{envs.unwrapped.__class__.__name__}, as it is wrapped, cannot reset one env and leave "
+        'the others. Make it with gym.make_vec(..., vectorization_mode="sync", wrappers=[...]), '
+        "so that each env is wrapped on its own."
+    )
+    merged = np.array(observations)
+    try:
+        fresh, _ = envs.reset(options={"reset_mask": ended.copy()})
+    except (AssertionError, ValueError, TypeError, IndexError, NotImplementedError) as error:
+        raise ValueError(f"{advice} It raised: {error!r}") from error
+    is_whole = len(fresh) == len(merged)  # EnvPool returns only the rows that it reset
+    if is_whole and not np.array_equal(fresh[~ended], merged[~ended]):
+        raise ValueError(advice)
+    merged[ended] = fresh[ended] if is_whole else fresh
+    return merged
+
+
+def require_every_row(envs: Any, observations: np.ndarray) -> None:
+    if len(observations) != envs.num_envs:
+        raise ValueError(
+            f"This vector env answers for {len(observations)} of its {envs.num_envs} envs at a "
+            "time. Make its batch_size equal to num_envs."
+        )
+
+
 class Rollout:
     def __init__(self, env: AnyEnv, seed: int) -> None:
-        self.is_single = not isinstance(env, gym.vector.VectorEnv)
+        self.is_single = is_single(env)
         self._env: Any = env
-        self.count: int = getattr(env, "num_envs", 1)
+        self.count: int = 1 if self.is_single else self._env.num_envs
         self._mode = autoreset_mode(env)
         self._resetting = np.zeros(self.count, bool)
         self.observations = self._rows(env.reset(seed=seed)[0])
+        if not self.is_single:
+            require_every_row(env, self.observations)
 
     def step(self, actions: np.ndarray) -> Step:
         *results, info = self._env.step(int(actions[0]) if self.is_single else actions)
@@ -50,11 +88,11 @@ class Rollout:
             self._resetting = ended
         elif self._mode is AutoresetMode.SAME_STEP and ended.any():
             after = after.copy()
-            after[ended] = np.stack(info["final_obs"][ended])
+            after[ended] = final_observations(info, ended)
         elif ended.any():
-            self.observations = self._rows(self._env.reset(options={"reset_mask": ended})[0])
+            self.observations = reset_some(self._env, ended, after)
         return Step(before, actions, rewards, after, terminated, truncated, valid)
 
     def _rows(self, values: Any) -> np.ndarray:
         """A copy, since other people's envs may write into the arrays they handed out."""
-        return np.array([values] if self.is_single else values)
+        return np.array([as_numpy(values)] if self.is_single else as_numpy(values))

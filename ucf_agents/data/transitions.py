@@ -10,7 +10,8 @@ import numpy as np
 
 from ucf_agents.core import storage
 from ucf_agents.core.files import PathLike
-from ucf_agents.core.spaces import Spaces, discrete
+from ucf_agents.core.pixels import as_numpy, require_scale
+from ucf_agents.core.spaces import Channels, Spaces, discrete
 
 _PER_STEP = ("actions", "rewards", "terminated", "truncated")
 _ARRAYS = ("frames", "episode_lengths", *_PER_STEP)
@@ -60,11 +61,12 @@ class Transitions:
         action_space: gym.Space[Any],
         *,
         env_id: str | None = None,
+        channels: Channels = None,
     ) -> Self:
         """Make a dataset from episodes of your own. `env_id` chooses the presets.
 
         Each episode is a dict with n "actions" and n + 1 "observations". It may also have n
-        "rewards", "terminated" and "truncated".
+        "rewards", "terminated" and "truncated". `channels` is as in `collect`.
         """
         columns: dict[str, list[np.ndarray]] = {name: [] for name in ("observations", *_PER_STEP)}
         for number, episode in enumerate(episodes):
@@ -75,7 +77,7 @@ class Transitions:
                 )
             steps = len(episode["actions"])
             for name, column in columns.items():
-                column.append(np.asarray(episode.get(name, np.zeros(steps))))
+                column.append(as_numpy(episode.get(name, np.zeros(steps))))
                 needed = steps + (name == "observations")
                 if column[-1].shape[:1] != (needed,):
                     raise ValueError(
@@ -84,6 +86,12 @@ class Transitions:
                     )
         if not columns["actions"]:
             raise ValueError("Data needs at least one episode.")
+        brightest = max(float(each.max()) for each in columns["observations"])
+        for number, frames in enumerate(columns["observations"]):
+            try:
+                require_scale(frames, min(float(frames.min()), 0), brightest)
+            except ValueError as error:
+                raise ValueError(f"Episode {number}: {error}") from None
         frames, actions, rewards, terminated, truncated = map(np.concatenate, columns.values())
         return cls(
             frames,
@@ -93,7 +101,7 @@ class Transitions:
             truncated.astype(bool),
             np.array([len(each) for each in columns["actions"]]),
             env_id,
-            Spaces(frames.shape[1:], *discrete(action_space)),
+            Spaces(frames.shape[1:], *discrete(action_space)).ordered(channels),
         )
 
     def __len__(self) -> int:
@@ -101,6 +109,10 @@ class Transitions:
 
     def __repr__(self) -> str:
         return f"<Transitions: {len(self)} in {len(self.episode_lengths)} episodes, {self.env_id}>"
+
+    def require_fit(self, spaces: Spaces) -> None:
+        spaces.require_same(self.spaces)
+        require_scale(self.frames, spaces.black, spaces.white)
 
     def episodes(self) -> Iterator[dict[str, np.ndarray]]:
         """Yield a view of each episode, in the form that `from_episodes` takes."""
@@ -121,6 +133,11 @@ class Transitions:
         about: dict[str, Any] = {"env_id": self.env_id, "env_options": self.env_options}
         about["spaces"] = dataclasses.asdict(self.spaces)
         storage.save(folder, "dataset", arrays | about)
+
+
+def require_data(data: object) -> None:
+    if not isinstance(data, Transitions):
+        raise ValueError("data must come from collect() or Transitions.from_episodes().")
 
 
 def load_transitions(folder: PathLike) -> Transitions:

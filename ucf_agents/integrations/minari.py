@@ -1,51 +1,80 @@
 """Datasets to and from Minari's local store, without loss. Needs the minari extra."""
 
+import contextlib
+import dataclasses
 import math
+import re
+import shutil
 import warnings
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from ucf_agents.core.memory import require_memory
+from ucf_agents.data.envs import storable
 from ucf_agents.data.transitions import Transitions
 
 try:
     import minari
     from minari.data_collector import EpisodeBuffer
+    from minari.dataset.minari_dataset import parse_dataset_id
+    from minari.storage.datasets_root_dir import get_dataset_path
 except ImportError:
     raise ImportError("Minari is missing. Install ucf-gym with its minari extra.") from None
 
 __all__ = ["from_minari", "to_minari"]
 
-_ENV_ID = "ucf_env_id"
+_OURS, _RELEASED_ENV_ID = "ucf_gym", "ucf_env_id"
+_HARMLESS_WRAPPERS = {"DataCollector", "RecordEpisodeStatistics", "Monitor"}
 
 
 def to_minari(data: Transitions, dataset_id: str) -> None:
-    """Store `data` under an id such as "maze/random-v0"."""
+    """Store `data` under an id such as "maze/random-v0".
+
+    Minari wants an end flag on every episode, so one that was cut off is marked as truncated.
+    """
+    require_new_id(dataset_id)
     frames, spaces = data.frames, data.spaces
-    low, high = (0, 255) if frames.dtype == np.uint8 else (frames.min(), frames.max())
-    buffers = [
-        EpisodeBuffer(
-            observations=episode["observations"],
-            actions=episode["actions"],
-            rewards=episode["rewards"],
-            terminations=episode["terminated"],
-            truncations=episode["truncated"],
-            infos={},
+    low, high = (0, 255) if frames.dtype == np.uint8 else (frames.min().item(), frames.max().item())
+    buffers, cut_off = [], []
+    for number, episode in enumerate(data.episodes()):
+        terminated, truncated = episode["terminated"], episode["truncated"].copy()
+        if not (terminated[-1] or truncated[-1]):
+            truncated[-1] = True
+            cut_off.append(number)
+        steps = (episode[name] for name in ("observations", "actions", "rewards"))
+        buffers.append(EpisodeBuffer(None, None, None, *steps, terminated, truncated, {}))
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="minari")  # about the author fields left empty
+            dataset = minari.create_dataset_from_buffers(
+                dataset_id,
+                buffers,
+                observation_space=gym.spaces.Box(low, high, spaces.shape, frames.dtype.type),
+                action_space=gym.spaces.Discrete(spaces.actions, start=spaces.first_action),
+                jpeg_encoding=False,
+            )
+        ours = {"env_id": data.env_id, "options": data.env_options, "channels": spaces.channels}
+        dataset.storage.update_metadata({_OURS: ours | {"cut_off": cut_off}, **_spec_of(data)})
+    except BaseException:
+        # Half a dataset makes Minari unable to list any of the others.
+        shutil.rmtree(get_dataset_path(dataset_id), ignore_errors=True)
+        raise
+
+
+def require_new_id(dataset_id: str) -> None:
+    if not re.fullmatch(r"([-\w]+/)*[-\w]+-v\d+", dataset_id):
+        raise ValueError(
+            f"A Minari id ends in a version, as in maze/random-v0, not {dataset_id!r}."
         )
-        for episode in data.episodes()
-    ]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="minari")  # about the author fields left empty
-        dataset = minari.create_dataset_from_buffers(
-            dataset_id,
-            buffers,
-            observation_space=gym.spaces.Box(low, high, spaces.shape, frames.dtype.type),
-            action_space=gym.spaces.Discrete(spaces.actions, start=spaces.first_action),
-            jpeg_encoding=False,
-        )
-    if data.env_id:
-        dataset.storage.update_metadata({_ENV_ID: data.env_id})
+    try:
+        parse_dataset_id(dataset_id)
+    except ValueError:
+        raise ValueError(f"Minari cannot read the id {dataset_id!r}. Use longer names.") from None
+    if get_dataset_path(dataset_id).exists():
+        raise ValueError(f"Minari already has {dataset_id}. Choose another name or version.")
 
 
 def from_minari(dataset_id: str) -> Transitions:
@@ -57,15 +86,41 @@ def from_minari(dataset_id: str) -> Transitions:
     frames = dataset.total_steps + dataset.total_episodes
     needed = 2 * frames * math.prod(space.shape) * np.dtype(space.dtype).itemsize
     require_memory(needed, f"The dataset {dataset_id}", "Use a smaller one.")
+    metadata = dataset.storage.metadata
+    ours = metadata.get(_OURS) or _origin(dataset.env_spec, metadata.get(_RELEASED_ENV_ID))
+    cut_off = set(ours.get("cut_off", ()))
     episodes = (
         {
-            "observations": episode.observations,
+            # A grey JPEG comes back without its channel axis.
+            "observations": episode.observations.reshape(-1, *space.shape),
             "actions": episode.actions,
             "rewards": episode.rewards,
             "terminated": episode.terminations,
-            "truncated": episode.truncations,
+            "truncated": np.logical_and(episode.truncations, episode.id not in cut_off),
         }
         for episode in dataset.iterate_episodes()
     )
-    env_id = dataset.storage.metadata.get(_ENV_ID)
-    return Transitions.from_episodes(episodes, dataset.action_space, env_id=env_id)
+    data = Transitions.from_episodes(
+        episodes, dataset.action_space, env_id=ours["env_id"], channels=ours.get("channels")
+    )
+    return dataclasses.replace(data, env_options=ours["options"])
+
+
+def _spec_of(data: Transitions) -> dict[str, str]:
+    """With this, Minari's `recover_environment` makes the env that the data came from."""
+    if data.env_id not in gym.registry:
+        return {}
+    spec = gym.spec(data.env_id)
+    with contextlib.suppress(ValueError, TypeError):  # a spec that holds a function is no JSON
+        return {
+            "env_spec": dataclasses.replace(spec, kwargs=spec.kwargs | data.env_options).to_json()
+        }
+    return {}
+
+
+def _origin(spec: EnvSpec | None, env_id: str | None) -> dict[str, Any]:
+    """Of a dataset that Minari's collector or our first release wrote."""
+    if spec is None or {each.name for each in spec.additional_wrappers} - _HARMLESS_WRAPPERS:
+        return {"env_id": env_id, "options": {}}
+    options = {name: value for name, value in spec.kwargs.items() if name != "world"}
+    return {"env_id": spec.id, "options": storable(options)}

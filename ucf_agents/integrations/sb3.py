@@ -2,6 +2,7 @@
 
 import copy
 import json
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,16 +10,25 @@ import gymnasium as gym
 import numpy as np
 import safetensors.torch
 import torch
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from gymnasium.vector.utils import batch_space
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecEnv
 
 from ucf_agents.core import storage
-from ucf_agents.data.rollout import autoreset_mode
+from ucf_agents.core.pixels import as_numpy, require_scale
+from ucf_agents.data.rollout import (
+    autoreset_mode,
+    final_observations,
+    require_every_row,
+    reset_some,
+)
 from ucf_agents.pretraining.representation import Representation
 
 __all__ = ["FrozenEncoder", "LatentObservation", "VecEnvAdapter"]
+
+_TRIAL_STEPS = 3
 
 
 class LatentObservation(
@@ -35,7 +45,11 @@ class LatentObservation(
 
     def observation(self, observation: Any) -> np.ndarray:
         model = self._representation.model
-        return model.dynamics.scaler(model.encode(np.asarray(observation)[None]))[0].cpu().numpy()
+        return (
+            model.dynamics.scaler(model.encode(model.spaces.as_batch(observation)[0]))[0]
+            .cpu()
+            .numpy()
+        )
 
 
 class FrozenEncoder(BaseFeaturesExtractor):
@@ -93,7 +107,12 @@ class FrozenEncoder(BaseFeaturesExtractor):
         representation = self.representation
         if representation.device != observations.device:
             representation.to(observations.device)
-        frames = (observations * 255).round() if self._was_divided else observations
+        is_divided = self._was_divided and observations.max() <= 1
+        frames = (observations * 255).round() if is_divided else observations
+        if not self._was_divided:  # as under VecNormalize
+            require_scale(
+                as_numpy(frames), representation.spaces.black, representation.spaces.white
+            )
         frames = frames.movedim(1, -1) if self._was_transposed else frames
         return representation.model.dynamics.scaler(representation.model(frames))
 
@@ -101,7 +120,8 @@ class FrozenEncoder(BaseFeaturesExtractor):
 class VecEnvAdapter(VecEnv):
     """A Gymnasium VectorEnv, under any autoreset mode, as a Stable-Baselines3 VecEnv.
 
-    The envs are one object: attributes and methods are those of the whole batch.
+    The envs are one object: attributes and methods are those of the whole batch. Unless they reset
+    in the same step, they must be able to reset one env alone, which is tried at once.
     """
 
     def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any]) -> None:
@@ -110,12 +130,30 @@ class VecEnvAdapter(VecEnv):
         self.envs = envs
         self._resets_itself = autoreset_mode(envs) is AutoresetMode.SAME_STEP
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self._episodes, self._started = np.zeros((self.num_envs, 2)), time.time()
+        is_known = isinstance(envs, SyncVectorEnv | AsyncVectorEnv) or hasattr(envs, "world")
+        if not is_known:
+            self._try_out()
+
+    def _try_out(self) -> None:
+        require_every_row(self.envs, self.envs.reset()[0])
+        if self._resets_itself or self.num_envs == 1:
+            return
+        actions = batch_space(
+            self.action_space,
+            self.num_envs,
+        )
+        actions.seed(0)
+        for _ in range(_TRIAL_STEPS):
+            observations = self.envs.step(actions.sample())[0]
+        reset_some(self.envs, np.arange(self.num_envs) == 0, observations)
 
     def reset(self) -> np.ndarray:
         if any(options != self._options[0] for options in self._options):
             raise ValueError("A vector env takes the same reset options for all its envs.")
-        seeds: Any = self._seeds
-        observations, info = self.envs.reset(seed=seeds, options=self._options[0] or None)
+        self._episodes[:] = 0
+        # Stable-Baselines3 counts up from the first seed, as vector envs do. Few take a list.
+        observations, info = self.envs.reset(seed=self._seeds[0], options=self._options[0] or None)
         self.reset_infos = _for_each_env(info, self.num_envs)
         self._reset_seeds()
         self._reset_options()
@@ -127,13 +165,20 @@ class VecEnvAdapter(VecEnv):
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
         ended, infos = terminated | truncated, _for_each_env(info, self.num_envs)
-        for env in np.flatnonzero(ended):
-            last = infos[env].get("final_obs", observations[env])
-            infos[env] = infos[env].get("final_info", infos[env])
-            infos[env]["terminal_observation"] = copy.copy(last)
-            infos[env]["TimeLimit.truncated"] = bool(truncated[env] and not terminated[env])
-        if ended.any() and not self._resets_itself:
-            observations, _ = self.envs.reset(options={"reset_mask": ended})
+        self._episodes += np.column_stack([rewards, np.ones(self.num_envs)])
+        if ended.any():
+            if self._resets_itself:
+                finals = final_observations(info, ended)
+            else:
+                finals = observations[ended]
+                observations = reset_some(self.envs, ended, observations)
+            for env, final in zip(np.flatnonzero(ended), finals, strict=True):
+                (total, length), seconds = self._episodes[env], time.time() - self._started
+                episode = infos[env].get("episode", {"r": total, "l": int(length), "t": seconds})
+                infos[env] = {"episode": episode} | infos[env].get("final_info", infos[env])
+                infos[env]["terminal_observation"] = final
+                infos[env]["TimeLimit.truncated"] = bool(truncated[env] and not terminated[env])
+            self._episodes[ended] = 0
         return observations, rewards.astype(np.float32), ended, infos
 
     def close(self) -> None:
@@ -167,8 +212,8 @@ class VecEnvAdapter(VecEnv):
 def _for_each_env(info: dict[str, Any], count: int) -> list[dict[str, Any]]:
     infos: list[dict[str, Any]] = [{} for _ in range(count)]
     for name, values in info.items():
-        if f"_{name}" in info:
-            rows = _for_each_env(values, count) if isinstance(values, dict) else values
-            for env in np.flatnonzero(info[f"_{name}"]).tolist():
+        rows = _for_each_env(values, count) if isinstance(values, dict) else values
+        if not name.startswith("_") and hasattr(rows, "__len__") and len(rows) == count:
+            for env in np.flatnonzero(info.get(f"_{name}", np.ones(count))).tolist():
                 infos[env][name] = rows[env]
     return infos

@@ -23,6 +23,10 @@ class Place(nn.Module):
         rows, columns = (torch.linspace(-1, 1, length) for length in shape[:2])
         self.register_buffer("grid", torch.cartesian_prod(rows, columns).flip(1), persistent=False)
 
+    def heat(self, features: Tensor) -> Tensor:
+        """The weight of each place, (batch, rows, columns)."""
+        raise NotImplementedError
+
 
 class HeatMap(Place):
     """The mean place under a heat map. Any further values are read from the features there."""
@@ -33,6 +37,9 @@ class HeatMap(Place):
 
     def log_heat(self, features: Tensor) -> Tensor:
         return (_SHARPNESS * self.scores(features)).flatten(1).log_softmax(dim=1)
+
+    def heat(self, features: Tensor) -> Tensor:
+        return self.log_heat(features).exp().view(features.shape[:3])
 
     def forward(self, features: Tensor) -> Tensor:
         heat = self.log_heat(features).exp()
@@ -53,10 +60,15 @@ class Keypoints(Place):
         super().__init__(shape, size, maps=math.ceil(size / 2))
         nn.init.uniform_(self.scores.weight, 0.1, 0.4)
 
+    def heat(self, features: Tensor) -> Tensor:
+        return self._maps(features).mean(dim=1).view(features.shape[:3])
+
     def forward(self, features: Tensor) -> Tensor:
+        return (self._maps(features) @ self.grid).flatten(1)[:, : self.size]
+
+    def _maps(self, features: Tensor) -> Tensor:
         rarity = (features - features.mean(dim=(1, 2), keepdim=True)).abs()
-        attention = (_SHARPNESS * self.scores(rarity)).flatten(1, 2).transpose(1, 2).softmax(dim=2)
-        return (attention @ self.grid).flatten(1)[:, : self.size]
+        return (_SHARPNESS * self.scores(rarity)).flatten(1, 2).transpose(1, 2).softmax(dim=2)
 
 
 class FeatureMap(nn.Module):

@@ -29,12 +29,14 @@ def to_images(frames: Tensor, spaces: Spaces) -> Tensor:
     images = (frames.float() - spaces.black).mul_(1 / (spaces.white - spaces.black))
     if images.dim() == 3:
         return images[:, None]
-    return images if spaces.channels_first else images.permute(0, 3, 1, 2)
+    images = images if spaces.channels_first else images.movedim(-1, -3)
+    return images.flatten(1, 2) if images.dim() == 5 else images
 
 
 def to_frames(images: Tensor, spaces: Spaces) -> Tensor:
     """The reverse of `to_images`, left as floats."""
-    frames = images if spaces.channels_first else images.permute(0, 2, 3, 1)
+    images = images.unflatten(1, (spaces.shape[0], -1)) if len(spaces.shape) == 4 else images
+    frames = images if spaces.channels_first else images.movedim(-3, -1)
     return frames.reshape(-1, *spaces.shape) * (spaces.white - spaces.black) + spaces.black
 
 

@@ -17,7 +17,7 @@ class TileStem(nn.Module):
 
     def __init__(self, channels: int, tile: int) -> None:
         super().__init__()
-        self.stride = tile
+        self.stride, self.first_centre = tile, tile // 2
         self.layers = mlp([channels * tile * tile, _CHANNELS, _CHANNELS])
 
     def forward(self, images: Tensor) -> Tensor:
@@ -26,6 +26,9 @@ class TileStem(nn.Module):
 
 
 class Convolutions(nn.Sequential):
+    first_centre = 0
+    """The pixel, along each axis, on which the first feature is centred."""
+
     @property
     def stride(self) -> int:
         return math.prod(layer.stride[0] for layer in self if isinstance(layer, nn.Conv2d))
@@ -37,6 +40,8 @@ class Convolutions(nn.Sequential):
 
 class PaperStem(Convolutions):
     """The paper's two convolutions, which together see 7×7 pixels."""
+
+    first_centre = 3
 
     def __init__(self, channels: int) -> None:
         super().__init__(nn.Conv2d(channels, 32, 3, 2), nn.ReLU(), nn.Conv2d(32, 32, 3), nn.ReLU())

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -30,6 +31,8 @@ class CollapseWarning(LatentWarning):
 class Diagnosis:
     """What `analysis.diagnose` found. Printing it gives the verdict in words."""
 
+    subject: ClassVar[str] = "The latent"
+
     problems: tuple[str, ...]
     """A sentence for each problem, with what to try."""
     scores: dict[str, float]
@@ -45,8 +48,8 @@ class Diagnosis:
     def __str__(self) -> str:
         after = f" after {self.restarts} restart{'s' * (self.restarts > 1)}" * bool(self.restarts)
         if self.ok:
-            return f"The latent passed its checks{after}."
-        return "\n- ".join([f"The latent did not pass its checks{after}:", *self.problems])
+            return f"{self.subject} passed its checks{after}."
+        return "\n- ".join([f"{self.subject} did not pass its checks{after}:", *self.problems])
 
 
 def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:

@@ -9,7 +9,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ucf_agents.core.compute import Optimiser, Record, generator, repeatable, seeded, train_unfrozen
+from ucf_agents.core.compute import (
+    LARGE_BATCH,
+    Optimiser,
+    Record,
+    generator,
+    repeatable,
+    require_room_to_train,
+    seeded,
+    train_unfrozen,
+)
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.batches import Batch, Sampler
 from ucf_agents.pretraining.diagnosis import (
@@ -45,7 +54,9 @@ class Pretrainer:
         self._length = self.config.updates + self.config.dynamics_updates
         self._sampler = Sampler(data, model.spaces, generator(seed, "pretrain"), model.device)
         self._begin()
-        if not self.config.updates:
+        if self.config.updates:
+            require_room_for(model, data)
+        else:
             self._model.dynamics.scaler.fit(self._sample_latents())
 
     @property
@@ -158,3 +169,11 @@ class Pretrainer:
             f"The loss is not finite at update {self.done}; the last good weights are kept. "
             "Lower encoder_lr and the other learning rates."
         )
+
+
+def require_room_for(model: Method, data: Transitions) -> None:
+    size, shape = model.config.batch_size, model.spaces.shape
+    if size * math.prod(shape) > LARGE_BATCH:
+        trial = Batch(Sampler(data, model.spaces, generator(0, "trial"), model.device), 2)
+        what = f"One update with a batch of {size:,} images of shape {shape}"
+        require_room_to_train(model, lambda: model.losses(trial, 0), size / 2, what)

@@ -2,6 +2,12 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import nll_loss
+
+from ucf_agents.networks.evidence import Guesses
+
+# The heat first covers all the evidence. Over this part of training it narrows to one place.
+_NARROWING = (0.2, 0.4)
 
 
 def contrastive(latents: Tensor, negatives: Tensor, contrast: float) -> Tensor:
@@ -38,6 +44,22 @@ def off_the_evidence(log_heat: Tensor, evidence: Tensor, narrowness: float) -> T
     wide = (log_heat * evidence).sum(dim=-1) / (evidence.sum(dim=1) + 1e-12)
     narrow = ((log_heat.exp() * evidence).sum(dim=-1) / (strongest + 1e-12) + 1e-3).log()
     return -(wide.lerp(narrow, narrowness) @ strongest).mean() / (strongest.sum() + 1e-12)
+
+
+def evidence_losses(
+    log_heat: Tensor, guesses: Guesses, actions: Tensor, frequencies: Tensor, progress: float
+) -> tuple[Tensor, Tensor]:
+    """The two losses that find the agent: of reading the action, and of the heat maps.
+
+    `log_heat` is (2, transitions, places), before and after each step. `progress` runs from 0 to 1.
+    """
+    steps, places, log_probabilities = guesses
+    misread = nll_loss(log_probabilities, actions[steps], reduction="sum") / max(len(steps), 1)
+    evidence = log_heat.new_zeros(log_heat.shape[1:])
+    evidence[steps, places] = information(log_probabilities.detach(), frequencies).square()
+    start, end = _NARROWING
+    narrowness = min(max((progress - start) / (end - start), 0), 1)
+    return misread, off_the_evidence(log_heat, evidence, narrowness)
 
 
 def kl_from_standard_normal(mean: Tensor, log_variance: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from ucf_agents.pretraining.configs import LoopConfig, PretrainConfig
 
 # Released versions took these for any method, so programs that pass them must go on running.
 _ONLY_WARNED_OF = ("controllable_lr", "predictor", "controllable_widths")
-_TRANSITIONS = {"fast": 20_000, "paper": 50_000, "short": 50_000}
+_TRANSITIONS = {"fast": 20_000, "paper": 50_000, "short": 50_000, "grid": 20_000}
 
 
 def method_config(

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -14,7 +15,7 @@ from ucf_agents.core.files import PathLike
 from ucf_agents.core.latent import Latent, Sizes, split
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.data.transitions import Transitions
+from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.networks.dynamics import MatrixDynamics
 from ucf_agents.networks.layers import to_frames, to_tensor
 from ucf_agents.pretraining.configs import LoopConfig
@@ -121,7 +122,7 @@ class Representation(nn.Module):
         """Return the latent expected after an action. Give one action, or one for each row."""
         latents = self._joined(latent)
         rows, dynamics = torch.atleast_2d(latents), self.model.dynamics
-        indices = self.spaces.action_indices(action.cpu() if torch.is_tensor(action) else action)
+        indices = self.spaces.action_indices(action)
         actions = torch.as_tensor(indices, device=self.device).expand(len(rows))
         parts = [dynamics.next_controllable(rows, actions), dynamics.next_uncontrollable(rows)]
         return split(torch.cat(parts, dim=1).view_as(latents), self.sizes.controllable)
@@ -146,7 +147,7 @@ class Representation(nn.Module):
 
     def fit_predictors(self, data: Transitions, updates: int = 2000, seed: int = 0) -> None:
         """Fit the scaling and the predictors again, as is needed after the encoder has changed."""
-        self.spaces.require_same(data.spaces)
+        data.require_fit(self.spaces)
         schedule = self.model.config.changed({"updates": 0, "dynamics_updates": updates})
         self.requires_grad_(False).model.dynamics.requires_grad_(True)
         trainer = Pretrainer(self.model, data, seed, schedule)
@@ -156,7 +157,7 @@ class Representation(nn.Module):
 
     def save(self, folder: PathLike) -> None:
         """Store the representation in a folder, for `load_representation`."""
-        storage.save(folder, "representation", self.to_tree())
+        storage.save_model(folder, "representation", self.to_tree())
 
     def to_tree(self) -> dict[str, Any]:
         return {
@@ -207,12 +208,16 @@ def load_representation(
     A copy of that module gets the stored weights.
     """
     folder, device = storage.locate(source), pick_device(device)
-    in_agent = storage.exists(folder, "agent") and not storage.exists(folder, "representation")
-    kind = "agent" if in_agent else "representation"
+    kind = kind_holding_representation(folder)
     tree = storage.load(folder, kind)
     with storage.reading(folder, kind):
-        tree = tree["representation"] if in_agent else tree
+        tree = tree["representation"] if kind == "agent" else tree
         return Representation.from_tree(tree, encoder).to(device)
+
+
+def kind_holding_representation(folder: Path) -> str:
+    in_agent = storage.exists(folder, "agent") and not storage.exists(folder, "representation")
+    return "agent" if in_agent else "representation"
 
 
 def diagnose(representation: Representation, data: Transitions) -> Diagnosis:
@@ -222,13 +227,13 @@ def diagnose(representation: Representation, data: Transitions) -> Diagnosis:
     moves, whether its dimensions are copies, whether the change of zu tells the action, and
     whether the predictor Tc beats assuming that nothing moves.
     """
-    _require_data(data)
-    representation.spaces.require_same(data.spaces)
+    require_data(data)
+    data.require_fit(representation.spaces)
     return examine(representation.model, data)[0]
 
 
 def config_for(data: Transitions, method: str, preset: str, given: Any) -> Any:
-    _require_data(data)
+    require_data(data)
     return method_config(method_class(method).config_class, method, preset, data.env_id, given)
 
 
@@ -245,11 +250,6 @@ def untrained(
     return Representation(
         method, config, data.env_id, spaces, seed, env_options=data.env_options, encoder=encoder
     ).to(pick_device(device))
-
-
-def _require_data(data: object) -> None:
-    if not isinstance(data, Transitions):
-        raise ValueError("data must come from collect() or Transitions.from_episodes().")
 
 
 def _rename_released_keys(_: nn.Module, weights: dict[str, Any], prefix: str, *__: Any) -> None:

@@ -2,16 +2,18 @@
 
 import dataclasses
 import json
+import math
 from typing import Any, Literal, Self
 
 from ucf_agents.agents.config import DDQNConfig, agent_config
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.settings import OF_BATCHING, Changes, Settings, setting
+from ucf_agents.planning.grid.config import GridConfig
 from ucf_agents.pretraining.configs import LoopConfig, PretrainConfig
 from ucf_agents.pretraining.presets import method_config, transitions_to_collect, widened
 from ucf_envs import ENV_IDS
 
-TABLES = ("env_options", "pretrain", "agent")
+TABLES = ("env_options", "pretrain", "agent", "grid")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,17 @@ class RunConfig(Settings):
 
     env: str = setting(ENV_IDS[0], "A Gymnasium id. 'module:id' imports that module first.")
     env_options: dict[str, Any] = setting({}, "The keyword arguments of gym.make.")
+    wrappers: tuple[str, ...] = setting(
+        (),
+        "Wrappers of each env, innermost first, such as AtariPreprocessing or "
+        "'FrameStackObservation(4)'. Those of Gymnasium and MiniGrid need no module in front.",
+    )
+    channels: Literal["first", "last"] | None = setting(
+        None, "Where an image has its channels, if its shape leaves that unclear."
+    )
+    learner: Literal["ddqn", "grid"] = setting(
+        "ddqn", "'ddqn' learns on a pretrained latent. 'grid' learns a gridworld's rules and plans."
+    )
     method: str = setting(
         "ucf",
         "ucf, multistep-inverse, autoencoder, cci-vae or forward-vae; or 'module:name' for a "
@@ -38,12 +51,18 @@ class RunConfig(Settings):
     )
     pretrain: dict[str, Any] = setting({}, "Changes to the method's preset.")
     agent: dict[str, Any] = setting({}, "Changes to the agent's preset.")
+    grid: dict[str, Any] = setting({}, "Changes to the grid learner's settings.")
     train_agent: bool = setting(True, "Train an agent after pretraining.")
     remember_data: bool | None = setting(None, "Start the replay with the pretraining data.")
     act_by_planning: bool = setting(False, "Let the planner choose the actions during learning.")
     num_envs: int = setting(64, "The number of envs that are stepped together.", 1, 4096)
     depth: int = setting(3, "How many steps the planner looks ahead.", 0, 64)
     episodes: int = setting(1000, "The episodes of the final evaluation.", 1)
+    success_return: float | None = setting(
+        None,
+        "The return at which an episode counts as a success. By default it must end with a reward.",
+        -math.inf,
+    )
     curve_every: int = setting(20_000, "The env steps between points of the learning curve.", 1)
     curve_episodes: int = setting(500, "The episodes behind each point of that curve.", 1)
     extra_measures: tuple[Literal["forests", "depths"], ...] = setting(
@@ -80,6 +99,10 @@ class RunConfig(Settings):
 
     def resolved(self, env_id: str | None, kind: type[LoopConfig]) -> Self:
         # Writes out every value of the presets, so that a later release resumes with the same ones.
+        if self.learner == "grid":
+            return self._resolved_for_grid(env_id)
+        if self.grid:
+            raise ValueError("The grid settings are for the grid learner. Pass --learner grid.")
         pretrain = method_config(kind, self.method, self.preset, env_id, self.pretrain)
         return dataclasses.replace(
             self,
@@ -87,6 +110,18 @@ class RunConfig(Settings):
             remember_data=self.remember_data is not False,
             pretrain=dataclasses.asdict(widened(pretrain)),
             agent=dataclasses.asdict(agent_config(self.preset, env_id, self.agent)),
+        )
+
+    def _resolved_for_grid(self, env_id: str | None) -> Self:
+        if self.pretrain or self.agent or self.representation or not self.train_agent:
+            raise ValueError(
+                "The grid learner has no pretraining, representation or agent. Leave out those "
+                "settings, and use `ucf train`."
+            )
+        return dataclasses.replace(
+            self,
+            transitions=self.transitions or transitions_to_collect("grid", env_id),
+            grid=dataclasses.asdict(GridConfig().changed(self.grid)),
         )
 
     def flat(self) -> dict[str, Any]:
@@ -105,6 +140,6 @@ class RunConfig(Settings):
 
 
 def _refuse_misplaced(name: str) -> None:
-    for table, kind in (("pretrain", PretrainConfig), ("agent", DDQNConfig)):
+    for table, kind in (("pretrain", PretrainConfig), ("agent", DDQNConfig), ("grid", GridConfig)):
         if name in kind.__dataclass_fields__:
             raise ValueError(f"{name!r} belongs in a table. Did you mean '{table}.{name}'?")

@@ -5,26 +5,33 @@ import dataclasses
 import importlib.metadata
 import json
 import platform
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import filelock
 import torch
+from matplotlib.figure import Figure
 
+from ucf_agents.analysis.drawing import as_png
 from ucf_agents.core import storage
-from ucf_agents.core.files import PathLike, write_json
+from ucf_agents.core.files import PathLike, require_ours, write_atomically, write_json, writing
+from ucf_agents.core.folders import (
+    MODELS,
+    RESULTS,
+    discard_overwritten,
+    require_our_manifest,
+    run_files,
+    set_aside,
+)
 from ucf_agents.runs.config import RunConfig
 
 _LIBRARIES = ("ucf-gym", "torch", "numpy", "gymnasium")
-_STORED = ("checkpoint", "representation", "agent")
 
 
 class RunFolder:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
-        self.figures = self.path / "figures"
         self.tensorboard = self.path / "tensorboard"
         self._metrics = self.path / "metrics.jsonl"
         self._results = self.path / "results.json"
@@ -55,28 +62,31 @@ class RunFolder:
         finally:
             lock.release()
 
-    def start(self, config: RunConfig, device: torch.device, overwrite: bool) -> None:
-        """Begin a run. Overwriting removes what a run or a save wrote, and nothing else."""
-        has_models = any(storage.exists(self.path, kind) for kind in _STORED)
-        if (self.started or has_models) and not overwrite:
+    def start(
+        self,
+        config: RunConfig,
+        asked: RunConfig,
+        inputs: dict[str, str],
+        device: torch.device,
+        overwrite: bool,
+    ) -> None:
+        """Begin a run. `asked` is its config before the presets were filled in."""
+        for kind in ("run", "checkpoint", *MODELS):
+            require_our_manifest(self.path, kind)
+        ours = run_files(self.path)
+        for path in (self._metrics, *(self.path / name for name in RESULTS)):
+            if path not in ours:
+                require_ours(path)
+        if ours and not overwrite:
             raise FileExistsError(
                 f"{self.path} already holds a run. Pass --resume to continue it, "
                 "--overwrite to replace it, or choose another --out."
             )
-        if not self.started and (self._results.exists() or self._metrics.exists()):
-            raise FileExistsError(
-                f"{self.path} holds results that are not a ucf-gym run's. Choose another --out."
-            )
-        self._results.unlink(missing_ok=True)
-        self._metrics.unlink(missing_ok=True)
-        for kind in _STORED:
-            storage.remove(self.path, kind)
-        if self.started:
-            for name in ("latent.png", "learning_curve.png"):
-                (self.figures / name).unlink(missing_ok=True)
-            shutil.rmtree(self.tensorboard, ignore_errors=True)
+        set_aside(self.path, ours, "overwritten")
         manifest = {
             "config": dataclasses.asdict(config),
+            "asked": asked.flat(),
+            "inputs": inputs,
             "versions": {"python": platform.python_version()}
             | {name: importlib.metadata.version(name) for name in _LIBRARIES},
             "hardware": torch.cuda.get_device_name(device)
@@ -94,15 +104,17 @@ class RunFolder:
             return RunConfig().changed(manifest["config"])
 
     def log(self, record: dict[str, Any]) -> None:
-        with self._metrics.open("a", encoding="utf-8") as file:
+        with writing(self._metrics), self._metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record) + "\n")
 
     def metrics(self, stage: str) -> list[dict[str, Any]]:
         """A stage's records, from the whole lines: a killed run may have left half of one."""
         lines = self._metrics.read_bytes().split(b"\n")[:-1] if self._metrics.exists() else []
-        with storage.reading(self.path, "run"):
+        try:
             records = [dict(json.loads(line)) for line in lines if line.strip()]
             return [record for record in records if record.pop("stage") == stage]
+        except (ValueError, TypeError, KeyError):
+            raise storage.FormatError(f"{self._metrics} is damaged. Copy it again.") from None
 
     def metrics_size(self) -> int:
         return self._metrics.stat().st_size if self._metrics.exists() else 0
@@ -113,12 +125,21 @@ class RunFolder:
             with self._metrics.open("rb+") as file:
                 file.truncate(size)
 
+    def save_figure(self, name: str, figure: Figure) -> None:
+        write_atomically(self.path / "figures" / name, as_png(figure))
+
     def finish(self, results: dict[str, float]) -> None:
         write_json(self._results, results)
         storage.remove(self.path, "checkpoint")
+        discard_overwritten(self.path)
 
     def results(self) -> dict[str, float]:
         if not self.finished:
             return {}
-        with storage.reading(self.path, "run"):
+        try:
             return {k: float(v) for k, v in json.loads(self._results.read_bytes()).items()}
+        except (ValueError, TypeError, AttributeError):
+            raise storage.FormatError(
+                f"{self._results} is empty or damaged. Copy it again, or score the run anew with "
+                "`ucf evaluate`."
+            ) from None

@@ -10,27 +10,42 @@ class Interrupted(KeyboardInterrupt):
     """The run was asked to stop, and saved first. The argument is the signal's number."""
 
 
+class StopRequest:
+    def __init__(self) -> None:
+        self.number: int | None = None
+        self._is_urgent = False
+
+    def note(self, number: int, _: object) -> None:
+        """A second Ctrl-C stops at once. SIGTERM may come from both a scheduler and a sweep."""
+        if self.number is None:
+            self.number = number
+            if self._is_urgent:
+                self.honour()
+        elif number == signal.SIGINT:
+            raise KeyboardInterrupt
+
+    def honour(self) -> None:
+        if self.number is not None:
+            raise Interrupted(self.number)
+
+    @contextlib.contextmanager
+    def at_once(self) -> Iterator[None]:
+        """For work that can be dropped half done."""
+        self._is_urgent = True
+        try:
+            self.honour()
+            yield
+        finally:
+            self._is_urgent = False
+
+
 @contextlib.contextmanager
-def deferred_signals() -> Iterator[list[int]]:
-    """Yields a list that the first signal is added to. A second one acts as usual."""
-    received: list[int] = []
-    can_handle = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if can_handle else ()
-    before = {number: signal.getsignal(number) or signal.SIG_DFL for number in numbers}
-
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-    def note(number: int, _: object) -> None:
-        received.append(number)
-        restore()
-
-    for number in numbers:
-        signal.signal(number, note)
-    try:
-        yield received
-    finally:
-        restore()
-    if received:
-        raise Interrupted(received[0])
+def deferred_signals() -> Iterator[StopRequest]:
+    request, can_handle = StopRequest(), threading.current_thread() is threading.main_thread()
+    with contextlib.ExitStack() as undo:
+        for number in (signal.SIGINT, signal.SIGTERM) if can_handle else ():
+            if (before := signal.getsignal(number) or signal.SIG_DFL) != signal.SIG_IGN:
+                undo.callback(signal.signal, number, before)
+                signal.signal(number, request.note)
+        yield request
+    request.honour()

@@ -10,18 +10,24 @@ import imageio.v3 as imageio
 import jinja2
 import numpy as np
 
+from ucf_agents.analysis.attention import plot_attention
 from ucf_agents.analysis.curves import plot_records
 from ucf_agents.analysis.drawing import COLOURS, as_png, joined, predicted_moves, viewable
 from ucf_agents.analysis.glossary import UNTRAINED, meaning
+from ucf_agents.analysis.grid_views import plot_grid_plan
 from ucf_agents.analysis.probes import Probe
 from ucf_agents.core import storage
-from ucf_agents.core.files import PathLike, write_atomically
+from ucf_agents.core.files import PathLike, require_ours, write_atomically
+from ucf_agents.core.folders import MODELS, REPLACED
 from ucf_agents.core.text import as_text
+from ucf_agents.data.rollout import Rollout
+from ucf_agents.planning.grid.planner import GridPlanner
 from ucf_agents.pretraining.representation import Representation
-from ucf_agents.runs.envs import single_env
+from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.envs import evaluation_envs, single_env
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.loading import Loaded, load
-from ucf_agents.runs.scoring import diagnosed, probe_for
+from ucf_agents.runs.loading import load, representation_of
+from ucf_agents.runs.scoring import diagnosed, probe_for, sample_frames
 from ucf_envs.play import named_actions
 
 MAX_RUNS = 50
@@ -41,6 +47,7 @@ def write_report(paths: Sequence[PathLike], out: PathLike) -> None:
         raise ValueError(f"A report takes 1 to {MAX_RUNS} runs, not {len(folders)}.")
     if out.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"The report is a web page. End its name in .html, not {out.name!r}.")
+    require_ours(out, b"<title>ucf-gym report</title>")
     configs = {name: folder.config() for name, folder in folders.items()}
     settings = _rows([config.flat() for config in configs.values()])
     curves = {}
@@ -51,28 +58,43 @@ def write_report(paths: Sequence[PathLike], out: PathLike) -> None:
     models = {
         name: load(folder.path, None, {}, "cpu")
         for name, folder in folders.items()
-        if storage.exists(folder.path, "representation")
+        if any(storage.exists(folder.path, kind) for kind in MODELS)
     }
+    verdicts: dict[str, Any] = {}
+    pictures, explorers = {}, []
+    for name, (model, config) in models.items():
+        if isinstance(model, GridPlanner):
+            verdicts[name] = model.model.diagnosis
+            with evaluation_envs(config, 1) as envs:
+                figure = plot_grid_plan(model, Rollout(envs, seed=0).observations[0])
+        else:
+            representation = diagnosed(representation_of(model), config)
+            verdicts[name] = representation.diagnosis
+            figure = plot_attention(representation, sample_frames(config))
+            explorers.append({"name": name, **_explorer(representation, config)})
+        pictures[name] = _address(as_png(figure, dpi=90))
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "page"), autoescape=True
     )
     page = templates.get_template("report.html").render(
         names=list(folders),
         unfinished=[name for name, folder in folders.items() if not folder.finished],
-        verdicts={name: diagnosed(each[0], each.config).diagnosis for name, each in models.items()},
+        verdicts=verdicts,
+        pictures=pictures,
         measures=_rows([_with_untrained(folder.results()) for folder in folders.values()]),
         meaning=meaning,
         settings=settings,
         differences={name: row for name, row in settings.items() if len(set(row)) > 1},
         curves=curves,
         colours=COLOURS,
-        explorers=[{"name": name, **_explorer(model)} for name, model in models.items()],
+        explorers=explorers,
     )
     write_atomically(out, page)
 
 
 def _runs_in(path: Path) -> list[Path]:
-    below = sorted([*path.glob("*/run.json"), *path.glob("*/*/run.json")])
+    found = [*path.glob("*/run.json"), *path.glob("*/*/run.json")]
+    below = sorted(each for each in found if each.parent.parent.name != REPLACED)
     return [path] if RunFolder(path).started or not below else [each.parent for each in below]
 
 
@@ -98,8 +120,7 @@ def _with_untrained(results: dict[str, float]) -> dict[str, str]:
     }
 
 
-def _explorer(model: Loaded) -> dict[str, Any]:
-    representation, _, config = model
+def _explorer(representation: Representation, config: RunConfig) -> dict[str, Any]:
     size, scenes = representation.sizes.controllable, _scenes(probe_for(representation, config))
     actions = [f"action {index}" for index in range(representation.spaces.actions)]
     if env := single_env(config):

@@ -1,28 +1,31 @@
 """The numbers and the picture that a run reports."""
 
 import contextlib
+import math
 import time
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from ucf_agents.agents.ddqn import DDQN
-from ucf_agents.agents.evaluation import evaluate, has_solver
+from ucf_agents.agents.evaluation import Episode, evaluate, has_solver
 from ucf_agents.analysis import forests
+from ucf_agents.analysis.attention import plot_attention
 from ucf_agents.analysis.panels import plot_latent
 from ucf_agents.analysis.probes import Probe, probe
 from ucf_agents.analysis.scores import measure
 from ucf_agents.core.profiles import profile_of
-from ucf_agents.data.envs import make_envs
 from ucf_agents.data.rollout import Rollout
+from ucf_agents.planning.grid.planner import GridPlanner
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation, diagnose
 from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.envs import collect_for, single_env
+from ucf_agents.runs.envs import collect_for, evaluation_envs, single_env
 
 DEPTHS = (0, 1, 3, 5, 9)
 
 _TIMED_DECISIONS = 100
-_FRESH_STEPS = 2000
+_FRESH_STEPS, _SAMPLED_STEPS = 2000, 300
 
 
 def policy_scores(agent: DDQN, config: RunConfig, episodes: int) -> dict[str, float]:
@@ -51,15 +54,27 @@ def final_scores(
     if agent is None:
         return scores
     scores |= policy_scores(agent, config, config.episodes)
-    with contextlib.closing(make_envs(config.env, 1, config.evaluation_options)) as envs:
-        baselines = ("random", "optimal") if has_solver(envs) else ("random",)
-    for baseline in baselines:
-        scores |= _scores(f"{baseline}_", baseline, config, config.episodes)
+    scores |= _baseline_scores(config)
+    if "success" not in scores or "random_success" not in scores:  # some policy scored on the way
+        scores = {name: value for name, value in scores.items() if not name.endswith("success")}
     for depth in DEPTHS if "depths" in config.extra_measures else ():
         planner = LatentPlanner(agent, depth)
         scores |= _scores(f"depth_{depth}_", planner, config, config.episodes)
         scores[f"depth_{depth}_milliseconds"] = _milliseconds_per_decision(planner, config)
     return scores
+
+
+def grid_scores(planner: GridPlanner, config: RunConfig) -> dict[str, float]:
+    model = planner.model
+    scores = {
+        "model_ok": float(model.diagnosis.ok),
+        "cell": model.cell,
+        "poses": float(model.poses),
+    }
+    if not model.rules.has_reward:
+        return scores | model.diagnosis.scores
+    played = _scores("planner_", planner, config, config.episodes)
+    return scores | model.diagnosis.scores | played | _baseline_scores(config)
 
 
 def probe_for(representation: Representation, config: RunConfig) -> Probe:
@@ -72,16 +87,25 @@ def probe_for(representation: Representation, config: RunConfig) -> Probe:
     return Probe(data.frames, {}, data)
 
 
-def overview(representation: Representation, config: RunConfig) -> Figure | None:
-    """The one picture that stands for a latent."""
+def figures(representation: Representation, config: RunConfig) -> dict[str, Figure]:
+    """The pictures of a latent, by the names of their files."""
+    found = {"attention.png": plot_attention(representation, sample_frames(config))}
     draw = profile_of(representation.env_id).hook("overview")
     if draw and (figure := draw(representation, **config.evaluation_options)):
-        return figure
-    if env := single_env(config):
+        found["latent.png"] = figure
+    elif env := single_env(config):
         with contextlib.closing(env):
             env.reset(seed=0)
-            return plot_latent(representation, env)
-    return None
+            found["latent.png"] = plot_latent(representation, env)
+    return found
+
+
+def sample_frames(config: RunConfig) -> np.ndarray:
+    """A few frames from along some random play."""
+    alone = config.changed({"num_envs": 1})
+    return collect_for(alone, _SAMPLED_STEPS, config.seed + 1).frames[1:][:: _SAMPLED_STEPS // 6][
+        :6
+    ]
 
 
 def _latent_scores(trained: Representation, config: RunConfig) -> dict[str, float]:
@@ -100,14 +124,27 @@ def _latent_scores(trained: Representation, config: RunConfig) -> dict[str, floa
     return scores
 
 
+def _baseline_scores(config: RunConfig) -> dict[str, float]:
+    with evaluation_envs(config, 1) as envs:
+        can_solve = has_solver(envs)
+    scores = _scores("random_", "random", config, config.episodes)
+    return scores | (_scores("optimal_", "optimal", config, config.episodes) if can_solve else {})
+
+
 def _scores(prefix: str, policy: object, config: RunConfig, episodes: int) -> dict[str, float]:
-    score = evaluate(policy, config.env, episodes, **config.evaluation_options)
-    return {f"{prefix}success": score.success, f"{prefix}return": score.mean_return}
+    def returns_enough(episode: Episode) -> bool:
+        return episode.total_reward >= (config.success_return or 0)
+
+    success = None if config.success_return is None else returns_enough
+    with evaluation_envs(config, episodes) as envs:
+        score = evaluate(policy, envs, episodes, success=success)
+    scores = {f"{prefix}success": score.success, f"{prefix}return": score.mean_return}
+    return {name: value for name, value in scores.items() if not math.isnan(value)}
 
 
 def _milliseconds_per_decision(planner: LatentPlanner, config: RunConfig) -> float:
-    envs = make_envs(config.env, _TIMED_DECISIONS, config.evaluation_options)
-    observations = Rollout(envs, seed=0).observations
+    with evaluation_envs(config, _TIMED_DECISIONS) as envs:
+        observations = Rollout(envs, seed=0).observations
     start = time.perf_counter()
     for observation in observations:
         planner.act(observation)

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import stats
 
 from ucf_agents.analysis.curves import compared_curves
-from ucf_agents.core.files import write_atomically
+from ucf_agents.analysis.drawing import as_png
+from ucf_agents.core.files import require_ours, write_atomically
 from ucf_agents.runs.folder import RunFolder
 
 
@@ -83,6 +84,15 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[tuple[str, str], Statistics]:
     return {key: Statistics.of(values) for key, values in samples.items()}
 
 
+def require_place_for_summary(out: Path) -> None:
+    require_ours(out / "summary.csv", b"setting,measure,runs,")
+    require_ours(out / "runs.jsonl", b'{"arm": ')
+    # The first release did not sign its pictures.
+    require_ours(
+        out / "curves.png", b"Matplotlib" if (out / "summary.csv").exists() else b"ucf-gym"
+    )
+
+
 def write_summary(outcomes: Sequence[Outcome], out: Path) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
@@ -97,7 +107,9 @@ def write_summary(outcomes: Sequence[Outcome], out: Path) -> None:
         if outcome.curve:
             curves.setdefault(outcome.arm, []).append(outcome.curve)
     if curves:
-        compared_curves(curves).savefig(out / "curves.png")
+        write_atomically(out / "curves.png", as_png(compared_curves(curves)))
+    else:
+        (out / "curves.png").unlink(missing_ok=True)
 
 
 def _as_text(cell: str) -> str:

@@ -1,23 +1,24 @@
 """Many runs, seeds × settings, on this machine or a Ray cluster."""
 
+import contextlib
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import joblib
 from tqdm import tqdm
 
 from ucf_agents.core.files import PathLike
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.job import check, run
-from ucf_agents.runs.summary import Outcome, write_summary
+from ucf_agents.runs.interrupts import deferred_signals
+from ucf_agents.runs.job import check
+from ucf_agents.runs.settling import as_before
+from ucf_agents.runs.summary import Outcome, require_place_for_summary, write_summary
+from ucf_agents.runs.workers import locally, on_ray
 
 MAX_RUNS = 10_000
-
-_Task = tuple[RunConfig, Path]
 
 
 def grid(base: RunConfig, vary: Mapping[str, Sequence[Any]]) -> dict[str, RunConfig]:
@@ -52,8 +53,9 @@ def sweep(
         raise ValueError(f"workers must be at least 1, not {workers}.")
     if len({_folder_name(arm) for arm in arms}) < len(arms):
         raise ValueError("Two settings would share a folder. Vary values that differ more clearly.")
-    for config in arms.values():
-        check(config)
+    require_place_for_summary(out)
+    for config in arms.values():  # the head of a cluster need not have the GPU that its nodes have
+        check(config.changed({"device": "cpu"}) if ray else config)
     tasks = {
         (arm, seed): (
             config.changed({"seed": seed}),
@@ -62,73 +64,19 @@ def sweep(
         for arm, config in arms.items()
         for seed in seeds
     }
-    launch = _on_ray if ray else _locally
-    errors = tqdm(launch(list(tasks.values()), workers), "runs", len(tasks), disable=not progress)
+    for config, path in tasks.values():
+        if RunFolder(path).started:
+            as_before(config, RunFolder(path))
+    running = (on_ray if ray else locally)(list(tasks.values()), workers)
+    with deferred_signals() as stop, contextlib.closing(running), stop.at_once():
+        errors = list(tqdm(running, "runs", len(tasks), disable=not progress))
     outcomes = [
         Outcome.of(arm, seed, RunFolder(path), error)
         for ((arm, seed), (_, path)), error in zip(tasks.items(), errors, strict=True)
     ]
-    write_summary(outcomes, out)
+    if not (all(errors) and (out / "summary.csv").exists()):
+        write_summary(outcomes, out)
     return outcomes
-
-
-def _attempt(config: RunConfig, path: Path) -> str | None:
-    """What went wrong, if anything did."""
-    try:
-        run(config, path, resume=True)
-    except Exception as error:
-        return f"{type(error).__name__}: {error}"
-    return None
-
-
-def _locally(tasks: list[_Task], workers: int | None) -> Iterator[str | None]:
-    """Each run keeps its own thread count, so that results do not depend on the worker count."""
-    threads = max(config.threads for config, _ in tasks)
-    workers = workers or max(joblib.cpu_count() // threads, 1)
-    with joblib.parallel_config("loky", inner_max_num_threads=threads):
-        pool = joblib.Parallel(min(workers, len(tasks)), return_as="generator", batch_size=1)
-        done = 0
-        try:
-            for error in pool(joblib.delayed(_attempt)(*task) for task in tasks):
-                done += 1
-                yield error
-        except joblib.externals.loky.process_executor.TerminatedWorkerError:
-            # A killed worker takes the pool with it. Alone, each run shows if it was the cause.
-            yield from (_isolated(task) for task in tasks[done:])
-
-
-def _isolated(task: _Task) -> str | None:
-    try:
-        error: str | None = joblib.Parallel(2)([joblib.delayed(_attempt)(*task)])[0]
-    except joblib.externals.loky.process_executor.TerminatedWorkerError:
-        return "The run's process was killed, perhaps for lack of memory."
-    return error
-
-
-def _on_ray(tasks: list[_Task], workers: int | None) -> Iterator[str | None]:
-    try:
-        import ray
-    except ImportError:
-        raise ValueError("Ray is missing. Install ucf-gym with its ray extra.") from None
-    ours = not ray.is_initialized()
-    if ours:
-        ray.init()
-    try:
-        remote = ray.remote(_attempt)
-        futures = [
-            remote.options(num_cpus=config.threads, num_gpus=int(config.device == "cuda")).remote(
-                config, path
-            )
-            for config, path in tasks
-        ]
-        for future in futures:
-            try:
-                yield ray.get(future)
-            except ray.exceptions.RayError as error:
-                yield f"{type(error).__name__}: {error}"
-    finally:
-        if ours:
-            ray.shutdown()
 
 
 def _folder_name(arm: str) -> str:

@@ -54,5 +54,7 @@ def _normalised(table: dict[str, Any], fold_case: bool = True) -> dict[str, Any]
             raise ValueError(f"{key!r} is given twice. Keep one.")
         # Another env's arguments may well have capitals.
         is_table = isinstance(value, dict)
+        if key == "wrappers" and isinstance(value, str):
+            value = [value]
         result[key] = _normalised(value, key != "env_options") if is_table else value
     return result

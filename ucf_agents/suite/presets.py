@@ -1,14 +1,16 @@
 """The profiles of our own worlds: all that the learners know about them."""
 
+import dataclasses
 from typing import Any
 
 import ucf_envs
-from ucf_agents.core.profiles import Profile, register_profile
+from ucf_agents.core.profiles import Profile, profile_of, register_profile
 from ucf_agents.core.settings import Changes
 from ucf_agents.pretraining.configs import SplitConfig
 
-MAZE, QUADRUPLE, CATCHER, GRIDWORLD = ucf_envs.ENV_IDS
+MAZE, QUADRUPLE, CATCHER, GRIDWORLD, LARGE_MAZE = ucf_envs.ENV_IDS
 
+_MOST_ENVS, _MOST_CELLS = 1000, 2**20
 _STILL = {"moving_uncontrollable": False}
 
 
@@ -20,8 +22,16 @@ def _register(env_id: str, overview: str, ucf: dict[str, Changes], **rest: Any) 
     if overview:
         hooks["overview"] = f"ucf_agents.suite.{overview}"
     pretraining: dict[str, Any] = {"ucf": ucf, "multistep-inverse": rival}
-    register_profile(
-        env_id, Profile(pretraining=pretraining, hooks=hooks, envs_at_once=1000, **rest)
+    rest.setdefault("envs_at_once", _MOST_ENVS)
+    register_profile(env_id, Profile(pretraining=pretraining, hooks=hooks, **rest))
+
+
+def _mazes_at_once(options: Changes) -> int:
+    size = options.get("size")
+    return (
+        min(_MOST_ENVS, _MOST_CELLS // max(size, 1) ** 2 + 1)
+        if isinstance(size, int)
+        else _MOST_ENVS
     )
 
 
@@ -48,8 +58,10 @@ _register(
             "replay_size": 80_000,
             "updates_per_model_update": 8,
             "q_widths": (128, 128, 128),
-            "discount": 0.85,
-            "target_rate": 0.3,
+            "batch_size": 192,
+            "transition_lr": 0,  # pretraining has already taught Tc every move
+            "discount": 0.8,
+            "target_rate": 0.15,
             "epsilon_floor": 0.05,
             "epsilon_half_life": 5000,
             "q_lr": 6e-3,
@@ -60,7 +72,10 @@ _register(
     collection_options={"random_start": True},  # shows the encoder every part of the maze
     held_out_options={"start_level": ucf_envs.HELD_OUT_LEVEL},
     training_options=("random_start", "start_level", "num_levels"),
+    transitions={"grid": 5000},
+    envs_at_once=_mazes_at_once,
 )
+register_profile(LARGE_MAZE, dataclasses.replace(profile_of(MAZE), small_options={"size": 8}))
 _register(
     QUADRUPLE,
     overview="ucf_figures:quadruple_overview",

@@ -1,6 +1,7 @@
 """Probes that hold every state of one of our worlds, with the measures that only they allow."""
 
 import contextlib
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from ucf_agents.analysis.measures import as_array, wall_accuracy
 from ucf_agents.analysis.probes import Probe, options_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.pretraining.representation import Representation
-from ucf_agents.suite.presets import GRIDWORLD, MAZE
+from ucf_agents.suite.presets import GRIDWORLD, LARGE_MAZE, MAZE
 from ucf_envs import ENV_IDS, HELD_OUT_LEVEL, World
 
 _MAZES, _DISTRACTOR_PLACEMENTS = 400, 40
@@ -39,7 +40,10 @@ class Survey(Probe):
     def extra_scores(self, representation: Representation) -> dict[str, float]:
         if representation.env_id == GRIDWORLD:
             return self._symmetry_scores(representation)
-        if representation.env_id != MAZE or not representation.sizes.uncontrollable:
+        if (
+            representation.env_id not in (MAZE, LARGE_MAZE)
+            or not representation.sizes.uncontrollable
+        ):
             return {}
         zu = representation.encode(self.frames).uncontrollable
         return {"wall_accuracy": wall_accuracy(zu, self.factors["uncontrollable"][:, 1:-1, 1:-1])}
@@ -68,7 +72,7 @@ def survey(representation: Representation, changes: Changes) -> Survey:
     if env_id is None or env_id not in ENV_IDS:
         raise ValueError(f"This figure is for the UCF worlds, not for {env_id or 'this env'}.")
     starts = _DISTRACTOR_PLACEMENTS if options.get("distractors") else 1
-    if env_id == MAZE:
+    if env_id in (MAZE, LARGE_MAZE):
         side = representation.spaces.shape[0]
         options = {"size": side // _MAZE_TILE, **options}
         options |= {"start_level": HELD_OUT_LEVEL, "num_levels": 0}
@@ -78,6 +82,8 @@ def survey(representation: Representation, changes: Changes) -> Survey:
         world: World = env.unwrapped.world
     seeds = World.derived_seeds(np.zeros(1, np.uint64), starts)[0]
     states = np.concatenate([world.all_states(start) for start in world.start(seeds)])
+    if env_id in (MAZE, LARGE_MAZE):  # a large one has too many cells to draw them all
+        states = states[:: len(states) * math.prod(world.shape) // (2 * _MOST_PIXELS) + 1]
     info = world.info(states, np.arange(len(states)))
     outside = [
         info[k].reshape(len(states), -1) for k in ("uncontrollable", "distractors") if k in info

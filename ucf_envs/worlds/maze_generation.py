@@ -1,5 +1,6 @@
 """Turning a level id into walls, and finding shortest paths among them."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ UNREACHABLE = np.iinfo(np.int16).max
 _HELD_OUT_ONE_IN = 16
 _FEWEST_PATTERNS_TO_HOLD_OUT = 10_000
 _UNIFORM_DRAWS = 32
+_LARGEST_FLOODED = 16
+_TURNS = list(itertools.permutations(range(4)))
 
 
 def start_cell(size: int) -> tuple[int, int]:
@@ -61,13 +64,59 @@ def generate_walls(levels: np.ndarray, size: int, count: int) -> np.ndarray:
     return walls
 
 
+def generate_corridors(levels: np.ndarray, size: int) -> np.ndarray:
+    """Long winding corridors, dug by a random walk that backs up at each dead end."""
+    odd = size - 1 + size % 2
+    lots = hashing.below(hashing.several(hashing.derive(levels, 1), odd * odd), len(_TURNS))
+    walls = np.array([_dig(each.tolist(), odd) for each in lots], np.int8).reshape(-1, odd, odd)
+    if odd < size:  # double one line of walls each way, to fill the picture
+        lines = np.sort([*range(odd), odd // 4 * 2])
+        walls = walls[:, lines][:, :, lines]
+    walls[:, *start_cell(size)] = 0
+    return walls
+
+
+def _dig(lots: list[int], size: int) -> list[int]:
+    """Rooms lie at odd rows and columns. Each tries its neighbours in the order of its lot."""
+    walls, trail, steps = [1] * size**2, [size + 1], (-size, size, -1, 1)
+    rooms = {row * size + column for row in range(1, size, 2) for column in range(1, size, 2)}
+    while trail:
+        here = trail[-1]
+        walls[here] = 0
+        rooms.discard(here)
+        ways = (steps[turn] for turn in _TURNS[lots[here]] if here + 2 * steps[turn] in rooms)
+        if step := next(ways, 0):
+            walls[here + step] = 0
+            trail.append(here + 2 * step)
+        else:
+            trail.pop()
+    return walls
+
+
 def distances(walls: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Steps from every cell to its maze's target cell, or UNREACHABLE."""
+    if (size := walls.shape[1]) > _LARGEST_FLOODED:
+        cells = np.broadcast_to(targets @ [size, 1], len(walls)).tolist()
+        pairs = zip(walls.astype(np.int8), cells, strict=True)
+        return np.reshape([_search(each.tobytes(), size, at) for each, at in pairs], walls.shape)
     steps = np.zeros(walls.shape, np.int16)
     for unseen in _flood(walls, targets):
         steps += unseen
     steps[unseen | (walls != 0)] = UNREACHABLE
     return steps
+
+
+@functools.lru_cache(maxsize=1024)
+def _search(walls: bytes, size: int, target: int) -> np.ndarray:
+    """Breadth first, in one large maze. A flood would pass over all its cells at every step."""
+    steps, queue = [UNREACHABLE] * len(walls), [target]
+    steps[target] = 0
+    for here in queue:
+        for there in (here - size, here + size, here - 1, here + 1):
+            if not walls[there] and steps[there] == UNREACHABLE:
+                steps[there] = steps[here] + 1
+                queue.append(there)
+    return np.array(steps, np.int16)
 
 
 def _flood(walls: np.ndarray, targets: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,6 +1,8 @@
 """Reading a user's maze from text or a file."""
 
+import itertools
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +11,10 @@ import numpy as np
 from ucf_envs.text_files import check_length, read_text
 from ucf_envs.worlds.maze_generation import UNREACHABLE, distances
 
-MIN_SIZE, MAX_SIZE = 5, 32
+MIN_SIZE, MAX_SIZE = 5, 128
+
+_MARKS = {"#": "#", ".": ".", "A": "A", "S": "A", "K": "K", "G": "K", "E": "K"}
+_FORM = "Write rows such as #A..K#, with # for a wall, . for floor, A for the agent, K for the key."
 
 LayoutSource = str | os.PathLike[str]
 
@@ -27,11 +32,13 @@ class Layout(NamedTuple):
 
 class _Row(NamedTuple):
     line: int
-    indent: int
+    columns: list[int]
+    """Where each cell stands in the line."""
     cells: str
 
-    def place(self, column: int) -> str:
-        return f"line {self.line}, column {self.indent + column + 1}"
+    def place(self, cell: int) -> str:
+        column = self.columns[cell] if cell < len(self.columns) else self.columns[-1] + 1
+        return f"line {self.line}, column {column + 1}"
 
 
 def read_layout(source: LayoutSource, size: int | None = None) -> Layout:
@@ -52,7 +59,7 @@ def _parse(text: str, size: int | None) -> Layout:
     check_length(len(text))
     rows = _rows(text)
     _check_shape(rows, size)
-    grid = np.array([list(row.cells.upper()) for row in rows])
+    grid = np.array([list(row.cells) for row in rows])
     walls = (grid == "#").astype(np.int8)
     gaps = walls == 0
     gaps[1:-1, 1:-1] = False
@@ -66,21 +73,49 @@ def _parse(text: str, size: int | None) -> Layout:
 
 
 def _rows(text: str) -> list[_Row]:
-    lines = text.removeprefix("\ufeff").splitlines()
-    rows = [
-        _Row(number, len(line) - len(line.lstrip()), line.strip())
-        for number, line in enumerate(lines, start=1)
-        if line.strip()
-    ]
+    lines = enumerate(text.removeprefix("\ufeff").splitlines(), start=1)
+    rows = [row for number, line in lines if (row := _row(number, line)).cells]
     if not rows:
-        raise ValueError("The layout is empty. Write rows of # wall, . floor, A agent, K key.")
+        raise ValueError(f"The layout is empty. {_FORM}")
+    if set("".join(row.cells for row in rows[1:])) >= {"0", "1"}:
+        raise ValueError(f"The layout has 0 and 1, and either could mean a wall. {_FORM}")
+    rows = _without_title(rows)
     for row in rows:
-        for column, mark in enumerate(row.cells):
-            if mark not in "#.AKak":
+        for cell, mark in enumerate(row.cells):
+            if mark == " ":
                 raise ValueError(
-                    f"Unknown character {mark!r} at {row.place(column)}. "
-                    "Use # wall, . floor, A agent, K key."
+                    f"The blank at {row.place(cell)} could be a floor cell or a separator. {_FORM}"
                 )
+            if mark.upper() not in _MARKS:
+                raise ValueError(f"Unknown character {mark!r} at {row.place(cell)}. {_FORM}")
+    return [row._replace(cells="".join(_MARKS[m.upper()] for m in row.cells)) for row in rows]
+
+
+def _row(number: int, line: str) -> _Row:
+    """The marks of a line, whether they stand together or are parted by separators."""
+    marks = list(re.finditer(r"[^\s,;\"]", line))
+    gaps = [line[one.end() : other.start()] for one, other in itertools.pairwise(marks)]
+    is_parted = all(gaps)
+    cells: list[tuple[int, str]] = [(mark.start(), mark[0]) for mark in marks[:1]]
+    for gap, mark in zip(gaps, marks[1:], strict=True):
+        # A spreadsheet writes an empty cell as two separators in a row. It is floor.
+        empty = max(len(re.findall(r"[,;\t]", gap)) - 1, 0)
+        cells += [(mark.start() - 1, ".")] * empty
+        if gap and not is_parted:
+            cells.append((mark.start() - len(gap), " "))
+        cells.append((mark.start(), mark[0]))
+    return _Row(number, [column for column, _ in cells], "".join(mark for _, mark in cells))
+
+
+def _without_title(rows: list[_Row]) -> list[_Row]:
+    """The grid starts at its top border. Lines above that are a title, unless they look like it."""
+    width = len(rows[-1].cells)
+    for first, row in enumerate(rows):
+        is_grid = set(row.cells.upper()) <= set(_MARKS) and "#" in row.cells
+        is_banner = set(row.cells) == {"#"} and len(row.cells) != width
+        above_border = any(later.cells == "#" * width for later in rows[first + 1 : -1])
+        if not above_border or (is_grid and not is_banner):
+            return rows[first:]
     return rows
 
 

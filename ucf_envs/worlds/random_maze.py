@@ -1,5 +1,6 @@
 """Find the key in a maze that is drawn anew for each episode."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,15 @@ from ucf_envs.worlds.maze_layout import MAX_SIZE, MIN_SIZE, LayoutSource, read_l
 
 STEP_REWARD, KEY_REWARD = -0.1, 1.0
 NO_LEVEL = -1
+STYLES = ("scattered", "corridors")
 
+_SAMPLED_MAZES = 16
 _REWARDS = np.array([STEP_REWARD, KEY_REWARD])
 
 
 class RandomMaze(Maze):
     lists_one_episode = True
+    default_size = 8
 
     def __init__(
         self,
@@ -31,11 +35,18 @@ class RandomMaze(Maze):
         start_level: int = 0,
         layout: LayoutSource | None = None,
         distractors: int = 0,
+        random_key: bool = False,
+        style: str = "scattered",
     ) -> None:
         if size is not None:
             size = checks.integer("size", size, MIN_SIZE, MAX_SIZE)
         self.layout = None if layout is None else read_layout(layout, size)
-        size = len(self.layout.walls) if self.layout else size or 8
+        size = len(self.layout.walls) if self.layout else size or self.default_size
+        if style not in STYLES:
+            raise ValueError(checks.unknown("style", style, STYLES))
+        if style == "corridors" and num_walls is not None:
+            raise ValueError("Corridors have as many walls as they need. Leave out num_walls.")
+        self.style, self.random_key = style, checks.flag("random_key", random_key)
         if num_walls is None:
             num_walls = round((size - 2) ** 2 * 10 / 36)
         why = f" to leave a path in a maze of size {size}"
@@ -56,7 +67,7 @@ class RandomMaze(Maze):
     ) -> States:
         if level is not None and layout is not None:
             raise ValueError("A maze comes from a level or from a layout. Give only one of them.")
-        level_seeds, agent_seeds, distractor_seeds = hashing.several(seeds, 3).T
+        level_seeds, agent_seeds, distractor_seeds, key_seeds = hashing.several(seeds, 4).T
         states = np.zeros(len(seeds), self.state_dtype)
         own = self.layout if layout is None else read_layout(layout, self.size)
         if own and level is None:
@@ -67,15 +78,34 @@ class RandomMaze(Maze):
                 states["level"] = self.start_level + hashing.below(level_seeds, self.num_levels)
             else:
                 states["level"] = checks.integer("level", level, 0, MAX_LEVEL)
-            states["walls"] = generation.generate_walls(states["level"], self.size, self.num_walls)
+            states["walls"] = self._walls_of(states["level"])
             states["agent"] = generation.start_cell(self.size)
             states["key"] = generation.key_cell(self.size)
+        if self.random_key and layout is None:
+            states["key"] = _within_reach(states["walls"], states["agent"], key_seeds)
         if self.random_start and layout is None:
-            steps = generation.distances(states["walls"], states["key"])
-            can_start = (steps > 0) & (steps < UNREACHABLE)
-            states["agent"] = hashing.pick_cells(agent_seeds[:, None], can_start)[:, 0]
+            states["agent"] = _within_reach(states["walls"], states["key"], agent_seeds)
         self.place_distractors(states, distractor_seeds)
         return states
+
+    def _walls_of(self, levels: np.ndarray) -> np.ndarray:
+        if self.style == "corridors":
+            return generation.generate_corridors(levels, self.size)
+        return generation.generate_walls(levels, self.size, self.num_walls)
+
+    def check_step_limit(self) -> None:
+        if not self.step_limit or (self.size - 2) ** 2 <= self.step_limit:
+            return
+        states = self.start(hashing.several(np.zeros(1, np.uint64), _SAMPLED_MAZES)[0])
+        steps = generation.distances(states["walls"], states["key"])
+        needed = steps[np.arange(len(states)), *states["agent"].T]
+        if lost := (needed > self.step_limit).sum():
+            warnings.warn(
+                f"Unless max_episode_steps says otherwise, an episode stops after "
+                f"{self.step_limit} steps, too few to win {lost} of {len(states)} mazes like "
+                "these. UCF/LargeMaze-v0 has a limit that follows the size.",
+                stacklevel=2,
+            )
 
     def step(self, states: States, envs: Envs, actions: Any) -> tuple[Any, Any]:
         row, column = self.move(states, envs, actions)
@@ -126,3 +156,20 @@ class RandomMaze(Maze):
         left = steps[envs, row, column]
         best = KEY_REWARD + STEP_REWARD * (left - 1)
         return after.argmin(axis=1), np.select([left == 0, left == UNREACHABLE], [0, -np.inf], best)
+
+
+class LargeMaze(RandomMaze):
+    """The same mazes, with a step for every cell before an episode is cut off."""
+
+    step_limit = None
+    default_size = 32
+
+    @property
+    def own_step_limit(self) -> int:
+        return self.size**2
+
+
+def _within_reach(walls: np.ndarray, cells: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """For each maze, any other cell that has a path to the given one."""
+    steps = generation.distances(walls, cells)
+    return hashing.pick_cells(seeds[:, None], (steps > 0) & (steps < UNREACHABLE))[:, 0]

@@ -3,14 +3,13 @@
 from typing import Any
 
 from torch import Tensor, nn
-from torch.nn.functional import nll_loss
 
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.evidence import ActionReader
 from ucf_agents.networks.heads import HeatMap
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.configs import SplitConfig
-from ucf_agents.pretraining.losses import information, off_the_evidence
+from ucf_agents.pretraining.losses import evidence_losses
 from ucf_agents.pretraining.method import Method, Rates
 
 _READER_LR = 3e-3
@@ -18,8 +17,6 @@ _READER_LR = 3e-3
 _EVIDENCE_WEIGHT = 0.1
 # The other losses may refine the place, but must not pull it off the agent.
 _OTHER_LOSSES_PULL = 0.1
-# The heat first covers all the evidence. Over this part of training it narrows to one place.
-_NARROWING = (0.2, 0.4)
 
 
 class SplitMethod(Method):
@@ -55,12 +52,9 @@ class SplitMethod(Method):
         zc, zu = self.encoder.heads(features)
         log_heat = self.encoder.controllable.log_heat(features[: 2 * count]).view(2, count, -1)
 
-        steps, places, guesses = self.reader(*images.split(count)[:2], *features.shape[1:3])
-        misread = nll_loss(guesses, batch.actions[steps], reduction="sum") / max(len(steps), 1)
-        evidence = log_heat.new_zeros(log_heat.shape[1:])
-        evidence[steps, places] = information(guesses.detach(), batch.action_frequencies).square()
-
-        start, end = _NARROWING
-        narrowness = min(max((update / self.config.updates - start) / (end - start), 0), 1)
-        missed = _EVIDENCE_WEIGHT * off_the_evidence(log_heat, evidence, narrowness)
-        return zc.detach().lerp(zc, _OTHER_LOSSES_PULL), zu, {"reader": misread, "evidence": missed}
+        guesses = self.reader(*images.split(count)[:2], *features.shape[1:3])
+        misread, missed = evidence_losses(
+            log_heat, guesses, batch.actions, batch.action_frequencies, update / self.config.updates
+        )
+        losses = {"reader": misread, "evidence": _EVIDENCE_WEIGHT * missed}
+        return zc.detach().lerp(zc, _OTHER_LOSSES_PULL), zu, losses

@@ -1,0 +1,65 @@
+"""Which pixels zc comes from: the picture that answers "what do I control?"."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+from scipy.ndimage import gaussian_filter
+
+from ucf_agents.analysis.drawing import new_figure, show_image, viewable
+from ucf_agents.core.compute import evaluating
+from ucf_agents.networks.encoders import SplitEncoder
+from ucf_agents.networks.heads import Place
+from ucf_agents.networks.layers import to_images, to_tensor
+from ucf_agents.pretraining.representation import Representation
+
+_MOST_FRAMES, _COLUMNS = 24, 6
+_TINT, _OPACITY = np.array([255, 40, 200]), 0.7
+
+
+def plot_attention(representation: Representation, observations: Any) -> Figure:
+    """Draw one observation, or a batch of up to 24, with a tint on the pixels that zc comes from.
+
+    If zc is a place in the image, the tint is the heat map that gives this place. For any other
+    encoder it shows how strongly each pixel would change zc.
+    """
+    frames, _ = representation.spaces.as_batch(observations)
+    if not 1 <= len(frames) <= _MOST_FRAMES:
+        raise ValueError(f"This picture takes 1 to {_MOST_FRAMES} observations, not {len(frames)}.")
+    columns = min(len(frames), _COLUMNS)
+    rows, side = -(-len(frames) // columns), 2 if columns > 2 else 4
+    figure = new_figure(side * columns, side * rows + 0.4)
+    for place, image in enumerate(tinted(representation, frames), start=1):
+        show_image(figure.add_subplot(rows, columns, place), image)
+    figure.suptitle("zc comes from the pink pixels")
+    return figure
+
+
+def tinted(representation: Representation, frames: np.ndarray) -> np.ndarray:
+    """The frames in RGB, with the attention laid over them."""
+    images, weights = viewable(frames, representation.spaces), _attention(representation, frames)
+    cover = _OPACITY * (weights / weights.max(axis=(1, 2), keepdims=True).clip(1e-30))[..., None]
+    coloured = images if images.ndim == 4 else images[..., None]
+    return ((1 - cover) * coloured + cover * _TINT).astype(np.uint8)
+
+
+def _attention(representation: Representation, frames: np.ndarray) -> np.ndarray:
+    encoder, (height, width, _) = representation.encoder, representation.spaces.image
+    images = to_images(to_tensor(frames, representation.device), representation.spaces)
+    weights, blur = np.zeros((len(frames), height, width)), max(height, width) / 60
+    if isinstance(encoder, SplitEncoder) and isinstance(encoder.controllable, Place):
+        with torch.no_grad():
+            heat = encoder.controllable.heat(encoder.stem(images)).cpu().numpy()
+        first, stride = encoder.stem.first_centre, encoder.stem.stride
+        centres = weights[:, first::stride, first::stride]
+        centres[:, : heat.shape[1], : heat.shape[2]], blur = heat, max(blur, 0.6 * stride)
+    else:
+        with evaluating(encoder), torch.enable_grad():
+            zc = encoder(images.requires_grad_())[0]
+            for values in zc.unbind(dim=1) if zc.requires_grad else ():
+                [slope] = torch.autograd.grad(
+                    values.sum(), images, retain_graph=True, materialize_grads=True
+                )
+                weights += slope.square().sum(dim=1).cpu().numpy()
+    return np.asarray(gaussian_filter(weights, (0, blur, blur), mode="constant"))

@@ -1,0 +1,224 @@
+"""A run that pretrains a latent, and may then learn on it."""
+
+import contextlib
+import importlib.util
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from tqdm import tqdm
+
+from ucf_agents.agents.config import DDQNConfig
+from ucf_agents.agents.ddqn import DDQN
+from ucf_agents.agents.training import Trainer
+from ucf_agents.analysis.curves import compared_curves
+from ucf_agents.core import storage
+from ucf_agents.core.compute import pick_device
+from ucf_agents.core.spaces import single_spaces
+from ucf_agents.data.collect import collect, require_room
+from ucf_agents.data.envs import make_envs, world_of
+from ucf_agents.data.transitions import Transitions, load_transitions
+from ucf_agents.planning.planner import LatentPlanner
+from ucf_agents.pretraining.loop import DivergedError, Pretrainer, require_room_for
+from ucf_agents.pretraining.method import method_class
+from ucf_agents.pretraining.presets import narrowed
+from ucf_agents.pretraining.representation import Representation, load_representation, untrained
+from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.envs import collect_for
+from ucf_agents.runs.folder import RunFolder
+from ucf_agents.runs.interrupts import Interrupted, StopRequest, deferred_signals
+from ucf_agents.runs.scoring import diagnosed, figures, final_scores, policy_scores
+
+_UPDATES_AFTER_END_TO_END = 1000
+
+
+class LatentJob:
+    """Construction checks all that can be checked, before any long work or any writing."""
+
+    def __init__(self, config: RunConfig, folder: RunFolder, progress: bool, is_new: bool) -> None:
+        self.config, self.folder, self.progress = config, folder, progress
+        self.device = pick_device(config.device)
+        self.data = load_transitions(config.data) if config.data else None
+        has_copy = not is_new and storage.exists(folder.path, "representation")
+        source = config.representation and (folder.path if has_copy else config.representation)
+        self.given = load_representation(source, self.device) if source else None
+        self.envs = make_envs(config.env, config.num_envs, config.env_options, config.wrappers)
+        self.pretraining = narrowed(method_class(config.method).config_class, config.pretrain)
+        self.learning = DDQNConfig().changed(config.agent)
+        self.seconds = 0.0
+        self.board: Any = None
+        self._check()
+
+    def _check(self) -> None:
+        config, sample = self.config, collect(self.envs, 8, channels=self.config.channels)
+        for source in (self.data, self.given):
+            if source is not None:
+                frames = source.frames if isinstance(source, Transitions) else None
+                sample.require_fit(
+                    source.spaces if frames is None else source.spaces.scaled_to(frames)
+                )
+        if self.data is None and self.given is None:
+            require_room(self.envs, config.transitions or 0)
+        if config.tensorboard and not importlib.util.find_spec("tensorboard"):
+            raise ValueError("TensorBoard is missing. Install ucf-gym with its tensorboard extra.")
+        world = world_of(self.envs)
+        if config.train_agent and world and not world.has_reward:
+            raise ValueError(
+                f"{config.env} has no reward as made, so an agent has nothing to learn. "
+                "Use `ucf pretrain`, or give the env options that add one, such as a goal."
+            )
+        stand_in = self.given or untrained(sample, config.method, self.pretraining, 0, self.device)
+        if self.pretraining.updates and not self.given:
+            require_room_for(stand_in.model, sample)
+        if config.train_agent:
+            agent = self._agent(stand_in)
+            agent.learn(self.envs, 1)
+            if config.act_by_planning or not self.learning.end_to_end:
+                LatentPlanner(agent, config.depth)
+
+    def close(self) -> None:
+        self.envs.close()
+        if self.board:
+            self.board.close()
+
+    def execute(self) -> dict[str, float]:
+        config, path = self.config, self.folder.path
+        saved = storage.load(path, "checkpoint") if storage.exists(path, "checkpoint") else {}
+        self.seconds = saved.get("seconds", 0.0)
+        self.folder.rewind_metrics(saved.get("metrics_size", 0))
+        if config.tensorboard:
+            from torch.utils.tensorboard import SummaryWriter
+
+            self.board = SummaryWriter(self.folder.tensorboard, filename_suffix=".ucf")
+        if "agent" in saved:
+            representation = load_representation(path, self.device)
+        else:
+            representation = self.given or self._pretrain(saved)
+            self._save(diagnosed(representation, config))
+        agent = self._learn(representation, saved) if config.train_agent else None
+        representation = agent.representation if agent else representation
+        steps = self._collected + (agent.env_steps if agent else 0)
+        results = final_scores(representation, agent, config)
+        results |= {"env_steps": steps, "seconds": self.seconds}
+        self._draw(representation, agent)
+        return results
+
+    @property
+    def _collected(self) -> int:
+        """The env steps that went into the run before the agent's own."""
+        if self.config.data and self.data:
+            return len(self.data)
+        is_used = self.pretraining.updates or self.config.remember_data
+        return (self.config.transitions or 0) if is_used and not self.given else 0
+
+    def _agent(self, representation: Representation) -> DDQN:
+        actions, seed = single_spaces(self.envs)[1], self.config.seed
+        return DDQN(representation, actions, seed, config=self.learning, device=self.device)
+
+    def _pretrain(self, saved: dict[str, Any]) -> Representation:
+        config = self.config
+        with self._timed():
+            data = self._random_data()
+            representation = untrained(
+                data, config.method, self.pretraining, config.seed, self.device
+            )
+            trainer = Pretrainer(representation.model, data, config.seed)
+        try:
+            self._train("pretrain", trainer, saved)
+        except DivergedError as error:
+            self._save(representation)
+            error.representation = representation
+            raise
+        representation.diagnosis = trainer.finish()
+        return representation
+
+    def _random_data(self) -> Transitions:
+        config = self.config
+        self.data = self.data or collect_for(config, config.transitions or 0, config.seed)
+        return self.data
+
+    def _learn(self, representation: Representation, saved: dict[str, Any]) -> DDQN:
+        config, agent = self.config, self._agent(representation)
+        if self.data and config.remember_data and "agent" not in saved:
+            agent.remember(self.data)
+        policy = LatentPlanner(agent, config.depth) if config.act_by_planning else agent
+        self._train(
+            "agent", Trainer(agent.learner, policy, self.envs, self.learning.steps), saved, agent
+        )
+        if self.learning.end_to_end:  # its measures and pictures show predicted moves
+            agent.representation.fit_predictors(
+                self._random_data(), _UPDATES_AFTER_END_TO_END, config.seed
+            )
+            self._save(agent.representation)
+        storage.save(self.folder.path, "agent", agent.to_tree())
+        return agent
+
+    def _save(self, representation: Representation) -> None:
+        storage.save(self.folder.path, "representation", representation.to_tree())
+
+    def _train(
+        self,
+        stage: str,
+        trainer: Pretrainer | Trainer,
+        saved: dict[str, Any],
+        agent: DDQN | None = None,
+    ) -> None:
+        if stage in saved:
+            with storage.reading(self.folder.path, "checkpoint"):
+                trainer.restore(saved[stage])
+        owes_a_point = saved.get("owes_a_point", False)
+        bar = tqdm(total=trainer.total, initial=trainer.done, desc=stage, disable=not self.progress)
+        with bar, deferred_signals() as stop:
+            last_saved = time.monotonic()
+            while trainer.done < trainer.total or owes_a_point:
+                if not owes_a_point:
+                    owes_a_point = self._step(stage, trainer, bar) and agent is not None
+                if agent and owes_a_point:
+                    with contextlib.suppress(Interrupted):  # a resumed run makes the point
+                        self._extend_curve(agent, stop)
+                        owes_a_point = False
+                stopping = stop.number is not None
+                is_due = time.monotonic() - last_saved >= self.config.checkpoint_seconds
+                if stopping or is_due or trainer.done == trainer.total:
+                    place = {"seconds": self.seconds, "metrics_size": self.folder.metrics_size()}
+                    state = {stage: trainer.state(), "owes_a_point": owes_a_point, **place}
+                    storage.save(self.folder.path, "checkpoint", state)
+                    last_saved = time.monotonic()
+                if stopping:
+                    stop.honour()
+
+    def _step(self, stage: str, trainer: Pretrainer | Trainer, bar: Any) -> bool:
+        """Take a step, and tell whether a point of the learning curve is due."""
+        before, every = trainer.done, self.config.curve_every
+        with self._timed():
+            record = trainer.step()
+        bar.total = trainer.total
+        bar.update(trainer.done - before)
+        if record:
+            self._log(stage, trainer.done, record)
+        return trainer.done == trainer.total or before // every < trainer.done // every
+
+    def _extend_curve(self, agent: DDQN, stop: StopRequest) -> None:
+        with stop.at_once():
+            scores = policy_scores(agent, self.config, self.config.curve_episodes)
+        steps = self._collected + agent.env_steps
+        self._log("evaluate", steps, {"env_steps": steps, **scores})
+
+    def _log(self, stage: str, step: int, record: dict[str, float]) -> None:
+        self.folder.log({"stage": stage, "seconds": round(self.seconds, 2), **record})
+        for name, value in record.items() if self.board else ():
+            self.board.add_scalar(f"{stage}/{name}", value, step)
+
+    def _draw(self, representation: Representation, agent: DDQN | None) -> None:
+        for name, figure in figures(representation, self.config).items():
+            self.folder.save_figure(name, figure)
+        if agent:
+            curves = compared_curves({"DDQN": [self.folder.metrics("evaluate")]})
+            self.folder.save_figure("learning_curve.png", curves)
+
+    @contextlib.contextmanager
+    def _timed(self) -> Iterator[None]:
+        """Counts collecting and training, and so leaves out evaluating and saving."""
+        start = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - start
