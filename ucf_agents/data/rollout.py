@@ -1,5 +1,6 @@
 """Stepping any env, single or batched and under any autoreset mode, in one way."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,7 +72,9 @@ class Rollout:
         self.count: int = 1 if self.is_single else self._env.num_envs
         self._mode = autoreset_mode(env)
         self._resetting = np.zeros(self.count, bool)
-        self.observations = self._rows(env.reset(seed=seed)[0])
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "EnvPool seeds are fixed")  # when the pool is made
+            self.observations = self._rows(env.reset(seed=seed)[0])
         if not self.is_single:
             require_every_row(env, self.observations)
 

@@ -16,6 +16,7 @@ _WIDTH, _RATE = 64, 5e-3
 _COLOURS, _COLOUR_GAIN = 24, 3
 _FRAMES, _STEPS = 6, 128
 _MISREAD, _IDLE_ANYWAY = 1e-3, 0.02
+_WIDENING_FROM, _WIDENING_WEIGHT = 0.3, 0.1
 _TILES_AT_ONCE = 2**13
 
 
@@ -84,20 +85,29 @@ class TileTrainer:
         cases = np.where(seen == 0, Kind.BLOCKS, steps.outcomes)
         weights = usable / np.bincount(cases, usable).clip(1)[cases] ** 0.6
         self._ladder = weights.cumsum() / weights.sum()
+        self._has_reward = bool((usable & (steps.outcomes == Kind.REWARDS)).any())
         self._frames = np.unique(steps.before[~steps.held_out & ((seen >= 0) | steps.terminated)])
 
     def train(self, updates: int, rng: np.random.Generator) -> nn.Module:
         network = tile_network(self._steps.tiles.shape[3], self._steps.lattice)
         optimiser = Optimiser([(network, _RATE)])
         for update in range(updates):
-            loss = self._agent_loss(network, rng) + self._kind_loss(network, rng)
+            widens = self._has_reward and update > _WIDENING_FROM * updates
+            loss = self._frame_loss(network, rng, widens) + self._kind_loss(network, rng)
             optimiser.step(loss, min(1, 2 - 2 * update / updates))
         return network.requires_grad_(False)
 
-    def _agent_loss(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
+    def _frame_loss(self, network: nn.Module, rng: np.random.Generator, widens: bool) -> Tensor:
         frames, tiles = rng.choice(self._frames, _FRAMES), self._steps.tiles
-        scores = network(as_inputs(tiles[frames], self._steps.spaces))[..., 0].flatten(1)
-        return cross_entropy(scores, torch.as_tensor(self._places[frames] @ [tiles.shape[2], 1]))
+        outputs = network(as_inputs(tiles[frames], self._steps.spaces)).flatten(1, 2)
+        cells = torch.as_tensor(self._places[frames] @ [tiles.shape[2], 1])
+        loss = cross_entropy(outputs[..., 0], cells)
+        if not widens:
+            return loss
+        # Random play reaches the reward in few levels, but sees it in most. So a frame's best
+        # candidate is taken for one more example, unless it is too unlikely to be one.
+        rewarding = outputs[..., 1:].softmax(dim=2)[..., Kind.REWARDS].scatter(1, cells[:, None], 0)
+        return loss - _WIDENING_WEIGHT * (rewarding.amax(dim=1) + _MISREAD).log().mean()
 
     def _kind_loss(self, network: nn.Module, rng: np.random.Generator) -> Tensor:
         """The likelihood of each step's outcome, summed over the moves that it may have tried."""
