@@ -137,7 +137,9 @@ def procgen_ppo():
         record("grid-procgen-ppo", name, seed, env_steps=ppo.num_timesteps, success=success)
 
 
-STAGES = {each.__name__.replace("_", "-"): each for each in (minigrid, frozenlake, procgen, procgen_ppo)}
+STAGES = {
+    each.__name__.replace("_", "-"): each for each in (minigrid, frozenlake, procgen, procgen_ppo)
+}
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in STAGES:

@@ -75,7 +75,9 @@ def scores(planner, size, style, to_goal):
         return planner.plan(world.draw(starts[[row]]), goal=goals([row]))[0].actions.tolist() or [0]
 
     def by_first_plan(_, running, step):
-        return np.array([plan[min(step, len(plan) - 1)] for plan in map(first_plan, running.tolist())])
+        return np.array(
+            [plan[min(step, len(plan) - 1)] for plan in map(first_plan, running.tolist())]
+        )
 
     choose = by_each_frame if size <= LOOKS_AT_EVERY_FRAME_UP_TO else by_first_plan
     success, steps = played(choose, world, starts, targets)
@@ -99,7 +101,9 @@ def success():
             continue
         planner = fitted(seed, to_goal)
         if not to_goal:
-            played_by = {each: evaluate(each, MAZE, 2000) for each in (planner, "random", "optimal")}
+            played_by = {
+                each: evaluate(each, MAZE, 2000) for each in (planner, "random", "optimal")
+            }
             found, by_chance, best = played_by.values()
             fewest, steps = (11 - 10 * each.mean_return for each in (best, found))
             own = {"success": found.success, "excess_steps": steps / fewest - 1}

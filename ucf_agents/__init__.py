@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ucf_agents.agents.config import DDQNConfig
     from ucf_agents.agents.ddqn import DDQN, load_agent
     from ucf_agents.agents.evaluation import Episode, Score, evaluate
+    from ucf_agents.agents.trust import PlanningWarning
     from ucf_agents.core.latent import Latent, Sizes
     from ucf_agents.core.settings import setting
     from ucf_agents.core.spaces import Spaces
@@ -35,6 +36,7 @@ __getattr__, __all__ = on_first_use(
         "agents.config": "DDQNConfig",
         "agents.ddqn": "DDQN load_agent",
         "agents.evaluation": "Episode Score evaluate",
+        "agents.trust": "PlanningWarning",
         "core.latent": "Latent Sizes",
         "core.settings": "setting",
         "core.spaces": "Spaces",

@@ -25,6 +25,7 @@ from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, discrete
 from ucf_agents.data.rollout import Step
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.pretraining.diagnosis import Diagnosis
 from ucf_agents.pretraining.representation import Representation
 from ucf_envs.checks import integer
 
@@ -84,6 +85,14 @@ class DDQN(Policy):
     @env_steps.setter
     def env_steps(self, count: int) -> None:
         self.exploration.env_steps = count
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        """Whether lookahead can be trusted, or None before some thousands of steps.
+
+        It comes from recent transitions, each scored before the model could train on it.
+        """
+        return self.learner.trust.diagnosis()
 
     def learn(
         self,
@@ -169,6 +178,7 @@ class DDQN(Policy):
         return {
             "config": dataclasses.asdict(self.config),
             "env_steps": self.env_steps,
+            "trust": self.learner.trust.sums,
             "weights": self.world_model.networks.state_dict(),
             "representation": self.representation.to_tree(),
         }
@@ -195,4 +205,5 @@ def load_agent(
         agent.env_steps = integer("env_steps", tree["env_steps"], 0, 2**62)
         agent.world_model.networks.load_state_dict(tree["weights"])
         agent.learner.target.load_state_dict(agent.world_model.q.state_dict())
+        agent.learner.trust.sums |= {k: float(v) for k, v in tree.get("trust", {}).items()}
         return agent

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ucf_agents.agents.losses import double_q_loss, outcome_losses, with_observed
 from ucf_agents.agents.networks import AgentModel
+from ucf_agents.agents.trust import Trust
 from ucf_agents.core.compute import (
     LARGE_BATCH,
     Optimiser,
@@ -29,6 +30,7 @@ class Learner:
         self.spaces = model.representation.spaces
         self.target = copy.deepcopy(model.q).requires_grad_(False)
         self.replay: Replay | None = None
+        self.trust = Trust(model)
         self._optimiser = Optimiser(
             [
                 (model.q, self.config.q_lr),
@@ -56,21 +58,29 @@ class Learner:
         before, after = self.states(step.observations), self.states(step.next_observations)
         rows = np.flatnonzero(step.valid)
         columns = (before, step.actions, step.rewards, after, step.terminated)
-        self.store(*(column[rows] for column in columns))
+        stored = self.store(*(column[rows] for column in columns))
+        if len(rows) and self._updates and self.trust.is_due(self.exploration.env_steps):
+            self.trust.score(stored)
         self.exploration.env_steps += len(rows)
 
-    def store(self, before: Any, actions: Any, rewards: Any, after: Any, terminated: Any) -> None:
+    def store(
+        self, before: Any, actions: Any, rewards: Any, after: Any, terminated: Any
+    ) -> Experience:
         if not np.isfinite(rewards).all():
             raise ValueError("A reward is NaN or infinite. Rewards must be numbers.")
-        plain = (self.spaces.action_indices(actions), rewards, terminated)
-        actions, rewards, terminated = map(torch.tensor, plain)
+        actions = torch.tensor(self.spaces.action_indices(actions), device=before.device)
+        rewards, terminated = (
+            torch.tensor(each, dtype=torch.float32, device=before.device)
+            for each in (rewards, terminated)
+        )
         if self.replay is None:
             size, q = self.config.batch_size, self.model.q
             if self.config.end_to_end and size * before[:1].numel() > LARGE_BATCH:
                 what = f"One update with a batch of {size:,} images of shape {self.spaces.shape}"
                 require_room_to_train(q, lambda: q(before[:1]), size, what)
             self.replay = Replay(self.config.replay_size, before)
-        self.replay.add(Experience(before, actions, rewards, after, terminated))
+        self.replay.add(batch := Experience(before, actions, rewards, after, terminated))
+        return batch
 
     def update(self) -> Record:
         config, env_steps = self.config, self.exploration.env_steps
@@ -97,6 +107,7 @@ class Learner:
             "env_steps": self.exploration.env_steps,
             "weights": self.model.networks.state_dict(),
             "updates": self._updates,
+            "trust": self.trust.sums,
             "target": self.target.state_dict(),
             "optimiser": self._optimiser.state(),
             "replay": self.replay.state() if self.replay else None,
@@ -107,6 +118,7 @@ class Learner:
         self.exploration.env_steps, self._updates = state["env_steps"], state["updates"]
         self.model.networks.load_state_dict(state["weights"])
         self.target.load_state_dict(state["target"])
+        self.trust.sums |= state.get("trust", {})
         self._optimiser.restore(state["optimiser"])
         self.exploration.rng.bit_generator.state = state["rng"]
         if state["replay"]:

@@ -8,6 +8,8 @@ _HIGH, _LOW = "Higher is better.", "Lower is better."
 _MEANINGS = {
     "latent_ok": "1 if the latent passed the checks that need no labels, and 0 if not.",
     "model_ok": "1 if the grid model passed its checks on held-out steps, and 0 if not.",
+    "planner_ok": "1 if the world model is good enough to look ahead with, and 0 if not.",
+    "lookahead_error": f"The error of a step of lookahead, over that of the Q-values. {_LOW}",
     "cell": "The side of a cell in pixels.",
     "poses": "The number of the agent's poses that move differently.",
     "unexpected_steps": f"The held-out steps that did not go as the model expects. {_LOW}",

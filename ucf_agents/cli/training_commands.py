@@ -77,18 +77,17 @@ class _Run(RunFlags):
     """Replace the run in that folder."""
 
     def execute(self, train_agent: bool) -> None:
-        from ucf_agents import load_grid_model, load_representation
         from ucf_agents.runs.folder import RunFolder
         from ucf_agents.runs.job import run
+        from ucf_agents.runs.loading import model_in, verdicts
 
         folder = RunFolder(self.out)
         base = folder.config() if self.resume and folder.started else RunConfig()
         config = run_config(self, base.changed({"train_agent": train_agent}))
         results = run(config, self.out, resume=self.resume, overwrite=self.overwrite, progress=True)
         is_grid = config.learner == "grid"
-        model = load_grid_model(self.out) if is_grid else load_representation(self.out, "cpu")
-        if model.diagnosis:
-            print(model.diagnosis)
+        for verdict in verdicts(model_in(folder, config, "cpu")):
+            print(verdict)
         print_results(results)
         picture = self.out / "figures" / ("plan.png" if is_grid else "attention.png")
         print(f"The run is in {self.out}" + f". {picture} shows what it sees." * picture.exists())
@@ -123,7 +122,7 @@ class _Many:
 
         outcomes = sweep(arms, seeds, out, workers=self.workers, ray=self.ray, progress=True)
         for each in outcomes:
-            for checked in ("latent", "model"):
+            for checked in ("latent", "model", "planner"):
                 if not each.results.get(f"{checked}_ok", True):
                     print(f"The {checked} did not pass its checks: {each.arm}, seed {each.seed}.")
         print_summary(summarise(outcomes))

@@ -67,7 +67,7 @@ class Evaluate(_OfModel):
 
     def run(self) -> None:
         from ucf_agents import DDQN, GridPlanner
-        from ucf_agents.runs.loading import representation_of
+        from ucf_agents.runs.loading import representation_of, verdicts
         from ucf_agents.runs.scoring import final_scores, grid_scores
 
         model, config = self.load()
@@ -75,14 +75,14 @@ class Evaluate(_OfModel):
         if self.success_return is not None:
             config = config.changed({"success_return": self.success_return})
         if isinstance(model, GridPlanner):
-            results, verdict = grid_scores(model, config), str(model.model.diagnosis)
+            results = grid_scores(model, config)
         else:
             latent, agent = representation_of(model), model if isinstance(model, DDQN) else None
-            results, verdict = final_scores(latent, agent, config), str(latent.diagnosis)
+            results = final_scores(latent, agent, config)
         if self.json:
             print(json.dumps(results))
         else:
-            print(verdict)
+            print(*verdicts(model), sep="\n")
             print_results(results)
 
 

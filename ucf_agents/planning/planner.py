@@ -1,5 +1,6 @@
 """Acting by lookahead in a world model."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from ucf_agents.agents.ddqn import DDQN
 from ucf_agents.agents.networks import AgentModel
+from ucf_agents.agents.trust import PlanningWarning
 from ucf_agents.core.compute import generator
 from ucf_agents.core.latent import Latent, split
 from ucf_agents.core.policy import Exploration, Policy
@@ -36,6 +38,9 @@ class Plan(NamedTuple):
 class LatentPlanner(Policy):
     """Chooses actions by searching a tree of imagined steps.
 
+    If the agent's `diagnosis` has found that lookahead would mislead, making a planner for it
+    raises a `PlanningWarning` that says why.
+
     Args:
         agent: A `DDQN` agent, its `world_model`, or any `WorldModel` of your own.
         depth: How many steps to look ahead. With 0 it acts on the Q-values alone.
@@ -63,6 +68,9 @@ class LatentPlanner(Policy):
         if depth:
             self._require_predictors()
         self._roots_at_once(ours.representation.sizes.latent if ours else 1)
+        if depth and isinstance(agent, DDQN) and agent.diagnosis:
+            for problem in agent.diagnosis.problems:
+                warnings.warn(problem, PlanningWarning, stacklevel=2)
 
     def plan(self, observations: Any) -> Plan:
         """Return the imagined path from one observation, or from each of a batch."""

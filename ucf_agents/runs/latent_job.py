@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import time
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from tqdm import tqdm
 from ucf_agents.agents.config import DDQNConfig
 from ucf_agents.agents.ddqn import DDQN
 from ucf_agents.agents.training import Trainer
+from ucf_agents.agents.trust import PlanningWarning
 from ucf_agents.analysis.curves import compared_curves
 from ucf_agents.core import storage
 from ucf_agents.core.compute import pick_device
@@ -199,7 +201,8 @@ class LatentJob:
         return trainer.done == trainer.total or before // every < trainer.done // every
 
     def _extend_curve(self, agent: DDQN, stop: StopRequest) -> None:
-        with stop.at_once():
+        # A young model is bound to be poor. Only the final verdict is worth a warning.
+        with stop.at_once(), warnings.catch_warnings(action="ignore", category=PlanningWarning):
             scores = policy_scores(agent, self.config, self.config.curve_episodes)
         steps = self._collected + agent.env_steps
         self._log("evaluate", steps, {"env_steps": steps, **scores})

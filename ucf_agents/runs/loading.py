@@ -10,6 +10,7 @@ from ucf_agents.data.envs import known_id
 from ucf_agents.planning.grid.config import GridConfig
 from ucf_agents.planning.grid.model import load_grid_model
 from ucf_agents.planning.grid.planner import GridPlanner
+from ucf_agents.pretraining.diagnosis import Diagnosis
 from ucf_agents.pretraining.representation import Representation, load_representation
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.envs import evaluation_envs
@@ -26,7 +27,7 @@ class Loaded(NamedTuple):
 def load(source: PathLike, env: str | None, changes: Changes, device: str) -> Loaded:
     folder = RunFolder(storage.locate(source))
     run = folder.config() if folder.started else None
-    model = _model_in(folder, run, device)
+    model = model_in(folder, run, device)
     inner = model.model if isinstance(model, GridPlanner) else representation_of(model)
     if run is None and inner.env_id:
         run = RunConfig(env=inner.env_id, env_options=inner.env_options)
@@ -39,17 +40,25 @@ def load(source: PathLike, env: str | None, changes: Changes, device: str) -> Lo
     config = RunConfig(env=env, seed=run.seed, **{name: getattr(run, name) for name in kept})
     config = config.changed(changes)
     with evaluation_envs(config, 1) as envs:
-        (model.spaces.require_same if isinstance(model, Representation) else model.require_fit)(
-            envs
-        )
+        if isinstance(model, Representation):
+            model.spaces.require_same(envs)
+        else:
+            model.require_fit(envs)
     return Loaded(model, config)
+
+
+def verdicts(model: DDQN | Representation | GridPlanner) -> list[Diagnosis]:
+    if isinstance(model, GridPlanner):
+        return [model.model.diagnosis]
+    parts = [model.representation, model] if isinstance(model, DDQN) else [model]
+    return [part.diagnosis for part in parts if part.diagnosis]
 
 
 def representation_of(model: DDQN | Representation) -> Representation:
     return model.representation if isinstance(model, DDQN) else model
 
 
-def _model_in(
+def model_in(
     folder: RunFolder, run: RunConfig | None, device: str
 ) -> DDQN | Representation | GridPlanner:
     if storage.exists(folder.path, "grid-model"):

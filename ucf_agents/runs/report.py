@@ -26,7 +26,7 @@ from ucf_agents.pretraining.representation import Representation
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.envs import evaluation_envs, single_env
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.loading import load, representation_of
+from ucf_agents.runs.loading import load, representation_of, verdicts
 from ucf_agents.runs.scoring import diagnosed, probe_for, sample_frames
 from ucf_envs.play import named_actions
 
@@ -60,16 +60,13 @@ def write_report(paths: Sequence[PathLike], out: PathLike) -> None:
         for name, folder in folders.items()
         if any(storage.exists(folder.path, kind) for kind in MODELS)
     }
-    verdicts: dict[str, Any] = {}
     pictures, explorers = {}, []
     for name, (model, config) in models.items():
         if isinstance(model, GridPlanner):
-            verdicts[name] = model.model.diagnosis
             with evaluation_envs(config, 1) as envs:
                 figure = plot_grid_plan(model, Rollout(envs, seed=0).observations[0])
         else:
             representation = diagnosed(representation_of(model), config)
-            verdicts[name] = representation.diagnosis
             figure = plot_attention(representation, sample_frames(config))
             explorers.append({"name": name, **_explorer(representation, config)})
         pictures[name] = _address(as_png(figure, dpi=90))
@@ -79,7 +76,7 @@ def write_report(paths: Sequence[PathLike], out: PathLike) -> None:
     page = templates.get_template("report.html").render(
         names=list(folders),
         unfinished=[name for name, folder in folders.items() if not folder.finished],
-        verdicts=verdicts,
+        verdicts=[(name, each) for name in models for each in verdicts(models[name].model)],
         pictures=pictures,
         measures=_rows([_with_untrained(folder.results()) for folder in folders.values()]),
         meaning=meaning,

@@ -25,7 +25,7 @@ from ucf_agents.runs.envs import collect_for, evaluation_envs, single_env
 DEPTHS = (0, 1, 3, 5, 9)
 
 _TIMED_DECISIONS = 100
-_FRESH_STEPS, _SAMPLED_STEPS = 2000, 300
+_FRESH_STEPS, _SAMPLED_STEPS, _SAMPLED_FRAMES = 2000, 300, 6
 
 
 def policy_scores(agent: DDQN, config: RunConfig, episodes: int) -> dict[str, float]:
@@ -53,6 +53,8 @@ def final_scores(
     scores |= _latent_scores(representation, config)
     if agent is None:
         return scores
+    if agent.diagnosis:
+        scores |= {"planner_ok": float(agent.diagnosis.ok), **agent.diagnosis.scores}
     scores |= policy_scores(agent, config, config.episodes)
     scores |= _baseline_scores(config)
     if "success" not in scores or "random_success" not in scores:  # some policy scored on the way
@@ -102,10 +104,8 @@ def figures(representation: Representation, config: RunConfig) -> dict[str, Figu
 
 def sample_frames(config: RunConfig) -> np.ndarray:
     """A few frames from along some random play."""
-    alone = config.changed({"num_envs": 1})
-    return collect_for(alone, _SAMPLED_STEPS, config.seed + 1).frames[1:][:: _SAMPLED_STEPS // 6][
-        :6
-    ]
+    frames = collect_for(config.changed({"num_envs": 1}), _SAMPLED_STEPS, config.seed + 1).frames
+    return frames[1 : _SAMPLED_STEPS : _SAMPLED_STEPS // _SAMPLED_FRAMES]
 
 
 def _latent_scores(trained: Representation, config: RunConfig) -> dict[str, float]:

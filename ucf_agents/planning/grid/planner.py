@@ -37,7 +37,8 @@ class GridPlan(NamedTuple):
 class GridPlanner:
     """Plans for every cell and pose at once, in images of any size with the model's cell size.
 
-    A plan is made once for a map and a goal, and is reused while they stay the same.
+    A plan is made once for a map and a goal, and is reused while they stay the same. If a
+    frame of that map does not show the agent, it is taken to be where its last action led.
 
     Args:
         model: The rules of the gridworld.
@@ -68,6 +69,8 @@ class GridPlanner:
             message = "The goal cannot be reached. `plan(...).reachable` tells for which frames."
             warnings.warn(message, UnreachableWarning, stacklevel=2)
         actions = np.array([solution.actions[at] for solution, at in starts], np.int64)
+        for solution, at in starts:
+            solution.last_acted_in = at
         actions += self.model.spaces.first_action
         return int(actions[0]) if single else actions
 
@@ -116,10 +119,14 @@ class GridPlanner:
         avoided = _cells("avoid", list(avoid), grid)
         goals = [None] * len(state.pose) if goal is None else self._goal_cells(goal, state)
         places = zip(state.pose.tolist(), (state.cell @ [grid[1], 1]).tolist(), strict=True)
-        solutions = [
-            self._solution(*each, avoided) for each in zip(state.kinds, goals, strict=True)
-        ]
-        return list(zip(solutions, places, strict=True)), single
+        hidden, starts = self._frames.maps_without_agent(), []
+        for row, (kinds, cell, at) in enumerate(zip(state.kinds, goals, places, strict=True)):
+            known = self._solutions.get(_key(hidden[row], cell, avoided)) if row in hidden else None
+            if known and known.last_acted_in:
+                starts.append((known, known.after(*known.last_acted_in)))
+            else:
+                starts.append((self._solution(kinds, cell, avoided), at))
+        return starts, single
 
     def _goal_cells(self, goal: Any, state: GridState) -> list[Any]:
         given, count, grid = as_numpy(goal), len(state.pose), state.kinds.shape[1:]
@@ -136,7 +143,7 @@ class GridPlanner:
         return list(cells * count if len(cells) == 1 else cells)
 
     def _solution(self, kinds: np.ndarray, goal: Any, avoid: tuple[Any, ...]) -> Solution:
-        key = (kinds.shape, kinds.tobytes(), goal, avoid)
+        key = _key(kinds, goal, avoid)
         if (solution := self._solutions.pop(key, None)) is None:
             targets = kinds == Kind.REWARDS if goal is None else _mask([goal], kinds.shape)
             avoided = _mask(avoid, kinds.shape)
@@ -145,6 +152,10 @@ class GridPlanner:
                 del self._solutions[next(iter(self._solutions))]
         self._solutions[key] = solution
         return solution
+
+
+def _key(kinds: np.ndarray, goal: Any, avoid: tuple[Any, ...]) -> tuple[Any, ...]:
+    return kinds.shape, kinds.tobytes(), goal, avoid
 
 
 def _cells(name: str, given: Any, grid: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:

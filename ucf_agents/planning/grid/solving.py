@@ -22,6 +22,8 @@ class Solution:
     """The best action, (poses, cells)."""
     values: np.ndarray
     """The value of that action, (poses, cells). It is 0 where no target can be reached."""
+    last_acted_in: tuple[int, int] | None = None
+    """The pose and the cell in which the planner last chose an action on this map."""
 
     def __init__(
         self,
@@ -75,12 +77,16 @@ class Solution:
         while self.values[pose, cell] and not self.targets[cell] and (pose, cell) not in visited:
             visited.add((pose, cell))
             actions.append(int(self.actions[pose, cell]))
-            moves, poses = self._branches[pose, actions[-1]].nonzero()
-            arrivals = self.arrivals[moves, cell]
-            best = self.values[poses, arrivals].argmax()
-            pose, cell = int(poses[best]), int(arrivals[best])
+            pose, cell = self.after(pose, cell)
             cells.append(cell)
         return actions, cells
+
+    def after(self, pose: int, cell: int) -> tuple[int, int]:
+        """The pose and the cell that the best action is meant to lead to."""
+        moves, poses = self._branches[pose, self.actions[pose, cell]].nonzero()
+        arrivals = self.arrivals[moves, cell]
+        best = self.values[poses, arrivals].argmax()
+        return int(poses[best]), int(arrivals[best])
 
     def _distances(self, costs: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """The steps to a target with the best of luck, (poses, cells)."""

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, softplus
 
 from ucf_agents.core.compute import Optimiser
 from ucf_agents.core.spaces import Spaces
@@ -17,6 +17,7 @@ _COLOURS, _COLOUR_GAIN = 24, 3
 _FRAMES, _STEPS = 6, 128
 _MISREAD, _IDLE_ANYWAY = 1e-3, 0.02
 _WIDENING_FROM, _WIDENING_WEIGHT = 0.3, 0.1
+_SEEING_WEIGHT = 0.5
 _TILES_AT_ONCE = 2**13
 
 
@@ -45,7 +46,7 @@ def tile_network(size: int, lattice: Lattice) -> nn.Module:
 
 @torch.no_grad()
 def judge(network: nn.Module, tiles: np.ndarray, spaces: Spaces) -> tuple[np.ndarray, np.ndarray]:
-    """How much each tile looks like the agent, and its kind."""
+    """How much each tile looks like the agent, which is above zero if it does, and its kind."""
     flat = tiles.reshape(-1, tiles.shape[-1])
     scores, kinds = np.empty(len(flat), np.float32), np.empty(len(flat), np.int8)
     for first in range(0, len(flat), _TILES_AT_ONCE):
@@ -101,7 +102,12 @@ class TileTrainer:
         frames, tiles = rng.choice(self._frames, _FRAMES), self._steps.tiles
         outputs = network(as_inputs(tiles[frames], self._steps.spaces)).flatten(1, 2)
         cells = torch.as_tensor(self._places[frames] @ [tiles.shape[2], 1])
-        loss = cross_entropy(outputs[..., 0], cells)
+        # The second and third terms make zero the line between the agent and all other tiles.
+        scores = outputs[..., 0]
+        own, others = scores.gather(1, cells[:, None]), scores.scatter(1, cells[:, None], 0)
+        loss = cross_entropy(scores, cells) + _SEEING_WEIGHT * (
+            softplus(-own).mean() + others.logsumexp(dim=1).mean()
+        )
         if not widens:
             return loss
         # Random play reaches the reward in few levels, but sees it in most. So a frame's best

@@ -25,17 +25,21 @@ class Tracker:
         if not self._catch_up(frames, spaces):
             self._last = frames.copy(), *model.judge(model.lattice.tiles(frames, spaces))
         assert self._last
-        return model.state_of(
-            *self._last[1:], functools.partial(self._tiles, frames, spaces)
-        ), single
+        tiles_at = functools.partial(self._tiles, frames, spaces)
+        return model.state_of(*self._last[1:], tiles_at), single
+
+    def maps_without_agent(self) -> dict[int, np.ndarray]:
+        """By their rows in the last batch, the maps in which no tile looks like the agent."""
+        assert self._last
+        _, scores, kinds = self._last
+        return {row: kinds[row] for row in np.flatnonzero(scores.max(axis=(1, 2)) < 0).tolist()}
 
     def _catch_up(self, frames: np.ndarray, spaces: Spaces) -> bool:
-        if not self._last or (self._last[0].shape, self._last[0].dtype) != (
-            frames.shape,
-            frames.dtype,
-        ):
+        if not self._last:
             return False
         (last, scores, kinds), lattice = self._last, self._model.lattice
+        if (last.shape, last.dtype) != (frames.shape, frames.dtype):
+            return False
         changed = np.flatnonzero(frames != last)
         if len(changed) > _WORTH_IT_BELOW * frames.size:
             return False
