@@ -58,7 +58,7 @@ def lake(**options):
 
 
 def lake_success(env, limit, choose):
-    """The exact chance of reaching the goal. `choose` gets values by cell, last action and action."""
+    """The exact chance of reaching the goal. `choose` gets (cells, last actions, actions)."""
     table = env.unwrapped.P
     chances, rewards = np.zeros((len(table), 4, len(table))), np.zeros((len(table), 4))
     for cell, action in itertools.product(table, range(4)):

@@ -10,8 +10,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecTransposeImage
 
-from ucf_agents import LatentPlanner, collect, load_agent, load_representation
-from ucf_agents.integrations.minari import from_minari, to_minari
+from ucf_agents import LatentPlanner, load_agent, load_representation
 from ucf_agents.integrations.sb3 import FrozenEncoder, LatentObservation, VecEnvAdapter
 
 MAZE = "UCF/RandomMaze-v0"
@@ -89,14 +88,3 @@ def test_evaluate_policy_takes_our_agent_and_planner(wrap):
     for policy in (agent, LatentPlanner(agent)):
         envs = wrap(DummyVecEnv([lambda: Monitor(gym.make("UCF/Catcher-v0"))] * 2))
         assert evaluate_policy(policy, envs, n_eval_episodes=6)[0] == 1
-
-
-def test_minari_round_trip_loses_nothing(tmp_path, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
-    data = collect(gym.make_vec(MAZE, 3, random_start=True), 400)
-    to_minari(data, "maze/random-v0")
-    back = from_minari("maze/random-v0")
-    assert (back.env_id, back.spaces) == (MAZE, data.spaces)
-    for name in ("frames", "actions", "rewards", "terminated", "truncated", "episode_lengths"):
-        assert np.array_equal(getattr(back, name), getattr(data, name))
-        assert getattr(back, name).dtype == getattr(data, name).dtype

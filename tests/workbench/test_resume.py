@@ -1,10 +1,13 @@
 """Real processes, really killed, end with the weights of a run that nobody disturbed."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
 from ucf_agents.runs.folder import RunFolder
@@ -121,3 +124,24 @@ def test_a_run_that_restarts_resumes_exactly_and_counts_every_attempt(ucf, tiny,
     run = RunFolder("run")
     assert (run.results()["latent_ok"], run.results()["restarts"]) == (0, 2)
     assert run.metrics("pretrain")[-1]["update"] == 3 * 40
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_parallel_sweep_leaves_no_process_and_resumes_exactly(
+    ucf, tiny, finished_run, tmp_path, number
+):
+    command = ["sweep", "--config", str(tiny), "--seeds", "0", "1", "--out", "sweep"]
+    process = psutil.Popen(
+        [sys.executable, "-m", "ucf_agents", *command, "--workers", "2"], start_new_session=True
+    )
+    while process.poll() is None and not (tmp_path / "sweep/default/seed-0/metrics.jsonl").exists():
+        time.sleep(0.005)
+    workers = process.children(recursive=True)
+    # A terminal sends Ctrl-C to every process of the group, and a scheduler may signal only ours.
+    (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+    assert (process.wait(60), len(workers) >= 2) == (128 + number, True)
+    left = psutil.wait_procs(workers, timeout=3)[1]
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in left)
+    assert (tmp_path / "sweep/default/seed-0/checkpoint.json").exists()
+    assert ucf(*command, "--workers", 1)[0] == 0
+    assert outcome(tmp_path / "sweep/default/seed-0") == outcome(finished_run)

@@ -56,7 +56,7 @@ def draw_grid_plan(
     plan: GridPlan = planner.plan(observation, goal=goal, avoid=avoid)
     nearness = np.log(np.where(plan.values > 0, plan.values, np.nan))
     show_image(panels[2], nearness, "values: brighter is nearer", extent=cells, cmap="viridis")
-    panels[2].set_facecolor(_KIND_COLOURS[Kind.BLOCKS - 1])
+    panels[2].set_facecolor(_KIND_COLOURS[Kind.FREE])
     way = f"a path of {len(plan.actions):,} steps" if plan.reachable else "no way to the goal"
     panels[0].set_title(f"the world, and {way}")
     columns, rows = plan.cells.T[::-1] + 0.5

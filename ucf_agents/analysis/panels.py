@@ -61,7 +61,7 @@ class Scene:
         if not is_single(env):
             raise ValueError("This picture needs a single env. Make it with gym.make.")
         if observation is None and world_of(env):
-            observation = env.unwrapped.draw(env.unwrapped.get_state())  # type: ignore[attr-defined]
+            observation = env.unwrapped.draw(env.unwrapped.get_state())
         wandered = wander(env)
         if observation is None and wandered is not None:
             observation = wandered[0]

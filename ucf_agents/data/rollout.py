@@ -66,10 +66,10 @@ def require_every_row(envs: Any, observations: np.ndarray) -> None:
 
 
 class Rollout:
-    def __init__(self, env: AnyEnv, seed: int) -> None:
+    def __init__(self, env: Any, seed: int) -> None:
         self.is_single = is_single(env)
-        self._env: Any = env
-        self.count: int = 1 if self.is_single else self._env.num_envs
+        self._env = env
+        self.count: int = 1 if self.is_single else env.num_envs
         self._mode = autoreset_mode(env)
         self._resetting = np.zeros(self.count, bool)
         with warnings.catch_warnings():

@@ -50,8 +50,8 @@ def load(source: PathLike, env: str | None, changes: Changes, device: str) -> Lo
 def verdicts(model: DDQN | Representation | GridPlanner) -> list[Diagnosis]:
     if isinstance(model, GridPlanner):
         return [model.model.diagnosis]
-    parts = [model.representation, model] if isinstance(model, DDQN) else [model]
-    return [part.diagnosis for part in parts if part.diagnosis]
+    own = model.diagnosis if isinstance(model, DDQN) else None
+    return [each for each in (representation_of(model).diagnosis, own) if each]
 
 
 def representation_of(model: DDQN | Representation) -> Representation:

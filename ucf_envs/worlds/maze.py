@@ -1,7 +1,7 @@
 """Movement, distractors and drawing that both mazes share."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ MAX_DISTRACTORS = 16
 
 
 class Maze(World):
-    step_limit = 50
+    step_limit: ClassVar[int | None] = 50
 
     def __init__(self, size: int, distractors: int, fields: list[tuple[Any, ...]]) -> None:
         self.size = size

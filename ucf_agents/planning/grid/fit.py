@@ -112,6 +112,6 @@ def _fit(data: Transitions, steps: Steps, updates: int, rng: np.random.Generator
     turning = (poses[steps.before], steps.actions, poses[steps.after])
     turns = counted((count, size[1], count), explained & (seen >= 0), *turning)
     chances = without_noise(tried, idle), without_noise(turns, np.eye(count)[:, None])
-    rules, unchecked = Rules(moves, *chances, *of_rewards(steps)), GridDiagnosis((), {})
+    rules, unchecked = Rules._make((moves, *chances, *of_rewards(steps))), GridDiagnosis((), {})
     learned = (steps.spaces, steps.lattice, network, looks, look_poses, rules)
     return GridModel(*learned, data.env_id, data.env_options, unchecked)

@@ -72,7 +72,7 @@ def find_lattice(data: Transitions, cell: float | None) -> Lattice | None:
     edges, (height, width, _) = _edges_of_changes(data), data.spaces.image
     if cell is None and (cell := _period(edges, height, width)) is None:
         return None
-    top, left = (_offset(*pair, cell) for pair in (edges[:2], edges[2:]))
+    top, left = (_offset(edges[axis], edges[axis + 1], cell) for axis in (0, 2))
     return Lattice(float(cell), top, left)
 
 
@@ -84,7 +84,8 @@ def _edges_of_changes(data: Transitions) -> list[np.ndarray]:
     counts = [np.zeros(length + 1) for length in (height, height, width, width)]
     for part in np.array_split(starts[:: len(starts) // count + 1], 20):
         changed = as_images(data.frames[part] != data.frames[part + 1], data.spaces).any(axis=1)
-        for axis, lines in enumerate((changed.any(axis=2), changed.any(axis=1))):
+        for axis in range(2):
+            lines = np.any(changed, axis=2 - axis)
             jumps = np.diff(lines.astype(np.int8), prepend=0, append=0)
             counts[2 * axis] += (jumps > 0).sum(axis=0)
             counts[2 * axis + 1] += (jumps < 0).sum(axis=0)

@@ -136,14 +136,14 @@ def load_grid_model(source: PathLike) -> GridModel:
         lattice = Lattice(**{name: float(value) for name, value in tree["lattice"].items()})
         network = tile_network(looks.shape[1], lattice).requires_grad_(False)
         network.load_state_dict(tree["network"])
-        rules = {k: v.numpy() if torch.is_tensor(v) else v for k, v in tree["rules"].items()}
+        rules = [tree["rules"][name] for name in Rules._fields]
         model = GridModel(
             Spaces(**tree["spaces"]).require_images(),
             lattice,
             network,
             looks,
             tree["look_poses"].numpy(),
-            Rules(**rules),
+            Rules._make(each.numpy() if torch.is_tensor(each) else each for each in rules),
             tree["env_id"],
             dict(tree["env_options"]),
             GridDiagnosis(**verdict | {"problems": tuple(verdict["problems"])}),

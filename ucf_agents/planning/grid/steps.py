@@ -74,7 +74,7 @@ def _distinct_tiles(
             (part[1:] != part[:-1]).reshape(len(part) - 1, -1).any(1)
         )
     kept, shape = np.flatnonzero(is_new), pixel_indices(lattice, spaces).shape
-    needed = len(kept) * np.prod(shape) * frames.itemsize
+    needed = len(kept) * int(np.prod(shape)) * frames.itemsize
     require_memory(needed, f"Cutting {len(kept):,} frames into tiles", "Use fewer steps.")
     tiles = np.empty((len(kept), *shape), frames.dtype)
     for row, frame in enumerate(kept):

@@ -1,0 +1,59 @@
+import dataclasses
+
+import gymnasium as gym
+import minari
+import numpy as np
+import pytest
+
+from ucf_agents import collect
+from ucf_agents.integrations.minari import from_minari, to_minari
+
+MAZE = "UCF/RandomMaze-v0"
+
+
+@pytest.fixture(autouse=True)
+def own_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+
+
+@pytest.fixture(scope="module")
+def data():
+    return collect(gym.make_vec(MAZE, 3, size=6, random_start=True), 200)
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.float32, np.float64, np.int64, np.uint16, bool])
+def test_a_round_trip_loses_nothing(data, kind):
+    data = dataclasses.replace(data, frames=data.frames.astype(kind))
+    to_minari(data, "maze/random-v0")
+    back = from_minari("maze/random-v0")
+    assert (back.env_id, back.env_options, back.spaces) == (MAZE, data.env_options, data.spaces)
+    for name in ("frames", "actions", "rewards", "terminated", "truncated", "episode_lengths"):
+        assert np.array_equal(getattr(back, name), getattr(data, name))
+        assert getattr(back, name).dtype == getattr(data, name).dtype
+
+
+def test_minari_gets_an_end_on_every_episode_and_can_make_the_env(data):
+    to_minari(data, "maze/random-v0")
+    dataset = minari.load_dataset("maze/random-v0")
+    assert all(each.terminations[-1] or each.truncations[-1] for each in dataset.iterate_episodes())
+    assert dataset.recover_environment().observation_space.shape == (36, 36, 1)
+
+
+def test_a_bad_or_taken_id_leaves_the_store_as_it_was(data):
+    to_minari(data, "maze/random-v0")
+    for name, message in (("maze/random", "version"), ("maze/random-v0", "already has")):
+        with pytest.raises(ValueError, match=message):
+            to_minari(data, name)
+    assert list(minari.list_local_datasets()) == ["maze/random-v0"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # Minari asks for an author and a link
+def test_a_dataset_of_minaris_own_collector_knows_its_env():
+    env = minari.DataCollector(gym.make(MAZE, size=6, max_episode_steps=2), jpeg_encoding=False)
+    first, _ = env.reset(seed=0)
+    for action in (0, 1):
+        env.step(action)
+    env.create_dataset("maze/theirs-v0")
+    data = from_minari("maze/theirs-v0")
+    assert (data.env_id, data.env_options["size"]) == (MAZE, 6)
+    assert np.array_equal(data.frames[0], first)

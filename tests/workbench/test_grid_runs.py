@@ -1,0 +1,39 @@
+import json
+
+import imageio.v3 as imageio
+import numpy as np
+
+from ucf_agents import GridPlanner, evaluate, load_grid_model
+
+LARGE_MAZE = "UCF/LargeMaze-v0"
+
+
+def test_the_grid_learner_is_swept_evaluated_and_reported(ucf, tmp_path):
+    small = ("--env", LARGE_MAZE, "--env-options", "size=12", "--episodes", 10)
+    assert ucf("train", "--learner", "grid", *small, "--out", "run")[1].startswith("The grid model")
+    assert ucf("train", "--out", "run", "--resume")[0] == 0
+    larger = ("--env-options", "size=20", "style=corridors", "--episodes", 5, "--json")
+    results = json.loads(ucf("evaluate", "run", *larger)[1])
+    assert (results["planner_success"], results["planner_return"]) == (1, results["optimal_return"])
+
+    vary = ("--vary", "grid.updates=1,300", "--seeds", 0, "--workers", 1)
+    ucf("sweep", "--learner", "grid", *small, *vary, "--out", "sweep")
+    runs = map(json.loads, (tmp_path / "sweep/runs.jsonl").read_text().splitlines())
+    assert [run["results"].get("planner_success") == 1 for run in runs] == [False, True]
+
+    assert ucf("report", "run", "--out", "page.html")[0] == 0
+    assert "planner_success" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_settings_of_the_other_learner_are_refused(ucf):
+    assert "--learner grid" in ucf("train", "--grid.cell", 6, "--out", "a")[2]
+    assert (
+        "no pretraining" in ucf("train", "--learner", "grid", "--agent.steps", 9, "--out", "a")[2]
+    )
+
+
+def test_the_bundled_grid_model_solves_large_mazes_and_can_be_watched(ucf):
+    planner = GridPlanner(load_grid_model("large-maze"))
+    assert evaluate(planner, LARGE_MAZE, 5, style="corridors", random_key=True).success == 1
+    assert ucf("watch", "large-maze", "--gif", "play.gif", "--frames", 2)[0] == 0
+    assert not np.array_equal(*imageio.imread("play.gif"))
