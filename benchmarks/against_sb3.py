@@ -1,13 +1,14 @@
-"""Our pipeline beside Stable-Baselines3's DQN and PPO: success against time and env steps.
+"""Our two learners beside Stable-Baselines3's DQN and PPO: success against time and env steps.
 
 Every run has one core, one thread, the same natively batched mazes and the same held-out test
-mazes. Two run at once. The clock includes our pretraining, and stops during evaluations. In the
-comparison, the baselines get as long as our slowest run took.
+mazes. Two run at once. The clock includes our collecting, pretraining and fitting, and stops during
+evaluations.
 
     python benchmarks/against_sb3.py tune      # the candidates not yet tried, on a seed apart
-    python benchmarks/against_sb3.py compare   # the best DQN, the best PPO and ours, on three seeds
+    python benchmarks/against_sb3.py compare   # the best DQN, the best PPO and ours, three seeds
 """
 
+import itertools
 import json
 import sys
 import time
@@ -21,14 +22,14 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
-from ucf_agents import DDQN, LatentPlanner, collect, evaluate, pretrain
+from ucf_agents import DDQN, GridPlanner, LatentPlanner, collect, evaluate, fit_grid_model, pretrain
 from ucf_agents.integrations.sb3 import VecEnvAdapter
 
 MAZE = "UCF/RandomMaze-v0"
 RESULTS = Path(__file__).parent / "results"
 TUNING = RESULTS / "sb3-tuning.jsonl"
 TUNING_SEED, TUNING_SECONDS, SECONDS_BETWEEN_TESTS = 100, 100, 10
-PRETRAINING_STEPS = 20_000
+RACE_SECONDS, PRETRAINING_STEPS, GRID_STEPS = 240, 20_000, 5000
 
 
 class TileCnn(BaseFeaturesExtractor):
@@ -134,16 +135,24 @@ def ours(seed):
     torch.set_num_threads(1)
     curve = Curve()
     data = collect(gym.make_vec(MAZE, 32, random_start=True), PRETRAINING_STEPS, seed)
-    envs = gym.make_vec(MAZE, 64)
+    envs = gym.make_vec(MAZE, 256)
     agent = DDQN(pretrain(data, seed=seed, device="cpu"), envs.single_action_space, seed)
     agent.remember(data)
 
     def test(record):
-        if agent.env_steps < 30_000 or agent.env_steps // 5000 % 2 == 0:
+        if agent.env_steps < 30_000 or agent.env_steps // 5000 % 4 == 0:
             curve.test(len(data) + agent.env_steps, greedy=agent, planner=LatentPlanner(agent))
 
     agent.learn(envs, callback=test)
-    return {"arm": "ucf-gym", "seed": seed, "curve": curve.points}
+    return {"arm": "DDQN with planning", "seed": seed, "curve": curve.points}
+
+
+def grid(seed):
+    torch.set_num_threads(1)
+    curve = Curve()
+    data = collect(gym.make_vec(MAZE, 32, random_start=True), GRID_STEPS, seed)
+    curve.test(len(data), greedy=GridPlanner(fit_grid_model(data, seed)))
+    return {"arm": "grid planner", "seed": seed, "curve": curve.points}
 
 
 def tuned():
@@ -169,10 +178,9 @@ def main(stage):
         names = [name for name in CANDIDATES if all(run["arm"] != name for run in runs)]
         jobs = [joblib.delayed(theirs)(name, TUNING_SEED, TUNING_SECONDS) for name in names]
     else:
-        runs = run_all(joblib.delayed(ours)(seed) for seed in range(3))
-        seconds = max(run["curve"][-1]["seconds"] for run in runs)
-        best = [best_tuned("DQN"), best_tuned("PPO")]
-        jobs = [joblib.delayed(theirs)(name, seed, seconds) for seed in range(3) for name in best]
+        runs = run_all(joblib.delayed(each)(seed) for each in (grid, ours) for seed in range(3))
+        best = itertools.product([best_tuned("PPO"), best_tuned("DQN")], range(3))
+        jobs = [joblib.delayed(theirs)(name, seed, RACE_SECONDS) for name, seed in best]
     runs += run_all(jobs)
     path = TUNING if stage == "tune" else RESULTS / "sb3.jsonl"
     path.write_text("".join(json.dumps(run) + "\n" for run in runs))

@@ -1,39 +1,40 @@
 """Pretrain on someone else's env, a MiniGrid room in RGB, and ask how well zc finds the agent."""
 
 import gymnasium as gym
-import numpy as np
 import torch
 import tyro
 from minigrid.wrappers import ImgObsWrapper, RGBImgObsWrapper
 
-from ucf_agents import collect, pretrain
-from ucf_agents.analysis import position_r2, share
+from ucf_agents import analysis, collect, pretrain
 
 
-def every_pose(env):
-    """An observation for each position and heading. The truth is for measuring only."""
-    room = env.unwrapped
-    poses = [(x, y, heading) for x in range(1, 7) for y in range(1, 7) for heading in range(4)]
-    frames = []
-    for x, y, heading in poses:
-        room.agent_pos, room.agent_dir = (x, y), heading
-        frames.append(room.get_frame(highlight=room.highlight, tile_size=6))
-    return np.array(frames), np.array(poses)
+def main(steps: int = 10_000, updates: int = 2000, seed: int = 0, lit: bool = False):
+    """It needs the minigrid extra.
 
-
-def main(steps: int = 10_000, updates: int = 1500, seed: int = 0):
-    """Needs the minigrid extra."""
+    Args:
+        steps: The random steps to learn from.
+        updates: The updates of the encoder.
+        seed: The seed of the data and the weights.
+        lit: Light up the field of view, which is a second, larger thing that the agent moves.
+    """
     torch.set_num_threads(1)
-    # Without the lit field of view, which is a second, larger thing that the agent moves.
-    room = gym.make("MiniGrid-Empty-8x8-v0", agent_start_pos=None, max_steps=50, highlight=False)
+    room = gym.make("MiniGrid-Empty-8x8-v0", agent_start_pos=None, max_steps=50, highlight=lit)
     env = ImgObsWrapper(RGBImgObsWrapper(room, tile_size=6))
-    representation = pretrain(collect(env, steps, seed), seed=seed, steps=updates, progress=True)
+    data = collect(env, steps, seed)
+    representation = pretrain(data, seed=seed, steps=updates, progress=True)
+    print(representation.diagnosis)
 
-    frames, poses = every_pose(env)
-    zc = representation.encode(frames).controllable
-    print(f"position R² of zc:      {position_r2(zc, poses[:, :2]):.3f}")
-    print(f"position's share of zc: {share(zc, poses[:, :2]):.3f}")
-    print(f"heading's share of zc:  {share(zc, poses[:, 2]):.3f}")
+    def truth(env, _):  # for measuring only
+        return {"controllable": env.unwrapped.agent_pos}
+
+    probe = analysis.probe(env, min(steps, 2000), factors=truth)
+    for name, each in (
+        ("learned", representation),
+        ("untrained", pretrain(data, seed=seed, steps=0)),
+    ):
+        scores = analysis.measure(each, probe)
+        r2, share = scores["position_r2"], scores["controllable_share"]
+        print(f"{name:<10} position R² of zc: {r2:.3f}   position's share of zc: {share:.3f}")
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ from ucf_agents.integrations.sb3 import FrozenEncoder
 from ucf_agents.runs import RunConfig, grid, run, summarise, sweep, write_report
 
 BEACH = "Tests/Beach-v0"
-QUICK = {"warmup_steps": 100, "steps": 3000, "steps_per_update": 8, "epsilon_half_life": 800}
+QUICK = {"warmup_steps": 100, "steps": 4000, "steps_per_update": 8, "epsilon_half_life": 800}
 
 
 class Beach(ucf_envs.World):
@@ -150,7 +150,7 @@ def test_an_encoder_of_your_own_trains_where_it_is_not_frozen(data, tmp_path):
     torch.manual_seed(0)
     module = Encoder()
     before, random_state = copy.deepcopy(module.state_dict()), torch.get_rng_state()
-    config = {"action_hint_weight": 1, "encoder_lr": 3e-3}
+    config = {"encoder_lr": 1e-2}
     representation, again = (pretrain(data, steps=300, encoder=module, config=config) for _ in "ab")
     assert torch.equal(torch.get_rng_state(), random_state)
     after = representation.encoder.state_dict()

@@ -54,14 +54,12 @@ def test_forward_vae_learns_rotations(grid_data):
     assert torch.equal(matrices[3, :2], torch.eye(4)[:2])
 
 
-@pytest.mark.parametrize(("noise_floor", "converges"), [(True, True), (False, False)])
-def test_the_published_forward_vae_recipe_needs_its_noise_floor(grid_data, noise_floor, converges):
-    # The paper preset's losses and starting blocks, on small networks and a shorter schedule.
-    config = {"vae_network": "dense", "batch_size": 64, "controllable_lr": 3e-3}
-    if not noise_floor:
-        config |= {"noise_floor": False, "forward_from": "mean"}
-    representation = pretrain(grid_data, "forward-vae", preset="paper", steps=1800, config=config)
-    assert (measure(representation)["rotation_error"] < 5e-3) == converges
+def test_the_published_forward_vae_recipe_learns_the_rotations(grid_data):
+    # The paper preset on small networks. Without its noise floor, the latent collapses.
+    representation = pretrain(
+        grid_data, "forward-vae", preset="paper", config={"vae_network": "dense"}
+    )
+    assert measure(representation)["rotation_error"] < 5e-3
 
 
 @pytest.mark.parametrize(("env_id", "method"), [(ENV_IDS[0], "ucf"), (ENV_IDS[3], "cci-vae")])

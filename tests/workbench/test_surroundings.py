@@ -71,7 +71,7 @@ def test_an_update_on_huge_images_is_refused_up_front(limit_memory):
     episode = {"observations": frames, "truncated": [False] * 4, **steps}
     data = Transitions.from_episodes([episode], gym.spaces.Discrete(2))
     limit_memory(10**9, 0)
-    with pytest.raises(ValueError, match=r"1024×1024.*Lower batch_size"):
+    with pytest.raises(ValueError, match=r"1024, 1024.*Lower batch_size"):
         pretrain(data, steps=1)
 
 

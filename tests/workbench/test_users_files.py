@@ -116,8 +116,7 @@ def test_resuming_knows_a_dataset_by_its_content(ucf, tiny, tmp_path, monkeypatc
     for seed, folder in enumerate(("data", "elsewhere/data")):
         ucf("collect", "--steps", 300, "--env-options", "size=5", "--seed", seed, "--out", folder)
     command = (*PRETRAIN, "--config", tiny, "--out", tmp_path / "run", "--resume", "--data")
-    with pytest.warns(UserWarning, match="holds no run to resume"):
-        assert ucf(*command, "data")[0] == 0
+    assert "holds no run to resume" in ucf(*command, "data")[2]
     monkeypatch.chdir("elsewhere")
     assert "does not hold what that held" in ucf(*command, "data")[2]
     shutil.move(tmp_path / "data", "moved")
@@ -151,5 +150,5 @@ def test_a_full_disk_names_the_file_and_leaves_none(ucf, finished_run, monkeypat
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 def test_a_report_on_a_folder_whose_name_is_not_utf_8(ucf, finished_run):
     shutil.copytree(finished_run, name := os.fsdecode(b"caf\xe9"))
-    assert ucf("report", name)[0] == 0
+    assert ucf("report", name)[::2] == (0, "")
     assert ">caf" in Path("report.html").read_text(encoding="utf-8")

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 import safetensors
 import safetensors.numpy
-import safetensors.torch
 import torch
 
 from ucf_agents.core.files import PathLike, commit, write_json, writing
@@ -114,12 +113,13 @@ def load(folder: PathLike, kind: str) -> dict[str, Any]:
         if _checksum(path) != manifest["sha256"]:
             raise FormatError(f"{path} is damaged: its checksum differs. Copy it again.")
         tree: dict[str, Any] = manifest["content"]
-        for name, tensor in safetensors.torch.load_file(path).items():
+        # The loader for torch refuses a path that is not UTF-8.
+        for name, array in safetensors.numpy.load_file(path).items():
             *branches, leaf = name.split("/")
             node = tree
             for branch in branches:
                 node = node[branch]
-            node[leaf] = tensor.clone()  # the file is mapped, and a later save removes it
+            node[leaf] = torch.from_numpy(array)
         return tree
 
 

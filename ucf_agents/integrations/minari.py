@@ -37,7 +37,8 @@ def to_minari(data: Transitions, dataset_id: str) -> None:
     """
     require_new_id(dataset_id)
     frames, spaces = data.frames, data.spaces
-    low, high = (0, 255) if frames.dtype == np.uint8 else (frames.min().item(), frames.max().item())
+    plain: Any = float if frames.dtype.kind == "f" else int
+    low, high = (0, 255) if frames.dtype == np.uint8 else map(plain, (frames.min(), frames.max()))
     buffers, cut_off = [], []
     for number, episode in enumerate(data.episodes()):
         terminated, truncated = episode["terminated"], episode["truncated"].copy()

@@ -51,6 +51,8 @@ _VAE_FAST = {"updates": 3000, "batch_size": 64}
 class LoopConfig(Settings):
     """The settings that the training loop reads."""
 
+    with_own_encoder: ClassVar[ByPreset] = {}
+
     updates: int = setting(4000, "The number of updates of the encoder.")
     dynamics_updates: int = setting(
         2000, "The number of further updates of the predictors, with the encoder frozen."
@@ -128,6 +130,10 @@ class UCFConfig(SplitConfig):
             "action_hint_weight": 0,
         },
         "short": _SPLIT_SHORT | {"uncontrollable_lr": 5e-5},
+    }
+    # Another encoder has no head that weighs the evidence, so the losses tie zc to the actions.
+    with_own_encoder: ClassVar[ByPreset] = {
+        "fast": {"control_loss": "inverse", "action_hint_weight": 1}
     }
 
     uncontrollable_head: Literal["map", "tiles", "linear", "paper"] = setting(

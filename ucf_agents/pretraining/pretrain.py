@@ -7,7 +7,7 @@ from torch import nn
 from tqdm import tqdm
 
 from ucf_agents.core.compute import Device, Record
-from ucf_agents.core.settings import Changes
+from ucf_agents.core.settings import Changes, Settings
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.configs import MethodConfig
 from ucf_agents.pretraining.loop import DivergedError, Pretrainer
@@ -45,12 +45,16 @@ def pretrain(
         config: A dict of changes to the preset, or a whole config that replaces it.
         encoder: A module of your own, from images of shape (batch, channels, height, width) in
             0..1 to a pair (zc, zu), each (batch, n). A copy of it is trained, in which parameters
-            that are frozen stay frozen.
+            that are frozen stay frozen. The "fast" preset of "ucf" then shapes zc by inverse
+            prediction and the action hint.
         device: "auto" takes CUDA if there is any, and otherwise the CPU.
         progress: Show a progress bar.
         callback: A function that gets the representation and the losses every 100 updates.
     """
     settings = config_for(data, method, preset, config)
+    if encoder is not None and not isinstance(config, Settings):
+        changes = {**settings.with_own_encoder.get(preset, {}), **(config or {})}
+        settings = config_for(data, method, preset, changes)
     if steps is not None:
         steps = integer("steps", steps, 0, 2**40)
         further = settings.dynamics_updates * steps // (settings.updates or 1)
