@@ -6,28 +6,29 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from recording import RESULTS, recorded
 
 from ucf_agents.runs.scoring import DEPTHS
 from ucf_agents.runs.summary import Statistics
 
-ROOT = Path(__file__).parent.parent
-RESULTS, PAGE = ROOT / "benchmarks" / "results", ROOT / "docs" / "results.md"
+PAGE = Path(__file__).parent.parent / "docs" / "results.md"
 # <!-- FUNCTION ARGUMENT... --> is followed by the table that the function makes.
 MARKED = re.compile(r"(<!-- ([a-z_]+) ?(.*?) -->\n)(?:\|.*\n)*")
 
 
 def runs_by_arm(name):
     arms = {}
-    for line in (RESULTS / f"{name}.jsonl").read_text().splitlines():
-        run = json.loads(line)
+    for run in recorded(name):
         arms.setdefault(run["arm"], []).append(run)
+    if not arms:
+        sys.exit(f"There are no results for {name}. Run its command first.")
     return arms
 
 
 def number(value):
     if value and not 1e-3 <= abs(value) < 1e7:
         return f"{value:.1e}"
-    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.3f}"
+    return f"{value:,.0f}" if abs(value) >= 10 or isinstance(value, int) else f"{value:.3f}"
 
 
 def with_interval(values):
@@ -42,18 +43,52 @@ def values_of(runs, measure):
     return [run["results"][measure] for run in runs if measure in run["results"]]
 
 
-def means(name, *measures):
+def listed(values):
+    return ", ".join(map(number, values)) or "–"
+
+
+def span(values):
+    ends = map(number, (min(values), max(values)) if values else ())
+    return " to ".join(dict.fromkeys(ends)) or "–"
+
+
+def by_arm(summary, name, measures):
     yield ["arm", "seeds", *measures]
     for arm, runs in runs_by_arm(name).items():
-        failed = sum(bool(run["error"]) for run in runs)
-        seeds = f"{len(runs)} ({failed} failed)" if failed else len(runs)
-        yield [arm, seeds, *(with_interval(values_of(runs, measure)) for measure in measures)]
+        failed = sum(bool(run.get("error")) for run in runs)
+        cells = [summary(values_of(runs, each)) + untrained(runs, each) for each in measures]
+        yield [arm, f"{len(runs)} ({failed} failed)" if failed else len(runs), *cells]
+
+
+def untrained(runs, measure):
+    values = values_of(runs, f"untrained_{measure}")
+    return f" *({number(np.mean(values))})*" if values else ""
+
+
+def means(name, *measures):
+    return by_arm(with_interval, name, measures)
 
 
 def each_seed(name, *measures):
-    yield ["arm", *measures]
-    for arm, runs in runs_by_arm(name).items():
-        yield [arm, *(", ".join(map(number, values_of(runs, each))) or "–" for each in measures)]
+    return by_arm(listed, name, measures)
+
+
+def ranges(name, *measures):
+    return by_arm(span, name, measures)
+
+
+def verdicts(*names):
+    yield ["world", "seeds", "passed the diagnosis", "restarts in all", "seconds a seed"]
+    for name in names:
+        for arm, runs in runs_by_arm(name).items():
+            counts = (int(sum(values_of(runs, each))) for each in ("latent_ok", "restarts"))
+            yield [arm, len(runs), *counts, number(np.mean(values_of(runs, "seconds")))]
+
+
+def against_release(stage):
+    runs = recorded(f"release-{stage}")
+    yield list(runs[0])
+    yield from (run.values() for run in runs)
 
 
 def bundled(name):
@@ -75,22 +110,25 @@ def bundled_models():
         "catcher": "success planner_success controllable_share uncontrollable_share",
         "quadruple-maze": "controllable_share uncontrollable_share",
         "cyclic-gridworld": "rotation_error determinant_drift rollout_accuracy",
+        "large-maze": "planner_success random_success planner_return optimal_return",
     }
     yield ["model", "measures"]
     for name, measures in shown.items():
-        yield [name, ", ".join(f"{each} {bundled(name)[each]:.4g}" for each in measures.split())]
+        run = {"results": bundled(name)}
+        cells = (f"{m} {run['results'][m]:.4g}{untrained([run], m)}" for m in measures.split())
+        yield [name, ", ".join(cells)]
 
 
 def first_reaching(curve, level, unit):
     reached = (point for point in curve if point.get("planner_success", point["success"]) >= level)
-    return next((f"{point[unit]:,.0f}" for point in reached), "never")
+    return next((f"{point[unit]:,}" for point in reached), "never")
 
 
 def race(name):
-    yield ["agent", "seconds to 95%", "env steps to 95%", "env steps to 99%", "last success"]
+    yield ["agent", "seconds to 95%", "to 99%", "env steps to 95%", "to 99%", "last success"]
     for arm, runs in runs_by_arm(name).items():
         curves = [run["curve"] for run in runs]
-        goals = ((0.95, "seconds"), (0.95, "env_steps"), (0.99, "env_steps"))
+        goals = [(level, unit) for unit in ("seconds", "env_steps") for level in (0.95, 0.99)]
         cells = (" / ".join(first_reaching(curve, *goal) for curve in curves) for goal in goals)
         last = (curve[-1].get("planner_success", curve[-1]["success"]) for curve in curves)
         yield [arm, *cells, " / ".join(map(number, last))]
@@ -112,7 +150,8 @@ def scaling():
         yield [name, usual[name], tenfold[name], f"{np.divide(tenfold[name], usual[name]):.1f}"]
 
 
-TABLES = (means, each_seed, depths, bundled_models, race, env_speed, scaling)
+TABLES = (means, each_seed, ranges, verdicts, against_release, depths, bundled_models, race)
+TABLES += (env_speed, scaling)
 
 
 def filled(match):

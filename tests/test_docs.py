@@ -94,6 +94,12 @@ def test_the_reference_matches_the_docstrings():
     subprocess.run([sys.executable, ROOT / "docs/make_reference.py", "--check"], check=True)
 
 
+def test_the_example_of_large_mazes(capsys, monkeypatch, tmp_path):
+    output = run_example("large_mazes.py", capsys, monkeypatch, "--size", 40, "--out", tmp_path)
+    assert "planner  solves 100%" in output
+    assert imageio.imread(tmp_path / "plan.png").std() > 10
+
+
 def test_the_demo(capsys, monkeypatch, tmp_path):
     output = run_example("pretrain_then_dqn.py", capsys, monkeypatch, "--quick", "--out", tmp_path)
     assert re.search(r"random .*\nDDQN .*\nDDQN with planning .*\noptimal +100.0% +0.1\d\d", output)
@@ -107,7 +113,7 @@ def test_the_demo(capsys, monkeypatch, tmp_path):
     [
         ("own_loop.py", "--steps 1200", r"success with planning: \d"),
         ("sb3_ppo.py", "--steps 1000", r"PPO catches \d"),
-        ("minigrid_room.py", "--steps 200 --updates 5", r"position R² of zc: +\d"),
+        ("minigrid_room.py", "--steps 200 --updates 5", r"(?s)learned +position R² of zc: \d.*untrained"),
         (
             "pretrained_features.py",
             "--steps 250 --learning-steps 1100",

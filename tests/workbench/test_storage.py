@@ -12,7 +12,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ucf_agents import LatentPlanner, load_agent, load_representation, load_transitions
+from ucf_agents import GridPlanner, LatentPlanner, load_grid_model, load_agent, load_representation, load_transitions
 from ucf_agents.core.storage import VERSIONS, FormatError
 from ucf_agents.runs.folder import RunFolder
 
@@ -67,8 +67,9 @@ def test_version_1_models_and_data_still_give_the_same_numbers():
     assert np.allclose(torch.cat(latent, dim=1), expected["latents"], atol=1e-4)
 
 
-def test_a_version_1_run_still_resumes_and_reports(ucf, tmp_path):
-    shutil.copytree(STORED / "v1/interrupted-run", tmp_path / "run")
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_run_still_resumes_and_reports(ucf, tmp_path, version):
+    shutil.copytree(STORED / version / "interrupted-run", tmp_path / "run")
     assert ucf("train", "--out", "run", "--resume")[0] == 0
     assert RunFolder("run").results()["env_steps"] == 300
     assert ucf("report", "run")[0] == 0
@@ -136,3 +137,13 @@ def test_a_full_disk_leaves_the_previous_save_whole(young_agent, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_version_2_models_and_data_still_give_the_same_numbers():
+    folder = STORED / "v2"
+    data, expected = load_transitions(folder / "dataset"), json.loads((folder / "expected.json").read_text())
+    assert data.env_options["size"] == 5
+    values = LatentPlanner(load_agent(folder / "agent", "cpu"), depth=2).q_values(data.frames[:3])
+    assert np.allclose(values, expected["planned values"], atol=1e-4)
+    plan = GridPlanner(load_grid_model(folder / "grid-model")).plan(data.frames[0])
+    assert plan.actions.tolist() == expected["grid plan"]

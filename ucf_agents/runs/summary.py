@@ -47,14 +47,21 @@ class Statistics(NamedTuple):
     """
 
     runs: int
+    """The number of runs."""
     mean: float
+    """Their mean."""
     standard_error: float
+    """The standard error of that mean."""
     mean_low: float
+    """The lower end of the mean's interval."""
     mean_high: float
+    """The upper end of the mean's interval."""
     interquartile_mean: float
     """The mean without the lowest and the highest quarter of the runs."""
     interquartile_low: float
+    """The lower end of its interval."""
     interquartile_high: float
+    """The upper end of its interval."""
 
     @classmethod
     def of(cls, values: Sequence[float]) -> Self:
