@@ -22,8 +22,8 @@ MODULES = (
 )
 INTRODUCTION = """# Reference
 
-This page lists every public name. These names keep working in later releases, and anything else in the packages may
-change. `python docs/make_reference.py` writes the page from the docstrings.
+This page lists every public name. These names keep working in later releases, and anything else in
+the packages may change. `python docs/make_reference.py` writes the page from the docstrings.
 """
 
 

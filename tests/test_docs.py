@@ -113,7 +113,11 @@ def test_the_demo(capsys, monkeypatch, tmp_path):
     [
         ("own_loop.py", "--steps 1200", r"success with planning: \d"),
         ("sb3_ppo.py", "--steps 1000", r"PPO catches \d"),
-        ("minigrid_room.py", "--steps 200 --updates 5", r"(?s)learned +position R² of zc: \d.*untrained"),
+        (
+            "minigrid_room.py",
+            "--steps 200 --updates 5",
+            r"(?s)learned +position R² of zc: \d.*untrained",
+        ),
         (
             "pretrained_features.py",
             "--steps 250 --learning-steps 1100",

@@ -95,7 +95,8 @@ class Inverted(gym.Wrapper):
     ],
 )
 def test_a_wrapper_that_changes_only_the_pixels_makes_another_env(make):
-    assert collect(env := make(), 10).env_id is None
+    env = make()
+    assert collect(env, 10).env_id is None
     env.close()
 
 

@@ -12,7 +12,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ucf_agents import GridPlanner, LatentPlanner, load_grid_model, load_agent, load_representation, load_transitions
+from ucf_agents import (
+    GridPlanner,
+    LatentPlanner,
+    load_agent,
+    load_grid_model,
+    load_representation,
+    load_transitions,
+)
 from ucf_agents.core.storage import VERSIONS, FormatError
 from ucf_agents.runs.folder import RunFolder
 
@@ -141,7 +148,10 @@ def test_a_full_disk_leaves_the_previous_save_whole(young_agent, tmp_path):
 
 def test_version_2_models_and_data_still_give_the_same_numbers():
     folder = STORED / "v2"
-    data, expected = load_transitions(folder / "dataset"), json.loads((folder / "expected.json").read_text())
+    data, expected = (
+        load_transitions(folder / "dataset"),
+        json.loads((folder / "expected.json").read_text()),
+    )
     assert data.env_options["size"] == 5
     values = LatentPlanner(load_agent(folder / "agent", "cpu"), depth=2).q_values(data.frames[:3])
     assert np.allclose(values, expected["planned values"], atol=1e-4)

@@ -68,6 +68,9 @@ class DDQNConfig(Settings):
         20_000, "The env steps in which that chance halves. Unless set, it scales with `steps`.", 1
     )
     q_lr: float = learning_rate(2e-3, "the Q-network")
+    q_matrix_lr: float = setting(
+        0.0, "Muon's learning rate for the Q-network's wide matrices. Zero leaves them to Adam."
+    )
     transition_lr: float = learning_rate(1e-3, "the predictors of the latent; zero freezes them")
     outcome_lr: float = learning_rate(2e-3, "the reward and discount predictors")
     decay_lr: bool = setting(True, "Let the learning rates fall to a fiftieth over `steps`.")

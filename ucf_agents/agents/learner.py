@@ -10,13 +10,8 @@ from torch import Tensor
 from ucf_agents.agents.losses import double_q_loss, outcome_losses, with_observed
 from ucf_agents.agents.networks import AgentModel
 from ucf_agents.agents.trust import Trust
-from ucf_agents.core.compute import (
-    LARGE_BATCH,
-    Optimiser,
-    Record,
-    repeatable,
-    require_room_to_train,
-)
+from ucf_agents.core.compute import LARGE_BATCH, Record, repeatable, require_room_to_train
+from ucf_agents.core.optimiser import Optimiser
 from ucf_agents.data.replay import Experience, Replay
 from ucf_agents.data.rollout import Step
 from ucf_agents.networks.layers import to_tensor
@@ -36,7 +31,8 @@ class Learner:
                 (model.q, self.config.q_lr),
                 (model.dynamics, self.config.transition_lr),
                 (model.outcomes, self.config.outcome_lr),
-            ]
+            ],
+            self.config.q_matrix_lr,
         )
         self._updates = 0
         self._last_encoded: tuple[np.ndarray, Tensor] | None = None

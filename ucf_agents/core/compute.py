@@ -1,8 +1,8 @@
-"""Devices, seeding and the optimiser that every learner uses."""
+"""Devices, seeding, and the modes and memory of networks."""
 
 import contextlib
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -110,31 +110,3 @@ def require_room_to_train(
     require_memory(needed, what, fix, device)
     if needed > _ANNOUNCED_BYTES:
         warnings.warn(f"{what} needs about {needed / 1e9:.0f} GB of memory. {fix}", stacklevel=4)
-
-
-class Optimiser:
-    """Adam over modules that each have their own learning rate."""
-
-    def __init__(self, modules: Iterable[tuple[nn.Module | None, float]]) -> None:
-        groups: list[dict[str, Any]] = [
-            {"params": [each for each in module.parameters() if each.requires_grad], "lr": rate}
-            for module, rate in modules
-            if module is not None
-        ]
-        self._rates = [group["lr"] for group in groups]
-        self._adam = torch.optim.Adam(groups, fused=True)
-
-    def step(self, loss: torch.Tensor, rate_factor: float) -> None:
-        for group, rate in zip(self._adam.param_groups, self._rates, strict=True):
-            group["lr"] = rate * rate_factor
-        self._adam.zero_grad()
-        if loss.requires_grad:  # it does not if all that it depends on is frozen
-            loss.backward()
-            self._adam.step()
-
-    def state(self) -> dict[str, Any]:
-        return {str(index): each for index, each in self._adam.state_dict()["state"].items()}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        moments = {int(index): each for index, each in state.items()}
-        self._adam.load_state_dict(self._adam.state_dict() | {"state": moments})

@@ -11,7 +11,6 @@ from torch import Tensor
 
 from ucf_agents.core.compute import (
     LARGE_BATCH,
-    Optimiser,
     Record,
     generator,
     repeatable,
@@ -19,6 +18,7 @@ from ucf_agents.core.compute import (
     seeded,
     train_unfrozen,
 )
+from ucf_agents.core.optimiser import Optimiser
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.batches import Batch, Sampler
 from ucf_agents.pretraining.diagnosis import (

@@ -53,7 +53,7 @@ _register(
         "fast": _STILL
         | {
             "imagined_targets": True,
-            "steps": 384_000,
+            "steps": 200_000,
             "steps_per_update": 48,
             "replay_size": 80_000,
             "updates_per_model_update": 8,
@@ -65,6 +65,7 @@ _register(
             "epsilon_floor": 0.05,
             "epsilon_half_life": 5000,
             "q_lr": 6e-3,
+            "q_matrix_lr": 0.02,
             "outcome_lr": 1e-2,
         },
         "paper": _STILL,

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ucf_agents.core.compute import Optimiser
+from ucf_agents.core.optimiser import Optimiser
 from ucf_agents.networks.evidence import ActionReader
 from ucf_agents.networks.layers import mlp
 from ucf_agents.planning.grid.steps import Steps, as_inputs

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, softplus
 
-from ucf_agents.core.compute import Optimiser
+from ucf_agents.core.optimiser import Optimiser
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.networks.layers import mlp
 from ucf_agents.planning.grid.lattice import Lattice
