@@ -37,6 +37,9 @@ def _of_preset(base: RunConfig) -> RunConfig:
     return base.resolved(base.env, BUILT_IN[base.method])
 
 
+_UNTRAINED = {"pretrain.updates": 0, "pretrain.dynamics_updates": 0}
+
+
 def _times(factor: float, setting: str) -> Changes:
     return {f"pretrain.{setting}": lambda base: factor * _of_preset(base).pretrain[setting]}
 
@@ -45,8 +48,7 @@ def _end_to_end(rate_factor: float) -> Changes:
     def rate(base: RunConfig) -> float:
         return rate_factor * _of_preset(base).agent["q_lr"] / (1 if base.preset == "paper" else 4)
 
-    no_pretraining = {"pretrain.updates": 0, "pretrain.dynamics_updates": 0}
-    return {"agent.end_to_end": True, "agent.q_lr": rate, **no_pretraining}
+    return {"agent.end_to_end": True, "agent.q_lr": rate, **_UNTRAINED}
 
 
 def _pretraining(env: str) -> dict[str, Any]:
@@ -56,7 +58,8 @@ def _pretraining(env: str) -> dict[str, Any]:
 _INVERSE = {"pretrain.control_loss": "inverse"}
 _NO_RESTARTS = {"pretrain.restarts": 0}
 _KEYPOINT = {"pretrain.controllable_head": "keypoint"}
-_FIGURE_4 = {"env": MAZE, "agent.imagined_targets": False}
+_TEN_POINTS = {"curve_every": lambda base: _of_preset(base).agent["steps"] // 10}
+_FIGURE_4 = {"env": MAZE, "agent.imagined_targets": False, "curve_episodes": 200, **_TEN_POINTS}
 _FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
 _DISTRACTORS = _pretraining(MAZE) | {"env_options.distractors": 2}
 
@@ -68,7 +71,7 @@ EXPERIMENTS = {
         {
             "env": MAZE,
             "extra_measures": ["depths"],
-            "curve_every": lambda base: _of_preset(base).agent["steps"] // 10,
+            **_TEN_POINTS,
             "act_by_planning": lambda base: base.preset != "fast",
         },
         {"default": {}},
@@ -83,7 +86,7 @@ EXPERIMENTS = {
     "world-seeds": Experiment(
         "Finding the agent in the other worlds, on many seeds",
         20,
-        (0.4, 80),
+        (0.5, 80),
         {},
         {
             "quadruple-maze": _pretraining(QUADRUPLE),
@@ -93,8 +96,8 @@ EXPERIMENTS = {
     ),
     "four-arms": Experiment(
         "UCF figure 4: frozen latent, with planning, end to end, inverse prediction",
-        5,
-        (2, 120),
+        3,
+        (1.5, 120),
         _FIGURE_4,
         {
             "frozen": {},
@@ -105,10 +108,10 @@ EXPERIMENTS = {
     ),
     "end-to-end-rates": Experiment(
         "The end-to-end arm of four-arms at multiples of its learning rate",
-        5,
-        (3, 200),
+        1,
+        (2, 200),
         _FIGURE_4,
-        {f"times-{factor}": _end_to_end(factor) for factor in (0.25, 0.5, 2, 4, 8)},
+        {f"times-{factor}": _end_to_end(factor) for factor in (0.25, 4)},
     ),
     "ablations": Experiment(
         "UCF appendix A: Cd, learning rates, detaching, residual, H1 and H2, a flat latent",
@@ -172,6 +175,7 @@ EXPERIMENTS = {
             "permuted": {"env_options.permutation_seed": 0},
             "exact-rotations": {"pretrain.exact_rotations": True},
             "found-groups": {"pretrain.find_action_groups": True},
+            "untrained": _UNTRAINED,
         },
     ),
     "forests": Experiment(
@@ -184,6 +188,7 @@ EXPERIMENTS = {
             "cci-vae-2": {"method": "cci-vae"},
             "cci-vae-4": {"method": "cci-vae", "pretrain.controllable_size": 4},
             "forward-vae": {"method": "forward-vae"},
+            "untrained": {"method": "forward-vae", **_UNTRAINED},
         },
     ),
     "gridworld-goal": Experiment(
