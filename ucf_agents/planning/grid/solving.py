@@ -34,7 +34,7 @@ class Solution:
         discount: float,
     ) -> None:
         """`kinds` is the map, and `targets` and `avoided` are masks over it."""
-        self.rules, self.grid, self._discount = rules, kinds.shape, discount
+        self.rules, self.grid = rules, kinds.shape
         self.arrivals = _arrivals(kinds, rules.moves)
         self.targets = (targets & ~avoided & (kinds != Kind.BLOCKS)).ravel()
         ends = (kinds == Kind.ENDS) | ((kinds == Kind.REWARDS) & rules.reward_ends) | avoided
