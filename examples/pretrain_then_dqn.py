@@ -45,10 +45,10 @@ def main(
     curve = []
 
     def test(record):
-        if curve and record["env_steps"] < 1.5 * curve[-1]["env_steps"]:
+        if curve and record["env_steps"] < 2 * curve[-1]["env_steps"]:
             return  # the curve flattens, so ever fewer points will do
         policies = {"success": agent, "success with planning": planner}
-        scores = {name: evaluate(each, MAZE, 200).success for name, each in policies.items()}
+        scores = {name: evaluate(each, MAZE, 100).success for name, each in policies.items()}
         curve.append({"env_steps": record["env_steps"], **scores})
 
     agent.learn(envs, steps=1_500 if quick else None, progress=True, callback=test)
@@ -59,7 +59,7 @@ def main(
     env.reset(seed=seed)
     plot_learning_curve(curve).savefig(out / "learning_curve.png")
     plot_latent(representation, env).savefig(out / "latent.png")
-    record_gif(planner, env, out / "planner.gif", frames=10 if quick else 40, seed=seed)
+    record_gif(planner, env, out / "planner.gif", frames=10 if quick else 20, seed=seed)
     print(f"\nThe agent and its pictures are in {out}\n")
 
     # 4. Score the latent and the policies on 1,000 held-out mazes.

@@ -31,6 +31,6 @@ def maze_representation(maze_data):
 
 @pytest.fixture(scope="session")
 def young_agent(maze_representation):
-    agent = DDQN(maze_representation, gym.spaces.Discrete(4), seed=0)
+    agent = DDQN(maze_representation, gym.spaces.Discrete(4), config={"transition_lr": 1e-3})
     agent.learn(gym.make_vec("UCF/RandomMaze-v0", 16), steps=2000)
     return agent

@@ -36,7 +36,7 @@ from ucf_agents.integrations.sb3 import FrozenEncoder
 from ucf_agents.runs import RunConfig, grid, run, summarise, sweep, write_report
 
 BEACH = "Tests/Beach-v0"
-QUICK = {"warmup_steps": 100, "steps": 4000, "steps_per_update": 8, "epsilon_half_life": 800}
+QUICK = {"warmup_steps": 100, "steps": 6000, "steps_per_update": 8, "epsilon_half_life": 800}
 
 
 class Beach(ucf_envs.World):
@@ -112,7 +112,7 @@ class Strides(Method):
 
 
 ucf_envs.register_world(BEACH, Beach)
-register_method("strides", Strides)
+register_method("paces", Strides)
 
 
 @pytest.fixture(scope="module")
@@ -206,22 +206,22 @@ def test_forward_keeps_gradients(data):
 
 
 def test_a_method_of_your_own(data, tmp_path):
-    representation = pretrain(data, "strides", config={"stride": 0.25})
-    untrained = analysis.measure(pretrain(data, "strides", steps=0))
+    representation = pretrain(data, "paces", config={"stride": 0.25})
+    untrained = analysis.measure(pretrain(data, "paces", steps=0))
     assert analysis.measure(representation)["position_r2"] > 0.9 > untrained["position_r2"]
     assert learn_save_load_and_plan(representation, data, tmp_path) > 0.9
     assert load_representation(tmp_path).config == StrideConfig(
         updates=250, dynamics_updates=200, stride=0.25
     )
     with pytest.raises(ValueError, match="Did you mean 'stride'"):
-        pretrain(data, "strides", config={"stryde": 1})
+        pretrain(data, "paces", config={"stryde": 1})
     with pytest.raises(ValueError, match="built-in"):
         register_method("ucf", Strides)
 
 
 def test_runs_and_sweeps_from_python_take_your_world_and_method(tmp_path):
     few = {"pretrain": {"updates": 20, "dynamics_updates": 5}, "transitions": 300}
-    config = RunConfig(env=BEACH, method="strides", train_agent=False, **few)
+    config = RunConfig(env=BEACH, method="paces", train_agent=False, **few)
     assert {"position_r2", "untrained_position_r2"} <= set(run(config, tmp_path / "one"))
     outcomes = sweep(grid(config, {"pretrain.stride": [0.1]}), [0, 1], tmp_path / "all", workers=1)
     assert summarise(outcomes)["pretrain.stride=0.1", "position_r2"].runs == 2

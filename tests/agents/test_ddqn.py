@@ -21,7 +21,7 @@ def same_weights(first, second):
 
 def test_a_short_run_learns_and_planning_helps(maze_representation):
     before = copy.deepcopy(maze_representation)
-    config = {"steps": 32_000, "steps_per_update": 32, "batch_size": 64, "q_widths": (128, 64)}
+    config = {"steps": 32_000, "steps_per_update": 32, "updates_per_model_update": 2}
     agent = DDQN(maze_representation, ACTIONS, config=config)
     agent.learn(gym.make_vec(MAZE, 32))
     alone, planning = (evaluate(each, MAZE, 300).success for each in (agent, LatentPlanner(agent)))
@@ -112,7 +112,7 @@ def test_an_own_batched_loop_stores_no_reset_steps_and_encodes_once(maze_represe
     assert agent.env_steps == len(agent.learner.replay) == 3 * 20
     assert not agent.learner.replay.state()["terminated"].any()
     assert len(encoded) <= 26
-    assert set(agent.update()) == {"q", "transition", "reward", "discount"}
+    assert set(agent.update()) == {"q", "reward", "discount"}
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)

@@ -21,6 +21,7 @@ restarts = 0
 
 [agent]
 steps = 400
+steps_per_update = 16
 warmup_steps = 50
 batch_size = 16
 replay_size = 250

@@ -56,6 +56,7 @@ def test_a_run_folder_holds_everything(finished_run):
     assert records[-1]["env_steps"] == 300 + 400
     assert {record["stage"] for record in records} == {"pretrain", "agent", "evaluate"}
     assert {path.name for path in finished_run.glob("figures/*")} == {
+        "attention.png",
         "latent.png",
         "learning_curve.png",
     }

@@ -39,6 +39,11 @@ TENSORS_UNNAMED = "ucf_agents.core.storage.commit"
 MANIFEST_UNSWAPPED = "ucf_agents.core.files.commit"
 
 
+def heed_ctrl_c():
+    """A child inherits a background job's deafness to Ctrl-C, and the tests may be such a job."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def disturb(tiny, out, target, count, number, checkpoint_seconds):
     command = [
         "train",
@@ -51,7 +56,8 @@ def disturb(tiny, out, target, count, number, checkpoint_seconds):
         checkpoint_seconds,
     ]
     arguments = [sys.executable, "-c", SABOTEUR, target, count, int(number), *command]
-    return subprocess.run([str(each) for each in arguments], capture_output=True, text=True)
+    arguments = list(map(str, arguments))
+    return subprocess.run(arguments, capture_output=True, text=True, preexec_fn=heed_ctrl_c)
 
 
 def outcome(folder):
@@ -132,7 +138,7 @@ def test_a_stopped_parallel_sweep_leaves_no_process_and_resumes_exactly(
 ):
     command = ["sweep", "--config", str(tiny), "--seeds", "0", "1", "--out", "sweep"]
     process = psutil.Popen(
-        [sys.executable, "-m", "ucf_agents", *command, "--workers", "2"], start_new_session=True
+        [sys.executable, "-m", "ucf_agents", *command, "--workers", "2"], start_new_session=True, preexec_fn=heed_ctrl_c
     )
     while process.poll() is None and not (tmp_path / "sweep/default/seed-0/metrics.jsonl").exists():
         time.sleep(0.005)

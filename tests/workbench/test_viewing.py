@@ -33,6 +33,7 @@ def test_the_report_in_a_browser(ucf, finished_run, tmp_path):
         assert page.locator("thead").first.locator("th").all_text_contents()[1:] == [
             "finished",
             HOSTILE,
+            "meaning",
         ]
         assert page.locator("tr", has_text="position_r2").count() == 1
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")

@@ -24,6 +24,7 @@ class Learner:
         self.model, self.config, self.exploration = model, model.config, model.exploration
         self.spaces = model.representation.spaces
         self.target = copy.deepcopy(model.q).requires_grad_(False)
+        self._paired_weights = list(zip(self.target.parameters(), model.q.parameters(), strict=True))
         self.replay: Replay | None = None
         self.trust = Trust(model)
         self._optimiser = Optimiser(
@@ -94,7 +95,7 @@ class Learner:
             self._optimiser.step(values.sum(), left if config.decay_lr else 1)
         self._updates += 1
         with torch.no_grad():
-            for old, new in zip(self.target.parameters(), self.model.q.parameters(), strict=True):
+            for old, new in self._paired_weights:
                 old.lerp_(new, config.target_rate)
         return dict(zip(losses, values.tolist(), strict=True))
 

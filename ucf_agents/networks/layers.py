@@ -26,7 +26,8 @@ def to_tensor(frames: np.ndarray | Tensor, device: torch.device) -> Tensor:
 
 def to_images(frames: Tensor, spaces: Spaces) -> Tensor:
     """An env's observations as (batch, channels, height, width), black 0 and white 1."""
-    images = (frames.float() - spaces.black).mul_(1 / (spaces.white - spaces.black))
+    images = frames.to(torch.float32, copy=True)
+    images.sub_(spaces.black).mul_(1 / (spaces.white - spaces.black))
     if images.dim() == 3:
         return images[:, None]
     images = images if spaces.channels_first else images.movedim(-1, -3)
