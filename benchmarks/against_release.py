@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 RELEASE = "f97faa9"
-DEMO_SEEDS = (11, 21, 32, 7001, 7002)
+DEMO_SEEDS = (11, 21, 32, 8001, 8002)
 
 
 def python_in(folder, *arguments):

@@ -53,7 +53,7 @@ _register(
         "fast": _STILL
         | {
             "imagined_targets": True,
-            "steps": 360_000,
+            "steps": 280_000,
             "steps_per_update": 48,
             "replay_size": 80_000,
             "updates_per_model_update": 8,
