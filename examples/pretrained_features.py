@@ -24,7 +24,7 @@ class Features(nn.Module):
             resnet.encoder.stages[0],
             nn.AdaptiveAvgPool2d(2),
             nn.Flatten(),
-            nn.Linear(64 * 2 * 2, 16),
+            nn.Linear(resnet.config.hidden_sizes[0] * 2 * 2, 16),
         )
 
     def forward(self, images):
@@ -33,11 +33,13 @@ class Features(nn.Module):
         return zc, zc[:, :0]
 
 
-def main(steps: int = 2000, learning_steps: int = 8000, seed: int = 0):
-    """About two minutes. Neither encoder is ever trained here."""
+def main(
+    model: str = "microsoft/resnet-18", steps: int = 2000, learning_steps: int = 8000, seed: int = 0
+):
+    """About two minutes. The model is a ResNet's name on the hub, or its folder."""
     torch.set_num_threads(1)
     torch.manual_seed(seed)
-    pretrained = ResNetModel.from_pretrained("microsoft/resnet-18")
+    pretrained = ResNetModel.from_pretrained(model)
     data = collect(gym.make_vec(GRIDWORLD, 16, goal=GOAL), steps, seed)
     for name, resnet in (("pretrained", pretrained), ("random", ResNetModel(pretrained.config))):
         representation = Representation.from_encoder(

@@ -100,6 +100,16 @@ def test_the_example_of_large_mazes(capsys, monkeypatch, tmp_path):
     assert imageio.imread(tmp_path / "plan.png").std() > 10
 
 
+def test_the_example_of_frozen_features(capsys, monkeypatch, tmp_path):
+    from transformers import ResNetConfig, ResNetModel
+
+    tiny = ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], layer_type="basic")
+    ResNetModel(tiny).save_pretrained(tmp_path)  # so that the tests need no network
+    arguments = ("--model", tmp_path, "--steps", 250, "--learning-steps", 1100)
+    output = run_example("pretrained_features.py", capsys, monkeypatch, *arguments)
+    assert re.search(r"pretrained +position R² 0\.\d+ .*planning \d+%\nrandom ", output)
+
+
 def test_the_demo(capsys, monkeypatch, tmp_path):
     output = run_example("pretrain_then_dqn.py", capsys, monkeypatch, "--quick", "--out", tmp_path)
     assert re.search(r"random .*\nDDQN .*\nDDQN with planning .*\noptimal +100.0% +0.1\d\d", output)
@@ -117,11 +127,6 @@ def test_the_demo(capsys, monkeypatch, tmp_path):
             "minigrid_room.py",
             "--steps 200 --updates 5",
             r"(?s)learned +position R² of zc: \d.*untrained",
-        ),
-        (
-            "pretrained_features.py",
-            "--steps 250 --learning-steps 1100",
-            r"(?s)position R².*planning",
         ),
         (
             "symmetry_theorems.py",
