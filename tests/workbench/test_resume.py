@@ -138,7 +138,9 @@ def test_a_stopped_parallel_sweep_leaves_no_process_and_resumes_exactly(
 ):
     command = ["sweep", "--config", str(tiny), "--seeds", "0", "1", "--out", "sweep"]
     process = psutil.Popen(
-        [sys.executable, "-m", "ucf_agents", *command, "--workers", "2"], start_new_session=True, preexec_fn=heed_ctrl_c
+        [sys.executable, "-m", "ucf_agents", *command, "--workers", "2"],
+        start_new_session=True,
+        preexec_fn=heed_ctrl_c,
     )
     while process.poll() is None and not (tmp_path / "sweep/default/seed-0/metrics.jsonl").exists():
         time.sleep(0.005)

@@ -24,7 +24,9 @@ class Learner:
         self.model, self.config, self.exploration = model, model.config, model.exploration
         self.spaces = model.representation.spaces
         self.target = copy.deepcopy(model.q).requires_grad_(False)
-        self._paired_weights = list(zip(self.target.parameters(), model.q.parameters(), strict=True))
+        self._paired_weights = list(
+            zip(self.target.parameters(), model.q.parameters(), strict=True)
+        )
         self.replay: Replay | None = None
         self.trust = Trust(model)
         self._optimiser = Optimiser(
