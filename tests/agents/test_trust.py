@@ -1,0 +1,37 @@
+"""An agent knows when its model would mislead a planner."""
+
+import warnings
+
+import gymnasium as gym
+import pytest
+
+from ucf_agents import DDQN, LatentPlanner, PlanningWarning, load_agent
+
+MAZE = "UCF/RandomMaze-v0"
+
+
+def after_playing(agent):
+    agent.learn(gym.make_vec(MAZE, 64), steps=6000)
+    return agent
+
+
+def test_a_new_agent_has_no_verdict_yet(maze_representation):
+    assert DDQN(maze_representation, gym.spaces.Discrete(4)).diagnosis is None
+
+
+def test_a_good_model_is_trusted():
+    agent = after_playing(load_agent("random-maze"))
+    assert agent.diagnosis.ok
+    with warnings.catch_warnings(action="error"):
+        LatentPlanner(agent)
+
+
+def test_a_model_that_is_worse_than_the_q_values_makes_the_planner_warn():
+    agent = load_agent("random-maze")
+    for weights in agent.world_model.dynamics.controllable.parameters():
+        weights.data.neg_()
+    agent = after_playing(agent)
+    with pytest.warns(PlanningWarning, match="Tc predicts zc badly"):
+        LatentPlanner(agent)
+    with warnings.catch_warnings(action="error"):
+        LatentPlanner(agent, depth=0)
