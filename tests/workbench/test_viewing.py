@@ -40,8 +40,10 @@ def test_the_report_in_a_browser(ucf, finished_run, tmp_path):
 
         page.select_option("#run", index=1)
         page.select_option("#scene", index=1)
-        for index in (0, page.locator("#points circle").count() - 1):
-            page.locator("#points circle").nth(index).hover()
+        dots = page.locator("#points circle")
+        # This model has barely trained, so its dots overlap. The keyboard reaches the covered ones.
+        for index, choose in ((dots.count() - 1, dots.last.hover), (0, dots.first.focus)):
+            choose()
             assert page.get_attribute("#observation", "src") == page.evaluate(
                 f"runs[1].scenes[1].frames[{index}]"
             )
