@@ -50,7 +50,7 @@ def compared_curves(arms: Mapping[str, Sequence[Records]], x: str = "env_steps")
             length = min(len(curve) for curve in curves)
             for key, style, label in (
                 (value, "-", arm),
-                (f"planner_{value}", "--", f"{arm}, planning"),
+                (f"planner_{value}", "--", f"{arm}, tested with planning"),
             ):
                 if all(key in point for curve in curves for point in curve):
                     points = np.array(
