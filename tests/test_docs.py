@@ -143,3 +143,11 @@ def test_examples(name, arguments, expected, capsys, monkeypatch):
 def test_examples_that_draw(name, updates, capsys, monkeypatch, tmp_path):
     run_example(name, capsys, monkeypatch, "--updates", updates, "--out", tmp_path)
     assert [imageio.imread(path).std() > 10 for path in tmp_path.glob("*.png")] == [True] * 5
+
+
+def test_the_example_of_three_latents(capsys, monkeypatch, tmp_path):
+    for arm in ("frozen", "inverse", "end-to-end"):
+        load_agent("random-maze").save(tmp_path / arm / "seed-1")
+    run_example("three_latents.py", capsys, monkeypatch, tmp_path, "--seed", 1, "--out", tmp_path)
+    picture = imageio.imread(tmp_path / "three_latents.png")
+    assert all(picture[row : row + 300].std() > 10 for row in (0, 400, 800))
