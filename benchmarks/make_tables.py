@@ -61,7 +61,8 @@ def by_arm(summary, name, measures):
 
 
 def untrained(runs, measure):
-    values = values_of(runs, f"untrained_{measure}")
+    trained = [run for run in runs if run.get("arm") != "untrained"]
+    values = values_of(trained, f"untrained_{measure}")
     return f" *({number(np.mean(values))})*" if values else ""
 
 
