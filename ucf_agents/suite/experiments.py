@@ -57,6 +57,11 @@ def _pretraining(env: str) -> dict[str, Any]:
 
 _INVERSE = {"pretrain.control_loss": "inverse"}
 _NO_RESTARTS = {"pretrain.restarts": 0}
+_BRIEF_DYNAMICS = {  # the further updates leave the encoder as it is
+    "pretrain.dynamics_updates": lambda base: min(
+        _of_preset(base).pretrain["dynamics_updates"], 2000
+    )
+}
 _KEYPOINT = {"pretrain.controllable_head": "keypoint"}
 _TEN_POINTS = {"curve_every": lambda base: _of_preset(base).agent["steps"] // 10}
 _FIGURE_4 = {"env": MAZE, "agent.imagined_targets": False, "curve_episodes": 200, **_TEN_POINTS}
@@ -117,7 +122,7 @@ EXPERIMENTS = {
         "UCF appendix A: Cd, learning rates, detaching, residual, H1 and H2, a flat latent",
         3,
         (0.2, 40),
-        _pretraining(MAZE) | _NO_RESTARTS,
+        _pretraining(MAZE) | _NO_RESTARTS | _BRIEF_DYNAMICS,
         {
             "reference": {},
             "low-cd": _times(0.2, "contrast"),

@@ -48,6 +48,7 @@ _register(
             "encoder_lr": 2e-3,
         },
         "paper": {"dynamics_updates": 250_000, "controllable_widths": (128, 512, 512, 128)},
+        "short": {"dynamics_updates": 20_000, "dynamics_lr": 2e-3},
     },
     agent={
         "fast": _STILL
@@ -69,6 +70,7 @@ _register(
             "outcome_lr": 1e-2,
         },
         "paper": _STILL,
+        "short": {"standardise": True, "batch_size": 128},
     },
     collection_options={"random_start": True},  # shows the encoder every part of the maze
     held_out_options={"start_level": ucf_envs.HELD_OUT_LEVEL},
@@ -121,6 +123,8 @@ _register(
             "adversarial_weight": 1.0,
         },
         "paper": {"updates": 200_000, "spread": "h1", "contrast": 5, "adversarial_weight": 1.0},
+        # A quicker encoder lets zu take the paddle, and the adversary then drives it out of zc.
+        "short": {"encoder_lr": 2e-5, "controllable_lr": 1e-3, "uncontrollable_lr": 1e-3},
     },
     agent={
         "fast": {
