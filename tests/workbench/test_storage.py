@@ -157,3 +157,10 @@ def test_version_2_models_and_data_still_give_the_same_numbers():
     assert np.allclose(values, expected["planned values"], atol=1e-4)
     plan = GridPlanner(load_grid_model(folder / "grid-model")).plan(data.frames[0])
     assert plan.actions.tolist() == expected["grid plan"]
+
+
+def test_a_stored_encoder_for_other_envs_still_gives_the_same_numbers():
+    folder = STORED / "v2"
+    frames = load_transitions(folder / "dataset").frames[:3]
+    latent = torch.cat(load_representation(folder / "tracked", "cpu").encode(frames), dim=1)
+    assert np.allclose(latent, json.loads((folder / "tracked-latents.json").read_text()), atol=1e-4)

@@ -53,7 +53,8 @@ def _attention(representation: Representation, frames: np.ndarray) -> np.ndarray
             heat = encoder.controllable.heat(encoder.stem(images)).cpu().numpy()
         first, stride = encoder.stem.first_centre, encoder.stem.stride
         centres = weights[:, first::stride, first::stride]
-        centres[:, : heat.shape[1], : heat.shape[2]], blur = heat, max(blur, 0.6 * stride)
+        rows, columns = np.minimum(centres.shape[1:], heat.shape[1:])
+        centres[:, :rows, :columns], blur = heat[:, :rows, :columns], max(blur, 0.6 * stride)
     else:
         with evaluating(encoder), torch.enable_grad():
             zc = encoder(images.requires_grad_())[0]

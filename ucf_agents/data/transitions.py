@@ -114,6 +114,11 @@ class Transitions:
         spaces.require_same(self.spaces)
         require_scale(self.frames, spaces.black, spaces.white)
 
+    def stretches(self, count: int, length: int) -> np.ndarray:
+        # Runs of successive steps from all over the data, or all of it if it is small.
+        starts = np.linspace(0, max(len(self) - length, 0), count).astype(int)
+        return np.unique((starts[:, None] + np.arange(length)).clip(max=len(self) - 1))
+
     def episodes(self) -> Iterator[dict[str, np.ndarray]]:
         """Yield a view of each episode, in the form that `from_episodes` takes."""
         ends = self.episode_lengths.cumsum()

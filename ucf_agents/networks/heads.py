@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ucf_agents.networks.layers import Resize, mlp
 
-_SHARPNESS = 4
+_SHARPNESS, _HAUNTS_PACE = 4, 10
 
 
 class Place(nn.Module):
@@ -48,6 +48,22 @@ class HeatMap(Place):
             return place
         there = (heat[:, None] @ features.flatten(1, 2))[:, 0]
         return torch.cat([place, self.pose(there).tanh()], dim=1)
+
+
+class TrackedHeatMap(HeatMap):
+    """A heat map that also learns where the player tends to be, which tells it from its twin."""
+
+    def __init__(self, shape: torch.Size, size: int) -> None:
+        super().__init__(shape, size)
+        self.haunts = nn.Parameter(torch.zeros(shape[0] * shape[1]))
+
+    def log_chances(self, features: Tensor) -> Tensor:
+        scores = _SHARPNESS * self.scores(features).flatten(1) + _HAUNTS_PACE * self.haunts
+        return scores.log_softmax(dim=1)
+
+    def log_heat(self, features: Tensor) -> Tensor:
+        # The chances keep some doubt on look-alikes, which would pull the mean off the player.
+        return (2 * self.log_chances(features)).log_softmax(dim=1)
 
 
 class Keypoints(Place):
@@ -108,6 +124,8 @@ class PaperFeatureMap(nn.Module):
 
 
 def controllable_head(shape: torch.Size, kind: str, size: int) -> nn.Module:
+    if kind == "tracked":
+        return TrackedHeatMap(shape, size)
     if kind == "evidence":
         return HeatMap(shape, size)
     if kind == "keypoint":

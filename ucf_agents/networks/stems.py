@@ -6,10 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.networks.distinct import once_per_window
+from ucf_agents.networks.foreground import Foreground
 from ucf_agents.networks.layers import mlp
 
 _CHANNELS = 16
 _LARGEST_MAP = 16
+_FOREGROUND_CHANNELS = 24
 
 
 class TileStem(nn.Module):
@@ -50,8 +52,32 @@ class PaperStem(Convolutions):
         return once_per_window(super().forward, images, size=7, stride=self.stride)
 
 
-def make_stem(kind: str, image: tuple[int, int, int], tile: int) -> TileStem | Convolutions:
+class ForegroundStem(nn.Module):
+    """Two convolutions on what differs from the median frame."""
+
+    def __init__(self, image: tuple[int, int, int]) -> None:
+        super().__init__()
+        self.foreground = Foreground(image)
+        self.stride, self.first_centre = self.foreground.stride, self.foreground.stride // 2
+        cell, width = self.foreground.cell, _FOREGROUND_CHANNELS
+        overlap = math.ceil(cell / 2)
+        self.layers = Convolutions(
+            nn.Conv2d(image[2], width, cell + 2 * overlap, cell, overlap),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(width, width, 3, padding=1),
+            nn.ReLU(inplace=True),
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.layers(self.foreground(images))
+
+
+def make_stem(
+    kind: str, image: tuple[int, int, int], tile: int
+) -> TileStem | Convolutions | ForegroundStem:
     height, width, channels = image
+    if kind == "foreground":
+        return ForegroundStem(image)
     if kind == "tiles":
         if height % tile or width % tile or min(height, width) < 3 * tile:
             raise ValueError(

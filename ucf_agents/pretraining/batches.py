@@ -7,6 +7,7 @@ from torch import Tensor
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.layers import to_images, to_tensor
+from ucf_agents.pretraining.tracking import Track
 
 
 class Batch:
@@ -21,9 +22,9 @@ class Batch:
     rng: np.random.Generator
     """The generator to draw any other randomness from, so that a run can be resumed exactly."""
 
-    def __init__(self, sampler: "Sampler", size: int) -> None:
-        self._sampler, self.rng = sampler, sampler.rng
-        self._steps = self.rng.integers(len(sampler.actions), size=size)
+    def __init__(self, sampler: "Sampler", size: int, track: Track | None = None) -> None:
+        self._sampler, self.rng, self.track = sampler, sampler.rng, track
+        self._steps = self.rng.choice(track.steps if track else len(sampler.actions), size)
         self.now = sampler.data.frame_index[self._steps]
         self.after = self.now + 1
         self.actions = self.tensor(sampler.actions[self._steps])

@@ -52,6 +52,7 @@ class LoopConfig(Settings):
     """The settings that the training loop reads."""
 
     with_own_encoder: ClassVar[ByPreset] = {}
+    in_unknown_envs: ClassVar[ByPreset] = {}
 
     updates: int = setting(4000, "The number of updates of the encoder.")
     dynamics_updates: int = setting(
@@ -94,13 +95,16 @@ class _LearnsMoves(Settings):
 class SplitConfig(_LearnsMoves, MethodConfig):
     """The settings of our own encoder, which has a stem and a head for each part."""
 
-    stem: Literal["convolutions", "tiles", "paper"] = setting(
-        "convolutions", "The encoder's first layers. 'tiles' assumes that the image is a grid."
+    stem: Literal["convolutions", "foreground", "tiles", "paper"] = setting(
+        "convolutions",
+        "The encoder's first layers. 'foreground' subtracts the median frame before its "
+        "convolutions, and 'tiles' assumes that the image is a grid.",
     )
     tile_size: int = setting(6, "The side of a tile in pixels, for the 'tiles' stem.", 1, 64)
-    controllable_head: Literal["evidence", "keypoint", "dense", "linear"] = setting(
+    controllable_head: Literal["tracked", "evidence", "keypoint", "dense", "linear"] = setting(
         "keypoint",
-        "How zc is read. 'evidence' learns the place where the change tells the action, "
+        "How zc is read. 'evidence' learns the place where one step's change tells the action, "
+        "'tracked' pools that evidence along the player's path, "
         "'keypoint' is a place that starts on what is rare, and the others are dense layers.",
     )
 
@@ -130,6 +134,18 @@ class UCFConfig(SplitConfig):
             "action_hint_weight": 0,
         },
         "short": _SPLIT_SHORT | {"uncontrollable_lr": 5e-5},
+    }
+    in_unknown_envs: ClassVar[ByPreset] = {
+        "fast": {
+            "updates": 1500,
+            "encoder_lr": 3e-3,
+            "stem": "foreground",
+            "controllable_head": "tracked",
+            "controllable_size": 4,
+            "uncontrollable_size": 144,
+            "control_loss": "inverse",
+            "spread": "h1",
+        }
     }
     # Another encoder has no head that weighs the evidence, so the losses tie zc to the actions.
     with_own_encoder: ClassVar[ByPreset] = {

@@ -7,9 +7,14 @@ from typing import ClassVar
 import numpy as np
 import torch
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score
 
+from ucf_agents.core.compute import generator, seeded
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.networks.foreground import Foreground
 from ucf_agents.pretraining.method import Method
+from ucf_agents.pretraining.tracking import Track, fitted, track_player
 
 _STRETCHES, _STRETCH_STEPS = 80, 50
 _FEWEST_STEPS = 200
@@ -17,6 +22,8 @@ _COMPARED_CHANGES, _COMPARED_PIXELS = 1500, 4096
 _COLLAPSED_BELOW = 0.003
 # Trees read the action from a trace that would disturb nothing. Noise, in deviations, hides that.
 _ZU_NOISE = 0.3
+# Where one step's change plainly tells the action, there is no need to track the player.
+_PLAIN_ABOVE = 0.5
 
 
 class LatentWarning(UserWarning):
@@ -52,9 +59,9 @@ class Diagnosis:
         return "\n- ".join([f"{self.subject} did not pass its checks{after}:", *self.problems])
 
 
-def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:
+def examine(model: Method, data: Transitions, track: Track | None = None) -> tuple[Diagnosis, bool]:
     """The diagnosis, and whether training again from other weights could mend it."""
-    steps = _stretches(len(data))
+    steps = data.stretches(_STRETCHES, _STRETCH_STEPS)
     before = data.frame_index[steps]
     now, after = model.encode(data.frames[before]), model.encode(data.frames[before + 1])
     collapsed = collapses(model, now)
@@ -68,17 +75,20 @@ def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:
     zc, zu = np.split(now.cpu().double().numpy(), [size], axis=1)
     next_zc, next_zu = np.split(after.cpu().double().numpy(), [size], axis=1)
     changed, twins = _same_change(data.frames, before, episodes := before - steps)
+    is_place = getattr(model, "finds_agent", False)  # then the values after it may be spare
     scores = {
         "action_from_pixels": _above_chance(actions[twins], actions[changed]),
         "action_from_zc": _action_from_change(zc, next_zc - zc, actions),
         "zc_scene_share": _scene_share(zc, episodes, changed, twins),
-        "zc_correlation": _highest_correlation(zc),
+        "zc_correlation": _highest_correlation(zc[:, :2] if is_place else zc),
         "prediction_gain": _gain(predicted.cpu().numpy() - next_zc, zc - next_zc),
     }
     if zu.size:
         noise = _ZU_NOISE * zu.var(axis=0).mean() ** 0.5
         change = np.random.default_rng(0).normal(next_zu - zu, noise)
         scores["action_from_zu"] = _action_from_change(zc[:, :0], change, actions)
+    if scores["action_from_pixels"] < _PLAIN_ABOVE:
+        scores |= _against_track(model, data, track)
     problems, by_chance = _problems(scores)
     return Diagnosis((*collapsed, *problems), scores), by_chance
 
@@ -99,7 +109,8 @@ def warning_kind(problem: str) -> type[LatentWarning]:
 
 def _problems(scores: dict[str, float]) -> tuple[list[str], bool]:
     """The problems, and whether any of them may be the bad luck of one seed."""
-    if max(scores["action_from_zc"], scores["action_from_pixels"]) < 0.08:
+    is_tracked = scores.get("track_information", 0) > 0.02
+    if max(scores["action_from_zc"], scores["action_from_pixels"]) < 0.08 and not is_tracked:
         return [
             "Neither the change of zc nor that of the pixels tells which action was taken. Check "
             "that the actions move something in the image, and that the data was collected with "
@@ -107,7 +118,13 @@ def _problems(scores: dict[str, float]) -> tuple[list[str], bool]:
         ], False
     of_zc = {
         "The change of zc does not tell which action was taken, so zc has not found the agent. "
-        "Try more updates, more data or another seed.": scores["action_from_zc"] < 0.08,
+        "Try more updates, more data or another seed.": (
+            scores["action_from_zc"] < 0.08 and not is_tracked
+        ),
+        "The changes along one path through the image tell the actions, but zc does not follow "
+        "that path, so it has not found the agent. Try more updates, more data or another seed.": (
+            is_tracked and scores["zc_on_track"] < 0.5
+        ),
         "zc follows the scene more than the agent's moves, so the same place gets a different zc "
         "in each episode. Try controllable_head='evidence', or another seed.": (
             scores["zc_scene_share"] > 0.5
@@ -129,10 +146,17 @@ def _problems(scores: dict[str, float]) -> tuple[list[str], bool]:
     return problems, by_chance
 
 
-def _stretches(count: int) -> np.ndarray:
-    """Runs of successive steps from all over the data, or all of it if it is small."""
-    starts = np.linspace(0, max(count - _STRETCH_STEPS, 0), _STRETCHES).astype(int)
-    return np.unique((starts[:, None] + np.arange(_STRETCH_STEPS)).clip(max=count - 1))
+def _against_track(model: Method, data: Transitions, track: Track | None) -> dict[str, float]:
+    if track is None:
+        foreground = fitted(Foreground(model.spaces.image), data, model.spaces)
+        with seeded(rng := generator(0, "diagnosis")):
+            track = track_player(data, model.spaces, foreground, rng)
+    some = slice(None, None, math.ceil(len(track.frames) / _STRETCHES / _STRETCH_STEPS))
+    zc = model.encode(data.frames[track.frames[some]])[:, : model.sizes.controllable].cpu().numpy()
+    places, weights = (each[some] for each in track.centres())
+    guesses = LinearRegression().fit(zc, places, weights).predict(zc)
+    r2 = r2_score(places, guesses, sample_weight=weights, multioutput="variance_weighted")
+    return {"track_information": track.information, "zc_on_track": float(r2)}
 
 
 def _action_from_change(known: np.ndarray, change: np.ndarray, actions: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import math
 import warnings
 from typing import Any
@@ -29,6 +30,7 @@ from ucf_agents.pretraining.diagnosis import (
     warning_kind,
 )
 from ucf_agents.pretraining.method import Method
+from ucf_agents.pretraining.tracking import Track
 
 REPORT_EVERY = 100
 
@@ -70,7 +72,8 @@ class Pretrainer:
         with repeatable(), seeded(generator(self._seed, f"update {self.done}"), self._model.device):
             if update < config.updates:
                 phase, fraction = "encoder", update / config.updates
-                losses = self._model.losses(Batch(self._sampler, config.batch_size), update)
+                batch = Batch(self._sampler, config.batch_size, self._track)
+                losses = self._model.losses(batch, update)
             else:
                 phase, fraction = "dynamics", (update - config.updates) / config.dynamics_updates
                 losses = self._dynamics_losses(Batch(self._sampler, config.dynamics_batch_size))
@@ -132,16 +135,25 @@ class Pretrainer:
             "dynamics": Optimiser([(model.dynamics, self.config.dynamics_lr)]),
         }
         self._frozen_latents: Tensor | None = None
+        vars(self).pop("_track", None)
         self._last_good = copy.deepcopy(model.state_dict())
 
+    @functools.cached_property
+    def _track(self) -> Track | None:
+        """It is not stored, so a resumed run must come to the same one again."""
+        rng = generator(self._seed, f"track {self.restarts}")
+        with seeded(rng):
+            return self._model.track_in(self._data, rng) if self.config.updates else None
+
     def _judge(self) -> None:
-        diagnosis, may_be_bad_luck = examine(self._model, self._data)
+        diagnosis, may_be_bad_luck = examine(self._model, self._data, self._track)
         if not (may_be_bad_luck and self._may_restart):
             self.diagnosis = dataclasses.replace(diagnosis, restarts=self.restarts)
             return
         self.restarts += 1
         with seeded(generator(self._seed, f"restart {self.restarts}")):
             fresh = type(self._model)(self._model.spaces, self.config)
+        fresh.fit_input_statistics(self._data)
         self._model.load_state_dict(fresh.state_dict())
         self._begin()
 

@@ -2,12 +2,13 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import nll_loss
+from torch.nn.functional import max_pool2d, mse_loss, nll_loss
 
 from ucf_agents.networks.evidence import Guesses
 
 # The heat first covers all the evidence. Over this part of training it narrows to one place.
 _NARROWING = (0.2, 0.4)
+_SURE_PLACE = 10  # a track is spread over several cells of the player
 
 
 def contrastive(latents: Tensor, negatives: Tensor, contrast: float) -> Tensor:
@@ -60,6 +61,17 @@ def evidence_losses(
     start, end = _NARROWING
     narrowness = min(max((progress - start) / (end - start), 0), 1)
     return misread, off_the_evidence(log_heat, evidence, narrowness)
+
+
+def off_the_track(log_chances: Tensor, places: Tensor) -> Tensor:
+    """The cross-entropy of heat maps, (frames, cells), against the player's tracked places."""
+    return -(log_chances * places.flatten(1)).sum(dim=1).mean()
+
+
+def off_the_scene(values: Tensor, presence: Tensor, places: Tensor) -> Tensor:
+    """The MSE of maps, (frames, rows, columns), against what is there apart from the player."""
+    player = max_pool2d((_SURE_PLACE * places).clamp(max=1), 3, stride=1, padding=1)
+    return mse_loss(values, presence * (1 - player))
 
 
 def kl_from_standard_normal(mean: Tensor, log_variance: Tensor) -> Tensor:

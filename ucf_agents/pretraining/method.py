@@ -17,6 +17,7 @@ from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.layers import to_images, to_tensor
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.configs import LoopConfig, MethodConfig
+from ucf_agents.pretraining.tracking import Track
 from ucf_envs.checks import unknown
 
 Rates = list[tuple[nn.Module | None, float]]
@@ -78,6 +79,12 @@ class Method(nn.Module):
     def learning_rates(self) -> Rates:
         """Return each module that the losses train, with its rate. The default is encoder_lr."""
         return [(self, self.config.encoder_lr)]
+
+    def fit_input_statistics(self, data: Transitions) -> None:
+        pass  # for statistics of the frames, which even an untrained encoder should have
+
+    def track_in(self, data: Transitions, rng: np.random.Generator) -> Track | None:
+        return None  # or the player's path, if the losses need it
 
     def forward(self, frames: Tensor) -> Tensor:
         return torch.cat(tuple(self.encoder(to_images(frames, self.spaces))), dim=1)

@@ -14,11 +14,18 @@ _TRANSITIONS = {"fast": 20_000, "paper": 50_000, "short": 50_000, "grid": 20_000
 
 
 def method_config(
-    kind: type[LoopConfig], method: str, preset: str, env_id: str | None, given: Any
+    kind: type[LoopConfig],
+    method: str,
+    preset: str,
+    env_id: str | None,
+    given: Any,
+    has_own_encoder: bool = False,
 ) -> Any:
     """`given` is a whole config, which stands as it is, or changes to the preset."""
-    for_env = profile_of(env_id).pretraining.get(method, {})
-    config = kind().changed(preset_changes(preset, kind.presets, for_env))
+    otherwise = {} if has_own_encoder else kind.in_unknown_envs
+    for_env = profile_of(env_id).pretraining.get(method, otherwise)
+    for_encoder = kind.with_own_encoder if has_own_encoder else {}
+    config = kind().changed(preset_changes(preset, kind.presets, for_env, for_encoder))
     if isinstance(given, Settings):
         return narrowed(kind, dataclasses.asdict(given))
     changes = dict(given or {})

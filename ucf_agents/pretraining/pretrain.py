@@ -7,7 +7,7 @@ from torch import nn
 from tqdm import tqdm
 
 from ucf_agents.core.compute import Device, Record
-from ucf_agents.core.settings import Changes, Settings
+from ucf_agents.core.settings import Changes
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.configs import MethodConfig
 from ucf_agents.pretraining.loop import DivergedError, Pretrainer
@@ -51,10 +51,7 @@ def pretrain(
         progress: Show a progress bar.
         callback: A function that gets the representation and the losses every 100 updates.
     """
-    settings = config_for(data, method, preset, config)
-    if encoder is not None and not isinstance(config, Settings):
-        changes = {**settings.with_own_encoder.get(preset, {}), **(config or {})}
-        settings = config_for(data, method, preset, changes)
+    settings = config_for(data, method, preset, config, has_own_encoder=encoder is not None)
     if steps is not None:
         steps = integer("steps", steps, 0, 2**40)
         further = settings.dynamics_updates * steps // (settings.updates or 1)

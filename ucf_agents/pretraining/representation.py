@@ -87,7 +87,7 @@ class Representation(nn.Module):
         pair (zc, zu), each (batch, n). `config` may change settings such as `dynamics_updates`.
         """
         changes = {"dynamics_updates": 2000, **(config or {}), "updates": 0}
-        settings = config_for(data, "ucf", "fast", changes)
+        settings = config_for(data, "ucf", "fast", changes, has_own_encoder=True)
         representation = untrained(data, "ucf", settings, seed, device, encoder)
         representation.fit_predictors(data, settings.dynamics_updates, seed)
         return representation
@@ -232,9 +232,12 @@ def diagnose(representation: Representation, data: Transitions) -> Diagnosis:
     return examine(representation.model, data)[0]
 
 
-def config_for(data: Transitions, method: str, preset: str, given: Any) -> Any:
+def config_for(
+    data: Transitions, method: str, preset: str, given: Any, has_own_encoder: bool = False
+) -> Any:
     require_data(data)
-    return method_config(method_class(method).config_class, method, preset, data.env_id, given)
+    kind = method_class(method).config_class
+    return method_config(kind, method, preset, data.env_id, given, has_own_encoder)
 
 
 def untrained(
@@ -247,9 +250,11 @@ def untrained(
 ) -> Representation:
     """A representation that is ready to be trained on `data`."""
     config, spaces = method_class(method).settle(config, data), data.spaces.scaled_to(data.frames)
-    return Representation(
+    representation = Representation(
         method, config, data.env_id, spaces, seed, env_options=data.env_options, encoder=encoder
-    ).to(pick_device(device))
+    )
+    representation.model.fit_input_statistics(data)
+    return representation.to(pick_device(device))
 
 
 def _rename_released_keys(_: nn.Module, weights: dict[str, Any], prefix: str, *__: Any) -> None:

@@ -2,21 +2,30 @@
 
 from typing import Any
 
+import numpy as np
 from torch import Tensor, nn
 
+from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.evidence import ActionReader
-from ucf_agents.networks.heads import HeatMap
+from ucf_agents.networks.foreground import Foreground
+from ucf_agents.networks.heads import FeatureMap, HeatMap, TrackedHeatMap
+from ucf_agents.networks.stems import ForegroundStem
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.configs import SplitConfig
-from ucf_agents.pretraining.losses import evidence_losses
+from ucf_agents.pretraining.losses import evidence_losses, off_the_scene, off_the_track
 from ucf_agents.pretraining.method import Method, Rates
+from ucf_agents.pretraining.tracking import Track, fitted, track_player
 
 _READER_LR = 3e-3
 # The stem serves zu too, which a heavier weight starves.
 _EVIDENCE_WEIGHT = 0.1
 # The other losses may refine the place, but must not pull it off the agent.
 _OTHER_LOSSES_PULL = 0.1
+# Lu would gladly drop what is small and quick, such as a ball.
+_SCENE_WEIGHT = 20
+# For each cell that the place moves. It keeps a turn or a punch from counting as a step.
+_STILLNESS_WEIGHT = 0.5
 
 
 class SplitMethod(Method):
@@ -26,9 +35,10 @@ class SplitMethod(Method):
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        is_ours = isinstance(self.encoder, SplitEncoder)
+        head = self.encoder.controllable if isinstance(self.encoder, SplitEncoder) else None
+        self.finds_agent, self._tracks = isinstance(head, HeatMap), isinstance(head, TrackedHeatMap)
         self.reader = None
-        if is_ours and isinstance(self.encoder.controllable, HeatMap):
+        if self.finds_agent and not self._tracks:
             channels, cell = self.spaces.image[2], self.encoder.stem.stride
             self.reader = ActionReader(channels, cell, self.spaces.actions)
 
@@ -41,20 +51,52 @@ class SplitMethod(Method):
         rate = self.config.encoder_lr
         return [(self.encoder, rate), (self.decoder, rate), (self.reader, _READER_LR)]
 
+    def fit_input_statistics(self, data: Transitions) -> None:
+        if not self.has_own_encoder and isinstance(self.encoder.stem, ForegroundStem):
+            fitted(self.encoder.stem.foreground, data, self.spaces)
+
+    def track_in(self, data: Transitions, rng: np.random.Generator) -> Track | None:
+        if not self._tracks:
+            return None
+        if isinstance(stem := self.encoder.stem, ForegroundStem):
+            foreground = stem.foreground
+        else:
+            foreground = Foreground(self.spaces.image, stem.stride).to(self.device)
+            fitted(foreground, data, self.spaces)
+        return track_player(data, self.spaces, foreground, rng)
+
     def _encode_with_evidence(
         self, images: Tensor, batch: Batch, update: int
     ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """zc, zu and the losses that find the agent. `images` start with those now and after."""
-        if self.reader is None:
+        if not self.finds_agent:
             zc, zu = self.encoder(images)
             return zc, zu, {}
         count, features = len(batch.actions), self.encoder.stem(images)
         zc, zu = self.encoder.heads(features)
-        log_heat = self.encoder.controllable.log_heat(features[: 2 * count]).view(2, count, -1)
-
-        guesses = self.reader(*images.split(count)[:2], *features.shape[1:3])
-        misread, missed = evidence_losses(
-            log_heat, guesses, batch.actions, batch.action_frequencies, update / self.config.updates
-        )
-        losses = {"reader": misread, "evidence": _EVIDENCE_WEIGHT * missed}
+        losses = {}
+        if batch.track:
+            losses = self._track_losses(batch.track, images[:count], features[:count], batch)
+            moves = (zc[count : 2 * count] - zc[:count])[:, :2].abs() * features.shape[2] / 2
+            losses["stillness"] = _STILLNESS_WEIGHT * moves.sum(dim=1).mean()
+        elif self.reader:
+            log_heat = self.encoder.controllable.log_heat(features[: 2 * count]).view(2, count, -1)
+            guesses = self.reader(*images.split(count)[:2], *features.shape[1:3])
+            progress = update / self.config.updates
+            misread, missed = evidence_losses(
+                log_heat, guesses, batch.actions, batch.action_frequencies, progress
+            )
+            losses = {"reader": misread, "evidence": _EVIDENCE_WEIGHT * missed}
         return zc.detach().lerp(zc, _OTHER_LOSSES_PULL), zu, losses
+
+    def _track_losses(
+        self, track: Track, images: Tensor, features: Tensor, batch: Batch
+    ) -> dict[str, Tensor]:
+        _, rows, columns, _ = features.shape
+        places = batch.tensor(track.at(batch.now))[:, :rows, :columns]
+        losses = {"track": off_the_track(self.encoder.controllable.log_chances(features), places)}
+        if isinstance(scene := self.encoder.uncontrollable, FeatureMap):
+            presence = track.foreground.presence(images)[:, :rows, :columns]
+            error = off_the_scene(scene.value(features)[..., 0], presence, places)
+            losses["scene"] = _SCENE_WEIGHT * error
+        return losses
