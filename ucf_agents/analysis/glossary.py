@@ -36,6 +36,8 @@ _MEANINGS = {
     "action_from_pixels": "How well the change of the pixels tells the action, from 0 to 1.",
     "action_from_zc": f"How well the change of zc tells the action, from 0 to 1. {_HIGH}",
     "action_from_zu": f"How well the change of zu tells the action, from 0 to 1. {_LOW}",
+    "track_information": "How much the changes along the tracked path tell of the action, in nats.",
+    "zc_on_track": f"R² of a linear map from zc to that path. {_HIGH}",
     "zc_scene_share": f"The share of zc's variance that seems to come from the scene. {_LOW}",
     "zc_correlation": f"The highest correlation between two dimensions of zc. {_LOW}",
     "prediction_gain": f"The share of zc's change that Tc predicts. {_HIGH}",
