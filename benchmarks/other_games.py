@@ -18,6 +18,7 @@ import numpy as np
 import torch
 from minigrid.wrappers import ImgObsWrapper, RGBImgObsWrapper
 from recording import RESULTS, is_recorded, record
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from stable_baselines3 import DQN
 
 from ucf_agents import DDQN, LatentPlanner, analysis, collect, evaluate, pretrain
@@ -132,15 +133,15 @@ def minigrid():
             continue
         ours, seen, fresh, found = learned_and_measured(name, room(name), truth, seed)
         facing = analysis.probe(room(name), FRESH_STEPS, FRESH_SEED + seed, heading)
+        headings = facing.factors["controllable"][:, 0]
         for prefix, each in {
             "": ours,
             "untrained_": pretrain(seen.data, seed=seed, steps=0),
         }.items():
             found[f"{prefix}x_r2"], found[f"{prefix}y_r2"] = r2_by_axis(each, fresh)
             pose = each.encode(facing.frames).controllable[:, 2:]
-            found[f"{prefix}heading_accuracy"] = analysis.dci(pose, facing.factors["controllable"])[
-                2
-            ]
+            reader = LinearDiscriminantAnalysis().fit(pose, headings)
+            found[f"{prefix}heading_accuracy"] = reader.score(pose, headings)
         found["latent_ok"] = int(ours.diagnosis.ok)
         if name.startswith("DoorKey"):
             found |= played(ours, seen.data, name, seed)

@@ -110,8 +110,9 @@ def test_any_image_env_works_from_collecting_to_planning(shape, dtype, method):
     agent = DDQN(representation, env.action_space, config={"warmup_steps": 20, "batch_size": 8})
     assert "q" in agent.learn(env, 60)[-1]
     obs, _ = env.reset()
-    assert representation.encode(obs).controllable.shape == (2,)
-    assert representation.encode([obs] * 3).controllable.shape == (3, 2)
+    size = 4 if method == "ucf" else 2  # a place and a pose
+    assert representation.encode(obs).controllable.shape == (size,)
+    assert representation.encode([obs] * 3).controllable.shape == (3, size)
     assert env.action_space.contains(LatentPlanner(agent).act(obs))
     if method == "cci-vae":
         assert representation.decode(representation.encode(obs)).shape == shape

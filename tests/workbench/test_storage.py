@@ -163,4 +163,5 @@ def test_a_stored_encoder_for_other_envs_still_gives_the_same_numbers():
     folder = STORED / "v2"
     frames = load_transitions(folder / "dataset").frames[:3]
     latent = torch.cat(load_representation(folder / "tracked", "cpu").encode(frames), dim=1)
-    assert np.allclose(latent, json.loads((folder / "tracked-latents.json").read_text()), atol=1e-4)
+    expected = json.loads((folder / "tracked-latents.json").read_text())
+    assert np.allclose(latent, expected["latents"], atol=1e-4)

@@ -65,14 +65,15 @@ def test_a_replay_that_cannot_fit_is_refused(maze_representation, limit_memory):
         )
 
 
-def test_an_update_on_huge_images_is_refused_up_front(limit_memory):
-    frames = np.random.default_rng(0).integers(256, size=(5, 1024, 1024, 1), dtype=np.uint8)
+@pytest.mark.parametrize(("stem", "channels"), [("convolutions", 1), ("foreground", 3)])
+def test_an_update_on_huge_images_is_refused_up_front(limit_memory, stem, channels):
+    frames = np.random.default_rng(0).integers(256, size=(5, 1024, 1024, channels), dtype=np.uint8)
     steps = {"actions": [0, 1, 0, 1], "rewards": [0] * 4, "terminated": [False] * 4}
     episode = {"observations": frames, "truncated": [False] * 4, **steps}
     data = Transitions.from_episodes([episode], gym.spaces.Discrete(2))
     limit_memory(10**9, 0)
     with pytest.raises(ValueError, match=r"1024, 1024.*Lower batch_size"):
-        pretrain(data, steps=1)
+        pretrain(data, steps=1, config={"stem": stem})
 
 
 class FakeRay(types.SimpleNamespace):

@@ -76,7 +76,9 @@ class Learner:
             size, q = self.config.batch_size, self.model.q
             if self.config.end_to_end and size * before[:1].numel() > LARGE_BATCH:
                 what = f"One update with a batch of {size:,} images of shape {self.spaces.shape}"
-                require_room_to_train(q, lambda: q(before[:1]), size, what)
+                require_room_to_train(
+                    q, lambda: q(before[:1]), size, what, size * before[0].numel()
+                )
             self.replay = Replay(self.config.replay_size, before)
         self.replay.add(batch := Experience(before, actions, rewards, after, terminated))
         return batch

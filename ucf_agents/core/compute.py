@@ -18,6 +18,7 @@ Record = dict[str, float]
 LARGE_BATCH = 2**22
 """A batch with fewer pixel values than this needs no check of its memory."""
 
+_BYTES_A_PIXEL = 6  # a float, and two copies of the byte that it came from
 _PEAK_OVER_KEPT, _ANNOUNCED_BYTES = 2, 2e9
 
 
@@ -90,9 +91,12 @@ def repeatable() -> Iterator[None]:
 
 
 def require_room_to_train(
-    model: nn.Module, losses: Callable[[], object], times: float, what: str
+    model: nn.Module, losses: Callable[[], object], times: float, what: str, pixels: int
 ) -> None:
-    """Refuse, or announce, an update that is `times` as large as the small one in `losses`."""
+    """Refuse, or announce, an update that is `times` as large as the small one in `losses`.
+
+    Its images have this many `pixels`, which take room even if the model shrinks them at once.
+    """
     kept: dict[int, int] = {}
 
     def note(tensor: torch.Tensor) -> torch.Tensor:
@@ -105,7 +109,7 @@ def require_room_to_train(
         losses()
     for weights in model.parameters():  # they do not grow with the batch
         kept.pop(weights.untyped_storage().data_ptr(), None)
-    needed = _PEAK_OVER_KEPT * times * sum(kept.values())
+    needed = max(_PEAK_OVER_KEPT * times * sum(kept.values()), _BYTES_A_PIXEL * pixels)
     fix = "Lower batch_size, or shrink the images with gymnasium.wrappers.ResizeObservation."
     require_memory(needed, what, fix, device)
     if needed > _ANNOUNCED_BYTES:

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import max_pool2d, mse_loss, nll_loss
+from torch.nn.functional import max_pool2d, nll_loss
 
 from ucf_agents.networks.evidence import Guesses
 
@@ -69,9 +69,17 @@ def off_the_track(log_chances: Tensor, places: Tensor) -> Tensor:
 
 
 def off_the_scene(values: Tensor, presence: Tensor, places: Tensor) -> Tensor:
-    """The MSE of maps, (frames, rows, columns), against what is there apart from the player."""
+    """The MSE of maps, (frames, rows, columns), against what would be there without the player.
+
+    `presence` and `places` are of those frames, and then of another from each one's episode. That
+    shows what the player hides, since a hole in the scene would give its place away.
+    """
     player = max_pool2d((_SURE_PLACE * places).clamp(max=1), 3, stride=1, padding=1)
-    return mse_loss(values, presence * (1 - player))
+    (hidden, hidden_too), (seen, seen_elsewhere) = player.chunk(2), presence.chunk(2)
+    errors = (
+        (values - seen).square().lerp((values - seen_elsewhere).square() * (1 - hidden_too), hidden)
+    )
+    return errors.mean()
 
 
 def kl_from_standard_normal(mean: Tensor, log_variance: Tensor) -> Tensor:

@@ -41,7 +41,9 @@ class Track(NamedTuple):
     foreground: Foreground
 
     def at(self, frames: np.ndarray) -> np.ndarray:
-        return self.places[np.searchsorted(self.frames, frames)]
+        """The places in these frames, with zeros for any that was not followed."""
+        rows = np.searchsorted(self.frames, frames).clip(max=len(self.frames) - 1)
+        return np.asarray(self.places[rows] * (self.frames[rows] == frames)[:, None, None])
 
     def centres(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean row and column in each frame, and how sure each is, as a weight."""

@@ -75,7 +75,8 @@ EXPERIMENTS = {
         (2, 90),
         {
             "env": MAZE,
-            "extra_measures": ["depths"],
+            # Deep plans with the published networks would take longer than the training.
+            "extra_measures": lambda base: ["depths"] if base.preset == "fast" else [],
             **_TEN_POINTS,
             "act_by_planning": lambda base: base.preset != "fast",
         },

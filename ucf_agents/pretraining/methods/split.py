@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from ucf_agents.data.transitions import Transitions
@@ -26,6 +27,8 @@ _OTHER_LOSSES_PULL = 0.1
 _SCENE_WEIGHT = 20
 # For each cell that the place moves. It keeps a turn or a punch from counting as a step.
 _STILLNESS_WEIGHT = 0.5
+# A pose that the actions do not need fades, where it would otherwise take up the scene.
+_POSE_WEIGHT = 0.002
 
 
 class SplitMethod(Method):
@@ -79,6 +82,7 @@ class SplitMethod(Method):
             losses = self._track_losses(batch.track, images[:count], features[:count], batch)
             moves = (zc[count : 2 * count] - zc[:count])[:, :2].abs() * features.shape[2] / 2
             losses["stillness"] = _STILLNESS_WEIGHT * moves.sum(dim=1).mean()
+            losses["pose"] = _POSE_WEIGHT * zc[:, 2:].square().sum(dim=1).mean()
         elif self.reader:
             log_heat = self.encoder.controllable.log_heat(features[: 2 * count]).view(2, count, -1)
             guesses = self.reader(*images.split(count)[:2], *features.shape[1:3])
@@ -96,7 +100,12 @@ class SplitMethod(Method):
         places = batch.tensor(track.at(batch.now))[:, :rows, :columns]
         losses = {"track": off_the_track(self.encoder.controllable.log_chances(features), places)}
         if isinstance(scene := self.encoder.uncontrollable, FeatureMap):
-            presence = track.foreground.presence(images)[:, :rows, :columns]
-            error = off_the_scene(scene.value(features)[..., 0], presence, places)
+            others = batch.elsewhere_in_episode()
+            presence = torch.cat(
+                [track.foreground.presence(each) for each in (images, batch.images(others))]
+            )
+            places = torch.cat([places, batch.tensor(track.at(others))[:, :rows, :columns]])
+            values = scene.value(features)[..., 0]
+            error = off_the_scene(values, presence[:, :rows, :columns], places)
             losses["scene"] = _SCENE_WEIGHT * error
         return losses
