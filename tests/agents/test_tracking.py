@@ -58,7 +58,9 @@ def r2(latents, probe, factor):
 
 
 def test_zc_is_the_player_and_zu_keeps_its_twin(paddles):
-    representation, probe = pretrain(paddles, config=QUICK), analysis.probe(Paddles(), 1000)
+    # zc is found sooner than this, but the player takes longer to fade from zu.
+    representation = pretrain(paddles, config=QUICK | {"updates": 800})
+    probe = analysis.probe(Paddles(), 1000)
     zc, zu = representation.encode(probe.frames)
     assert r2(zc[:, :2], probe, "controllable") > 0.9 > 0.1 > r2(zc, probe, "uncontrollable")
     assert r2(zu, probe, "uncontrollable") > 0.9
