@@ -69,11 +69,11 @@ def track_player(
     readers = [mlp([changes.inputs, 64, 64, spaces.actions]) for _ in range(2)]
     weights = np.ones(len(changes.cells[0]))
     effort = min(len(changes.steps) / _STEPS_FOR_ALL_UPDATES, 1)
+    # A reader judges only steps that it never saw, or it would find the action in anything that it
+    # can learn by heart, such as the score.
+    folds = changes.cells[0] // _FOLD_STEPS % 2
     for updates in _UPDATES_BY_ROUND:
         evidence = np.ones(changes.changed.shape, np.float32)
-        # A reader judges only steps that it never saw, or it would find the action in anything
-        # that it can learn by heart, such as the score.
-        folds = changes.cells[0] // _FOLD_STEPS % 2
         for fold, reader in enumerate(readers if 0 < folds.sum() < len(folds) else ()):
             _train(reader, changes, weights * (folds != fold), round(updates * effort), rng)
             judged = np.flatnonzero(folds == fold)
