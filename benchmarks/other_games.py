@@ -2,7 +2,8 @@
 
     python benchmarks/other_games.py atari     # how well zc finds the player, beside three controls
     python benchmarks/other_games.py minigrid
-    python benchmarks/other_games.py control   # DDQN on the latent, against Stable-Baselines3's DQN
+    python benchmarks/other_games.py control   # DDQN on the latent
+    python benchmarks/other_games.py dqn       # Stable-Baselines3's DQN, with the same steps
 
 It needs the benchmarks extra. Delete a stage's file in benchmarks/results to run it anew.
 """
@@ -38,7 +39,8 @@ RAM = {
 }
 PICTURED = {"Boxing": "boxing.png", "DoorKey-5x5": "door-key.png"}
 RIVAL = {"stem": "foreground", "controllable_size": 4, "updates": 1500}
-ALL_STEPS, CONTROL_EPISODES = 100_000, 10
+PLAYED, ALL_STEPS, CONTROL_EPISODES = ("Boxing", "Freeway", "Pong"), 100_000, 10
+THEIR_RETURN_STEPS = (10, 1)
 OUR_AGENT = {"steps": ALL_STEPS - STEPS, "steps_per_update": 8, "discount": 0.97}
 # The Atari settings of RL Baselines3 Zoo, with its warm-up cut to fit the budget.
 THEIR_AGENT = {
@@ -158,9 +160,9 @@ def played(representation, data, name, seed):
     return found | {"planner_warns": int(not agent.diagnosis.ok)}
 
 
-def control(seed=0):
-    for name in ("Boxing", "Freeway", "Pong"):
-        if is_recorded("atari-control", name, seed):
+def control():
+    for seed, name in itertools.product(SEEDS, PLAYED):
+        if is_recorded("atari-control", f"{name}, ours", seed):
             continue
         start = time.process_time()
         envs = gym.vector.SyncVectorEnv([lambda name=name: game(name)] * 4)
@@ -168,22 +170,30 @@ def control(seed=0):
         agent = DDQN(pretrain(data, seed=seed), envs.single_action_space, seed, config=OUR_AGENT)
         agent.remember(data)
         agent.learn(envs)
-        middle = time.process_time()
-        dqn = DQN("CnnPolicy", game(name, stacked=True), seed=seed, device="cpu", **THEIR_AGENT)
-        dqn.learn(ALL_STEPS)
-        found = {"cpu_seconds": middle - start, "dqn_cpu_seconds": time.process_time() - middle}
-        policies = {
-            "": (agent, False),
-            "dqn_": (lambda frames, dqn=dqn: dqn.predict(frames, deterministic=True)[0], True),
-            "random_": ("random", False),
-        }
-        for prefix, (policy, stacked) in policies.items():
-            score = evaluate(policy, game(name, stacked), CONTROL_EPISODES)
-            found[f"{prefix}return"] = score.mean_return
-        record("atari-control", name, seed, **found)
+        record_play(f"{name}, ours", seed, start, agent, game(name))
+        if not is_recorded("atari-control", f"{name}, random", seed):
+            record_play(f"{name}, random", seed, time.process_time(), "random", game(name))
 
 
-STAGES = {each.__name__: each for each in (atari, minigrid, control)}
+def dqn(seed=0):
+    for steps, name in itertools.product(THEIR_RETURN_STEPS, PLAYED):
+        if is_recorded("atari-control", arm := f"{name}, {steps}-step DQN", seed):
+            continue
+        start, env = time.process_time(), game(name, stacked=True)
+        model = DQN("CnnPolicy", env, n_steps=steps, seed=seed, device="cpu", **THEIR_AGENT)
+        model.learn(ALL_STEPS)
+        record_play(
+            arm, seed, start, lambda frames, of=model: of.predict(frames, None, None, True)[0], env
+        )
+
+
+def record_play(arm, seed, start, policy, env):
+    seconds = time.process_time() - start
+    score = evaluate(policy, env, CONTROL_EPISODES, seed)
+    record("atari-control", arm, seed, cpu_seconds=seconds, **{"return": score.mean_return})
+
+
+STAGES = {each.__name__: each for each in (atari, minigrid, control, dqn)}
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in STAGES:

@@ -169,6 +169,17 @@ def test_the_replay_keeps_the_newest_transitions():
     for first, end in ((0, 3), (3, 9), (9, 10)):
         numbers = torch.arange(first, end)
         replay.add(Experience(numbers[:, None], numbers, numbers, numbers[:, None], numbers))
-    sample = replay.sample(100, np.random.default_rng(0))
+    sample = replay.at(replay.sample(100, np.random.default_rng(0)))
     assert set(sample.actions.tolist()) == {6, 7, 8, 9}
     assert torch.equal(sample.rewards, sample.states[:, 0])
+
+
+def test_outcomes_add_up_linked_steps_and_stop_at_an_end():
+    replay, states = Replay(8, torch.zeros(1, 1)), torch.tensor([[0.0], [1], [2], [3], [9]])
+    rewards, terminated = torch.tensor([1.0, 2, 4, 8, 16]), torch.tensor([0.0, 0, 1, 0, 0])
+    slots = replay.add(Experience(states, torch.zeros(5), rewards, states + 1, terminated))
+    replay.link(slots[:-1], slots[1:])  # the third ends its episode, and the last starts elsewhere
+    after, rewards, discounts = replay.outcomes(slots, steps=2, discount=0.5)
+    assert after[:, 0].tolist() == [2, 3, 3, 4, 10]
+    assert rewards.tolist() == [1 + 2 / 2, 2 + 4 / 2, 4, 8, 16]
+    assert discounts.tolist() == [0.25, 0, 0, 0.5, 0.5]

@@ -6,7 +6,15 @@ import pytest
 import torch
 from gymnasium.vector import AutoresetMode
 
-from ucf_agents import DDQN, LatentPlanner, evaluate, load_agent, load_representation, pretrain
+from ucf_agents import (
+    DDQN,
+    LatentPlanner,
+    collect,
+    evaluate,
+    load_agent,
+    load_representation,
+    pretrain,
+)
 from ucf_agents.agents.losses import double_q_loss, with_observed
 from ucf_envs.worlds.maze_generation import is_held_out
 
@@ -188,3 +196,39 @@ def test_a_remembered_dataset_fills_the_replay_without_counting_as_steps(
     assert (len(agent.learner.replay), agent.env_steps) == (len(maze_data), 0)
     assert stored["terminated"].sum() == maze_data.terminated.sum() > 0
     assert (stored["next_states"] - stored["states"])[:, :2].abs().max() < 0.35  # one cell
+
+
+@pytest.mark.parametrize("mode", [*AutoresetMode, "remembered"])
+def test_longer_returns_stay_within_an_episode(maze_representation, mode):
+    agent = DDQN(maze_representation, ACTIONS, config={"return_steps": 5})
+    if mode == "remembered":
+        agent.remember(collect(gym.make_vec(MAZE, 7, max_episode_steps=3), 210))
+    else:
+        agent.learn(gym.make_vec(MAZE, 7, max_episode_steps=3, autoreset_mode=mode), 210)
+    _, rewards, discounts = agent.learner.replay.outcomes(np.arange(210), 5, discount=1)
+    assert np.bincount((rewards / -0.1).round().int()).tolist() == [0, 70, 70, 70]
+    assert (discounts == 1).all()
+
+
+def test_a_random_action_is_held_for_a_while(maze_representation):
+    def repeats(longest):
+        agent = DDQN(maze_representation, ACTIONS, config={"longest_hold": longest})
+        agent.learn(gym.make("UCF/QuadrupleMaze-v0"), 600)
+        return (agent.learner.replay.state()["actions"].diff() == 0).float().mean()
+
+    # A hold of up to 20 steps lasts 2.8 on average, so 64% of the steps go on with one.
+    assert repeats(1) == pytest.approx(0.25, abs=0.06)
+    assert repeats(20) == pytest.approx(0.64 + 0.36 / 4, abs=0.1)
+
+
+@pytest.mark.parametrize("network", ["gated", "tanh"])
+def test_a_dueling_agent_learns_the_value_of_its_steps(maze_representation, network, tmp_path):
+    config = {"dueling": True, "network": network, "return_steps": 3, "discount": 0.8}
+    config |= {"steps": 4000, "imagined_targets": False, "target_rate": 0.2}
+    agent = DDQN(maze_representation, ACTIONS, config=EAGER | config)
+    envs = gym.make_vec(MAZE, 16, max_episode_steps=4)  # too few steps to reach the key
+    agent.learn(envs)
+    agent.save(tmp_path)
+    model = load_agent(tmp_path).world_model
+    values = model.q_values(model.encode(envs.reset(seed=0)[0])).detach()
+    assert values.mean().item() == pytest.approx(-0.1 / (1 - 0.8), abs=0.08)

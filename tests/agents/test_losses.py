@@ -160,3 +160,14 @@ def test_the_kl_weight_falls_by_its_factor_to_its_floor(grid_data):
     model, _, _, batch = terms_of(grid_data, "cci-vae", kl_weight=1, kl_decay=0.5, kl_floor=0.1)
     first, second, late = (model.losses(batch, update)["kl"].item() for update in (0, 1, 99))
     assert (second / first, late / first) == pytest.approx((0.5, 0.1))
+
+
+def test_the_track_loss_narrows_from_covering_the_likely_cells_to_choosing_one():
+    places = torch.tensor([[[0.75, 0.25]]])
+    covering, choosing = torch.tensor([[[0.75, 0.25]], [[0.99, 0.01]]]).log()
+    wide = losses.off_the_track(covering, places, narrowness=0)
+    assert wide.item() == pytest.approx(-0.75 * math.log(0.75) - 0.25 * math.log(0.25))
+    assert wide < losses.off_the_track(choosing, places, narrowness=0)
+    narrow = losses.off_the_track(choosing, places, narrowness=1)
+    assert narrow.item() == pytest.approx(-math.log(0.75 * 0.99 + 0.25 * 0.01), abs=1e-3)
+    assert narrow < losses.off_the_track(covering, places, narrowness=1)

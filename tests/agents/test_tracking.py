@@ -68,6 +68,20 @@ def test_zc_is_the_player_and_zu_keeps_its_twin(paddles):
     assert representation.diagnosis.scores["zc_on_track"] > 0.8
 
 
+def test_a_place_that_is_seldom_reached_gets_more_of_the_training():
+    class Sinking(Paddles):
+        def step(self, action):
+            self.speeds[0] += 1.5
+            return super().step(action)
+
+    probe = analysis.probe(Sinking(obeys=1), 3000)
+    config = config_for(probe.data, "ucf", "fast", QUICK)
+    model = untrained(probe.data, "ucf", config, 0, "cpu").model
+    track = model.track_in(probe.data, np.random.default_rng(0))
+    is_high = probe.factors["controllable"][probe.data.frame_index[track.steps], 0] < 20
+    assert track.shares[is_high].sum() > 2 * is_high.mean() > 0
+
+
 def test_stacked_colour_frames_work():
     env = gym.wrappers.FrameStackObservation(Paddles(shape=(40, 40, 3)), 2)
     representation = pretrain(collect(env, 4000), config=QUICK)

@@ -25,6 +25,8 @@ steps_per_update = 16
 warmup_steps = 50
 batch_size = 16
 replay_size = 250
+return_steps = 3
+longest_hold = 5
 """
 
 

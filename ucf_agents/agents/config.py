@@ -58,6 +58,9 @@ class DDQNConfig(Settings):
         1, "The updates of the Q-network for each update of the world model.", 1
     )
     discount: float = setting(0.9, "The factor γ by which a reward counts less a step later.", 0, 1)
+    return_steps: int = setting(
+        1, "The steps of real rewards in a target, before Q values the rest.", 1, 100
+    )
     target_rate: float = setting(
         0.05, "The fraction by which the target network moves towards Q at each update.", 0, 1
     )
@@ -66,6 +69,9 @@ class DDQNConfig(Settings):
     )
     epsilon_half_life: float = setting(
         20_000, "The env steps in which that chance halves. Unless set, it scales with `steps`.", 1
+    )
+    longest_hold: int = setting(
+        1, "The most steps for which `learn` keeps up one random action, to explore further.", 1
     )
     q_lr: float = learning_rate(2e-3, "the Q-network")
     q_matrix_lr: float = setting(
@@ -76,6 +82,9 @@ class DDQNConfig(Settings):
     decay_lr: bool = setting(True, "Let the learning rates fall to a fiftieth over `steps`.")
     network: Literal["gated", "tanh"] = setting(
         "gated", "The kind of the Q, reward and discount networks: gated by zc, or the paper's."
+    )
+    dueling: bool = setting(
+        False, "Learn Q as a value that all actions share, plus each action's advantage."
     )
     q_widths: tuple[int, ...] = widths((128, 128), "the Q-network")
     outcome_widths: tuple[int, ...] = widths((64,), "the reward and discount predictors")

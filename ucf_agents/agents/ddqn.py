@@ -163,8 +163,7 @@ class DDQN(Policy):
     def remember(self, data: Transitions) -> None:
         """Put a dataset, such as the pretraining data, in the replay. It counts as no env steps."""
         data.require_fit(self.spaces)
-        states, at = self.learner.fresh_states(data.frames), data.frame_index
-        self.learner.store(states[at], data.actions, data.rewards, states[at + 1], data.terminated)
+        self.learner.remember(data)
 
     def update(self) -> Record:
         """Take one gradient step and return the losses, or nothing until the replay is warm."""

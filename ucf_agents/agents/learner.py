@@ -12,8 +12,10 @@ from ucf_agents.agents.networks import AgentModel
 from ucf_agents.agents.trust import Trust
 from ucf_agents.core.compute import LARGE_BATCH, Record, repeatable, require_room_to_train
 from ucf_agents.core.optimiser import Optimiser
-from ucf_agents.data.replay import Experience, Replay
+from ucf_agents.core.pixels import as_numpy
+from ucf_agents.data.replay import NO_SLOT, Experience, Outcomes, Replay
 from ucf_agents.data.rollout import Step
+from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.layers import to_tensor
 
 _LOWEST_RATE_FACTOR = 0.02
@@ -38,6 +40,7 @@ class Learner:
             self.config.q_matrix_lr,
         )
         self._updates = 0
+        self._latest_slots = np.empty(0, np.int64)  # one for each env
         self._last_encoded: tuple[np.ndarray, Tensor] | None = None
 
     def fresh_states(self, frames: np.ndarray) -> Tensor:
@@ -57,12 +60,26 @@ class Learner:
         before, after = self.states(step.observations), self.states(step.next_observations)
         rows = np.flatnonzero(step.valid)
         columns = (before, step.actions, step.rewards, after, step.terminated)
-        stored = self.store(*(column[rows] for column in columns))
+        batch = self._experience(*(column[rows] for column in columns))
+        replay, slots = self._replay_for(batch.states), np.full(len(before), NO_SLOT)
+        slots[rows] = replay.add(batch)
+        if self.config.return_steps > 1 and len(self._latest_slots) == len(slots):
+            replay.link(self._latest_slots, slots)
+        self._latest_slots = np.where(step.truncated, NO_SLOT, slots)
         if len(rows) and self._updates and self.trust.is_due(self.exploration.env_steps):
-            self.trust.score(stored)
+            self.trust.score(batch)
         self.exploration.env_steps += len(rows)
 
-    def store(
+    def remember(self, data: Transitions) -> None:
+        states, at = self.fresh_states(data.frames), data.frame_index
+        columns = (states[at], data.actions, data.rewards, states[at + 1], data.terminated)
+        batch = self._experience(*columns)
+        replay = self._replay_for(batch.states)
+        slots = replay.add(batch)
+        if self.config.return_steps > 1:
+            replay.link(np.where(np.diff(at) == 1, slots[:-1], NO_SLOT), slots[1:])
+
+    def _experience(
         self, before: Any, actions: Any, rewards: Any, after: Any, terminated: Any
     ) -> Experience:
         if not np.isfinite(rewards).all():
@@ -72,23 +89,25 @@ class Learner:
             torch.tensor(each, dtype=torch.float32, device=before.device)
             for each in (rewards, terminated)
         )
+        return Experience(before, actions, rewards, after, terminated)
+
+    def _replay_for(self, states: Tensor) -> Replay:
         if self.replay is None:
             size, q = self.config.batch_size, self.model.q
-            if self.config.end_to_end and size * before[:1].numel() > LARGE_BATCH:
+            if self.config.end_to_end and size * states[:1].numel() > LARGE_BATCH:
                 what = f"One update with a batch of {size:,} images of shape {self.spaces.shape}"
                 require_room_to_train(
-                    q, lambda: q(before[:1]), size, what, size * before[0].numel()
+                    q, lambda: q(states[:1]), size, what, size * states[0].numel()
                 )
-            self.replay = Replay(self.config.replay_size, before)
-        self.replay.add(batch := Experience(before, actions, rewards, after, terminated))
-        return batch
+            self.replay = Replay(self.config.replay_size, states)
+        return self.replay
 
     def update(self) -> Record:
         config, env_steps = self.config, self.exploration.env_steps
         if self.replay is None or len(self.replay) < config.warmup_steps:
             return {}
         with repeatable():
-            losses = self._losses(self.replay.sample(config.batch_size, self.exploration.rng))
+            losses = self._losses(self.replay)
             values = torch.stack(list(losses.values()))
             if not values.isfinite().all():
                 raise FloatingPointError(
@@ -112,6 +131,7 @@ class Learner:
             "target": self.target.state_dict(),
             "optimiser": self._optimiser.state(),
             "replay": self.replay.state() if self.replay else None,
+            "latest_slots": self._latest_slots,
             "rng": self.exploration.rng.bit_generator.state,
         }
 
@@ -122,15 +142,20 @@ class Learner:
         self.trust.sums |= state.get("trust", {})
         self._optimiser.restore(state["optimiser"])
         self.exploration.rng.bit_generator.state = state["rng"]
+        self._latest_slots = as_numpy(state.get("latest_slots", self._latest_slots))
         if state["replay"]:
             example = state["replay"]["states"].to(self.model.representation.device)
             self.replay = Replay(self.config.replay_size, example)
             self.replay.restore(state["replay"])
 
-    def _losses(self, batch: Experience) -> dict[str, Tensor]:
+    def _losses(self, replay: Replay) -> dict[str, Tensor]:
         config, model = self.config, self.model
+        batch = replay.at(slots := replay.sample(config.batch_size, self.exploration.rng))
         discounts = config.discount * (1 - batch.terminated)
-        losses = {"q": self._q_loss(batch, discounts)}
+        observed = Outcomes(batch.next_states, batch.rewards, discounts)
+        if config.return_steps > 1:
+            observed = replay.outcomes(slots, config.return_steps, config.discount)
+        losses = {"q": self._q_loss(batch, observed)}
         if config.end_to_end or self._updates % config.updates_per_model_update:
             return losses
         predicted = model.outcomes(batch.states, batch.actions)
@@ -139,8 +164,8 @@ class Learner:
             losses |= model.dynamics.losses(batch.states, batch.actions, batch.next_states, moving)
         return losses | outcome_losses(predicted, batch.rewards, discounts)
 
-    def _q_loss(self, batch: Experience, discounts: Tensor) -> Tensor:
-        values, observed = self.model.q(batch.states), (batch.next_states, batch.rewards, discounts)
+    def _q_loss(self, batch: Experience, observed: Outcomes) -> Tensor:
+        values = self.model.q(batch.states)
         with torch.no_grad():
             if self.config.imagined_targets:
                 pairs = zip(self.model.imagine(batch.states), observed, strict=True)

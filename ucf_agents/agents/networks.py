@@ -14,6 +14,8 @@ from ucf_agents.networks.predictors import predictor
 from ucf_agents.pretraining.representation import Representation
 
 _RESOLUTION = 0.1  # standard deviations of the latent
+# One step changes a return little, so the noise in the advantages must be smaller still.
+_ADVANTAGE_SCALE = 0.2
 
 
 class QNetwork(nn.Module):
@@ -25,7 +27,8 @@ class QNetwork(nn.Module):
         self.encoder = representation.encoder if config.end_to_end else None
         scaler = copy.deepcopy(representation.model.dynamics.scaler)
         self.scaler = scaler if config.standardise and config.network == "tanh" else None
-        self.head = predictor(config.network, scaler, config.q_widths, 1, is_q=True)
+        self.dueling = config.dueling
+        self.head = predictor(config.network, scaler, config.q_widths, 1 + self.dueling, is_q=True)
 
     def forward(self, states: Tensor) -> Tensor:
         if self.encoder is not None:
@@ -33,7 +36,11 @@ class QNetwork(nn.Module):
         return self.of_latents(states)
 
     def of_latents(self, latents: Tensor) -> Tensor:
-        return self.head(self.scaler(latents) if self.scaler else latents)[..., 0]
+        outputs = self.head(self.scaler(latents) if self.scaler else latents)
+        if not self.dueling:
+            return outputs[..., 0]
+        advantages, value = outputs[..., 0], outputs[..., 1].mean(dim=1, keepdim=True)
+        return value + _ADVANTAGE_SCALE * (advantages - advantages.mean(dim=1, keepdim=True))
 
 
 class AgentModel:

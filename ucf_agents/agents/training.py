@@ -25,13 +25,14 @@ class Trainer:
         self._rollout = Rollout(env, int(learner.exploration.rng.integers(2**31)))
         self._history = bytearray()
         self._returns = np.zeros(self._rollout.count)
+        self._held, self._steps_to_hold = np.zeros((2, self._rollout.count), np.int64)
         self._since_report: dict[str, list[float]] = {}
 
     def step(self) -> Record | None:
         """Step every env and make the updates that are due. Every so often, return a record."""
         learner, exploration = self._learner, self._learner.exploration
         chosen = as_numpy(self._act(self._rollout.observations)).reshape(self._rollout.count)
-        actions, before = exploration.mixed_into(chosen, learner.spaces), exploration.env_steps
+        actions, before = self._explored(chosen), exploration.env_steps
         self._history += learner.spaces.action_indices(actions).astype(np.uint8).tobytes()
         step = self._rollout.step(actions)
         within_budget = step.valid.cumsum() <= self.total - self.done
@@ -41,7 +42,7 @@ class Trainer:
         self._returns += step.rewards
         ended = step.terminated | step.truncated
         self._since_report.setdefault("training_return", []).extend(self._returns[ended].tolist())
-        self._returns[ended] = 0
+        self._returns[ended] = self._steps_to_hold[ended] = 0
 
         period = learner.config.steps_per_update
         for _ in range(before // period, exploration.env_steps // period):
@@ -56,6 +57,19 @@ class Trainer:
         self._since_report = {}
         return {"env_steps": exploration.env_steps, "epsilon": exploration.epsilon, **means}
 
+    def _explored(self, chosen: np.ndarray) -> np.ndarray:
+        """Hold a random action for n steps with a chance ∝ 1/n² (Dabney et al. 2021)."""
+        exploration, spaces = self._learner.exploration, self._learner.spaces
+        if (longest := self._learner.config.longest_hold) == 1:
+            return exploration.mixed_into(chosen, spaces)
+        at_random, is_due = exploration.draw(len(chosen), spaces)
+        starts = is_due & (self._steps_to_hold == 0)
+        self._held[starts] = at_random[starts]
+        self._steps_to_hold[starts] = exploration.rng.zipf(2, starts.sum()).clip(max=longest)
+        holds = self._steps_to_hold > 0
+        self._steps_to_hold -= holds
+        return np.where(holds, self._held, chosen)
+
     def state(self) -> dict[str, Any]:
         return {
             "done": self.done,
@@ -63,6 +77,7 @@ class Trainer:
             "actions": np.array(self._history, np.uint8),
             "observations_crc": zlib.crc32(self._rollout.observations.tobytes()),
             "returns": self._returns,
+            "holds": np.stack([self._held, self._steps_to_hold]),
             "since_report": self._since_report,
         }
 
@@ -74,6 +89,8 @@ class Trainer:
         """
         self.done, self._since_report = state["done"], state["since_report"]
         self._returns = state["returns"].numpy()
+        if "holds" in state:
+            self._held, self._steps_to_hold = state["holds"].numpy()
         self._learner.restore(state["agent"])
         history = state["actions"].numpy()
         self._history = bytearray(history.tobytes())

@@ -24,9 +24,14 @@ class Exploration:
     def epsilon(self) -> float:
         return max(0.5 ** (self.env_steps / self.half_life), self.floor)
 
+    def draw(self, count: int, spaces: Spaces) -> tuple[np.ndarray, np.ndarray]:
+        """Random actions, and whether each is to be taken."""
+        at_random = self.rng.integers(spaces.actions, size=count) + spaces.first_action
+        return at_random, self.rng.random(count) < self.epsilon
+
     def mixed_into(self, actions: np.ndarray, spaces: Spaces) -> np.ndarray:
-        at_random = self.rng.integers(spaces.actions, size=len(actions)) + spaces.first_action
-        return np.where(self.rng.random(len(actions)) < self.epsilon, at_random, actions)
+        at_random, is_due = self.draw(len(actions), spaces)
+        return np.where(is_due, at_random, actions)
 
 
 class Policy:

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from ucf_agents.core.memory import require_memory
 
+NO_SLOT = -1
+
 
 class Experience(NamedTuple):
     """States are latents, or frames for an agent that trains its encoder."""
@@ -19,14 +21,23 @@ class Experience(NamedTuple):
     terminated: Tensor
 
 
+class Outcomes(NamedTuple):
+    """Where some steps led, their discounted reward, and the factor on what comes after."""
+
+    states: Tensor
+    rewards: Tensor
+    discounts: Tensor
+
+
 class Replay:
     def __init__(self, capacity: int, examples: Tensor) -> None:
         """`examples` is any batch of states, for their shape, type and device."""
         state = examples.new_empty(examples.shape[1:])
-        needed = capacity * (2 * state.nbytes + 16)
+        needed = capacity * (2 * state.nbytes + 24)
         what = f"A replay of {capacity:,} transitions"
         require_memory(needed, what, "Lower replay_size.", state.device)
         self._capacity, self._added, self._device = capacity, 0, state.device
+        self._following = np.full(capacity, NO_SLOT)
         self._columns = Experience(
             states=state.new_empty((capacity, *state.shape)),
             actions=state.new_empty(capacity, dtype=torch.int64),
@@ -38,22 +49,52 @@ class Replay:
     def __len__(self) -> int:
         return min(self._added, self._capacity)
 
-    def add(self, batch: Experience) -> None:
+    def add(self, batch: Experience) -> np.ndarray:
+        """Return the slot of each transition. Of too large a batch, the first get `NO_SLOT`."""
         count = len(batch.actions)
-        slots = torch.arange(self._added, self._added + count, device=self._device) % self._capacity
+        slots = np.arange(self._added, self._added + count) % self._capacity
+        slots[: -self._capacity] = NO_SLOT
+        kept = slots[-self._capacity :]
         for column, values in zip(self._columns, batch, strict=True):
-            column[slots[-self._capacity :]] = values[-self._capacity :].to(column)
+            column[kept] = values[-self._capacity :].to(column)
+        self._following[kept] = NO_SLOT
         self._added += count
+        return slots
 
-    def sample(self, count: int, rng: np.random.Generator) -> Experience:
-        slots = torch.as_tensor(rng.integers(len(self), size=count), device=self._device)
-        return Experience(*(column.index_select(0, slots) for column in self._columns))
+    def link(self, earlier: np.ndarray, later: np.ndarray) -> None:
+        """Join pairs of transitions, where the later one starts as the earlier one ended."""
+        known = (earlier != NO_SLOT) & (later != NO_SLOT)
+        earlier, later, columns = earlier[known], later[known], self._columns
+        meet = (columns.next_states[earlier] == columns.states[later]).flatten(1).all(dim=1)
+        joined = (meet & (columns.terminated[earlier] == 0)).cpu().numpy()
+        self._following[earlier[joined]] = later[joined]
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.integers(len(self), size=count)
+
+    def at(self, slots: np.ndarray) -> Experience:
+        rows = torch.as_tensor(slots, device=self._device)
+        return Experience(*(column.index_select(0, rows) for column in self._columns))
+
+    def outcomes(self, slots: np.ndarray, steps: int, discount: float) -> Outcomes:
+        """What came of each transition within `steps` steps, or as many as are stored."""
+        chains, last = np.empty((len(slots), steps), np.int64), slots
+        for step in range(steps):
+            chains[:, step] = slots
+            last = np.where(slots == NO_SLOT, last, slots)
+            slots = self._following[last]
+        taken, columns = torch.as_tensor(chains != NO_SLOT, device=self._device), self._columns
+        weights = discount ** torch.arange(steps, device=self._device) * taken
+        rewards = columns.rewards[chains].where(taken, 0)
+        discounts = discount ** taken.sum(dim=1) * (1 - columns.terminated[last])
+        return Outcomes(columns.next_states[last], (rewards * weights).sum(dim=1), discounts)
 
     def state(self) -> dict[str, Any]:
         filled = {name: column[: len(self)] for name, column in self._columns._asdict().items()}
-        return {"added": self._added, **filled}
+        return {"added": self._added, "following": self._following[: len(self)], **filled}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._added = state["added"]
+        self._following[: len(self)] = state.get("following", NO_SLOT)
         for name, column in self._columns._asdict().items():
             column[: len(self)] = state[name]

@@ -77,12 +77,14 @@ class TanhPredictor(nn.Module):
     def __init__(self, sizes: Sizes, widths: Sequence[int], outputs: int, is_q: bool) -> None:
         super().__init__()
         self.actions, self.is_q = sizes.actions, is_q
-        ends = (sizes.latent, sizes.actions) if is_q else (sizes.latent + sizes.actions, outputs)
+        ends = (sizes.latent + sizes.actions, outputs)
+        if is_q:
+            ends = (sizes.latent, sizes.actions * outputs)
         self.layers = mlp([ends[0], *widths, ends[1]], nn.Tanh)
 
     def forward(self, latents: Tensor, actions: Tensor | None = None) -> Tensor:
         if self.is_q:
-            return self.layers(latents)[..., None]
+            return self.layers(latents).unflatten(1, (self.actions, -1))
         one_hot = torch.eye(self.actions, device=latents.device)
         if actions is not None:
             return self.layers(torch.cat([latents, one_hot[actions]], dim=1))

@@ -24,7 +24,8 @@ class Batch:
 
     def __init__(self, sampler: "Sampler", size: int, track: Track | None = None) -> None:
         self._sampler, self.rng, self.track = sampler, sampler.rng, track
-        self._steps = self.rng.choice(track.steps if track else len(sampler.actions), size)
+        steps, shares = (track.steps, track.shares) if track else (len(sampler.actions), None)
+        self._steps = self.rng.choice(steps, size, p=shares)
         self.now = sampler.data.frame_index[self._steps]
         self.after = self.now + 1
         self.actions = self.tensor(sampler.actions[self._steps])

@@ -63,9 +63,15 @@ def evidence_losses(
     return misread, off_the_evidence(log_heat, evidence, narrowness)
 
 
-def off_the_track(log_chances: Tensor, places: Tensor) -> Tensor:
-    """The cross-entropy of heat maps, (frames, cells), against the player's tracked places."""
-    return -(log_chances * places.flatten(1)).sum(dim=1).mean()
+def off_the_track(log_chances: Tensor, places: Tensor, narrowness: float) -> Tensor:
+    """How far heat maps, (frames, cells), are from the player's tracked places.
+
+    With a `narrowness` of 0 this is the cross-entropy. With 1 the heat may choose among the likely
+    cells, so it need not smear towards where the player has just been or is about to go.
+    """
+    wide = (log_chances * places.flatten(1)).sum(dim=1)
+    narrow = ((log_chances.exp() * places.flatten(1)).sum(dim=1) + 1e-4).log()
+    return -wide.lerp(narrow, narrowness).mean()
 
 
 def off_the_scene(values: Tensor, presence: Tensor, places: Tensor) -> Tensor:

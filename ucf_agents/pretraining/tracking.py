@@ -26,6 +26,7 @@ _UPDATES_BY_ROUND, _BATCH, _RATE = (800, 200, 200), 256, 2e-3
 _FOLD_STEPS, _STEPS_FOR_ALL_UPDATES = 50, 10_000
 _OFF_THE_PATH = 0.2  # the share of a later round's patches that may come from anywhere
 _DOUBT = 0.1  # the chance that a patch has nothing to do with the action, whatever it seems to say
+_RAREST, _EVENNESS = 100, 0.75  # with an evenness of 1, rare places count as much as usual ones
 _STILL_CELL, _JUMP = 0.02, 1e-3  # the path's weight on a cell that did not change, and on a leap
 
 
@@ -36,6 +37,8 @@ class Track(NamedTuple):
     """The frames before and after those steps, in rising order."""
     places: np.ndarray
     """For each of those frames, the chance that the player is in each cell."""
+    shares: np.ndarray
+    """The share of training that each step should get: more, where the player seldom is."""
     information: float
     """How much the changes along the path tell of the action, in nats a step."""
     foreground: Foreground
@@ -86,10 +89,17 @@ def track_player(
     places = np.zeros((len(changes.frames), *path.shape[1:]), np.float32)
     places[changes.before] += path
     places[changes.before + 1] += path
-    totals = places.sum(axis=(1, 2), keepdims=True)
-    return Track(
-        changes.steps, changes.frames, places / totals.clip(1e-30), information, foreground
-    )
+    places /= places.sum(axis=(1, 2), keepdims=True).clip(1e-30)
+    shares = _shares(places[changes.before])
+    return Track(changes.steps, changes.frames, places, shares, information, foreground)
+
+
+def _shares(places: np.ndarray) -> np.ndarray:
+    """With equal shares, a room that random play seldom reaches would hardly be learned."""
+    chances = places.reshape(len(places), -1)
+    visits = (chances @ chances.sum(axis=0)).astype(float) + 1e-30
+    rarities = (np.median(visits) / visits).clip(1, _RAREST) ** _EVENNESS
+    return np.asarray(rarities / rarities.sum())
 
 
 def likely_path(

@@ -29,6 +29,8 @@ _SCENE_WEIGHT = 20
 _STILLNESS_WEIGHT = 0.5
 # A pose that the actions do not need fades, where it would otherwise take up the scene.
 _POSE_WEIGHT = 0.002
+# The cross-entropy that is left still corrects a heat map that has missed the player altogether.
+_NARROWEST = 0.9
 
 
 class SplitMethod(Method):
@@ -77,16 +79,15 @@ class SplitMethod(Method):
             return zc, zu, {}
         count, features = len(batch.actions), self.encoder.stem(images)
         zc, zu = self.encoder.heads(features)
-        losses = {}
-        if batch.track:
-            losses = self._track_losses(batch.track, images[:count], features[:count], batch)
+        losses, progress = {}, update / self.config.updates
+        if track := batch.track:
+            losses = self._track_losses(track, images[:count], features[:count], batch, progress)
             moves = (zc[count : 2 * count] - zc[:count])[:, :2].abs() * features.shape[2] / 2
             losses["stillness"] = _STILLNESS_WEIGHT * moves.sum(dim=1).mean()
             losses["pose"] = _POSE_WEIGHT * zc[:, 2:].square().sum(dim=1).mean()
         elif self.reader:
             log_heat = self.encoder.controllable.log_heat(features[: 2 * count]).view(2, count, -1)
             guesses = self.reader(*images.split(count)[:2], *features.shape[1:3])
-            progress = update / self.config.updates
             misread, missed = evidence_losses(
                 log_heat, guesses, batch.actions, batch.action_frequencies, progress
             )
@@ -94,11 +95,12 @@ class SplitMethod(Method):
         return zc.detach().lerp(zc, _OTHER_LOSSES_PULL), zu, losses
 
     def _track_losses(
-        self, track: Track, images: Tensor, features: Tensor, batch: Batch
+        self, track: Track, images: Tensor, features: Tensor, batch: Batch, progress: float
     ) -> dict[str, Tensor]:
         _, rows, columns, _ = features.shape
         places = batch.tensor(track.at(batch.now))[:, :rows, :columns]
-        losses = {"track": off_the_track(self.encoder.controllable.log_chances(features), places)}
+        log_chances = self.encoder.controllable.log_chances(features)
+        losses = {"track": off_the_track(log_chances, places, _NARROWEST * min(2 * progress, 1))}
         if isinstance(scene := self.encoder.uncontrollable, FeatureMap):
             others = batch.elsewhere_in_episode()
             presence = torch.cat(
