@@ -40,10 +40,22 @@ RAM = {
 PICTURED = {"Boxing": "boxing.png", "DoorKey-5x5": "door-key.png"}
 RIVAL = {"stem": "foreground", "controllable_size": 4, "updates": 1500}
 PLAYED, ALL_STEPS, CONTROL_EPISODES = ("Boxing", "Freeway", "Pong"), 100_000, 10
-THEIR_RETURN_STEPS = (10, 1)
-OUR_AGENT = {"steps": ALL_STEPS - STEPS, "steps_per_update": 8, "discount": 0.97}
-# The Atari settings of RL Baselines3 Zoo, with its warm-up cut to fit the budget.
+OUR_AGENT = {
+    "steps": ALL_STEPS - STEPS,
+    "steps_per_update": 4,
+    "updates_per_model_update": 8,
+    "discount": 0.97,
+    "return_steps": 5,
+    "dueling": True,
+    "q_lr": 1e-3,
+    "target_rate": 0.02,
+    "epsilon_half_life": 6000,
+    "epsilon_floor": 0.01,
+    "longest_hold": 100,
+}
+# The Atari settings of RL Baselines3 Zoo, with a shorter warm-up and longer returns for the budget.
 THEIR_AGENT = {
+    "n_steps": 10,
     "buffer_size": ALL_STEPS,
     "learning_starts": STEPS,
     "target_update_interval": 1000,
@@ -160,8 +172,8 @@ def played(representation, data, name, seed):
     return found | {"planner_warns": int(not agent.diagnosis.ok)}
 
 
-def control():
-    for seed, name in itertools.product(SEEDS, PLAYED):
+def control(seed=0):
+    for name in PLAYED:
         if is_recorded("atari-control", f"{name}, ours", seed):
             continue
         start = time.process_time()
@@ -176,11 +188,11 @@ def control():
 
 
 def dqn(seed=0):
-    for steps, name in itertools.product(THEIR_RETURN_STEPS, PLAYED):
-        if is_recorded("atari-control", arm := f"{name}, {steps}-step DQN", seed):
+    for name in PLAYED:
+        if is_recorded("atari-control", arm := f"{name}, 10-step DQN", seed):
             continue
         start, env = time.process_time(), game(name, stacked=True)
-        model = DQN("CnnPolicy", env, n_steps=steps, seed=seed, device="cpu", **THEIR_AGENT)
+        model = DQN("CnnPolicy", env, seed=seed, device="cpu", **THEIR_AGENT)
         model.learn(ALL_STEPS)
         record_play(
             arm, seed, start, lambda frames, of=model: of.predict(frames, None, None, True)[0], env

@@ -123,7 +123,7 @@ def _problems(scores: dict[str, float]) -> tuple[list[str], bool]:
         ),
         "The changes along one path through the image tell the actions, but zc does not follow "
         "that path, so it has not found the agent. Try more updates, more data or another seed.": (
-            is_tracked and scores["zc_on_track"] < 0.5
+            is_tracked and scores["zc_on_track"] < 0.7
         ),
         "zc follows the scene more than the agent's moves, so the same place gets a different zc "
         "in each episode. Try controllable_head='evidence', or another seed.": (
