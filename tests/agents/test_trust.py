@@ -35,3 +35,17 @@ def test_a_model_that_is_worse_than_the_q_values_makes_the_planner_warn():
         LatentPlanner(agent)
     with warnings.catch_warnings(action="error"):
         LatentPlanner(agent, depth=0)
+
+
+@pytest.mark.parametrize("foresees_the_ball", [False, True])
+def test_noisy_q_values_do_not_hide_a_zu_that_the_model_cannot_foresee(foresees_the_ball):
+    envs = gym.make_vec("UCF/Catcher-v0", 64)
+    config = {"moving_uncontrollable": foresees_the_ball, "steps": 6000}
+    agent = DDQN(load_agent("catcher").representation, envs.single_action_space, config=config)
+    agent.learn(envs)
+    assert (agent.diagnosis.scores["zu_error"] < 0.5) == foresees_the_ball
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        LatentPlanner(agent)
+    assert ["zu changes" in str(each.message) for each in caught] == [True] * (
+        not foresees_the_ball
+    )

@@ -1,6 +1,5 @@
 """Scoring an agent's world model on new transitions, just before it may train on them."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,7 +9,7 @@ from ucf_agents.pretraining.diagnosis import Diagnosis
 
 _BLOCK, _SCORED_ONE_IN = 128, 8  # in transitions, and in blocks
 _HALF_LIFE, _FEWEST_SCORED = 500, 200  # in scored transitions
-_MISLEADS_ABOVE = 1.5
+_MISLEADS_ABOVE, _BLIND_ABOVE = 1.5, 0.5
 _REASONS = {
     "zc": "Tc predicts zc badly. Try more steps, or more dynamics_updates in pretraining.",
     "zu": "zu changes in ways that the model does not predict, as when actions change it with keys "
@@ -20,7 +19,7 @@ _REASONS = {
 
 
 class PlanningWarning(UserWarning):
-    """An agent's model is worse than its Q-values on new transitions, so lookahead may mislead."""
+    """An agent's model does badly on new transitions, so lookahead may mislead."""
 
 
 class ModelDiagnosis(Diagnosis):
@@ -31,11 +30,13 @@ class Trust:
     """Lookahead replaces a Q-value by an imagined reward and the value of an imagined latent.
 
     That helps only if the result is nearer than the Q-value to what the real step then gives.
+    Noisy Q-values make that test easy to pass, so the error that comes from zu must also be small
+    beside that of assuming that the step changes nothing.
     """
 
     def __init__(self, model: AgentModel) -> None:
         self._model = model
-        self.sums = dict.fromkeys(("count", "q", "lookahead", *_REASONS), 0.0)
+        self.sums = dict.fromkeys(("count", "q", "lookahead", "standstill", *_REASONS), 0.0)
 
     def is_due(self, env_steps: int) -> bool:
         return not self._model.config.end_to_end and env_steps // _BLOCK % _SCORED_ONE_IN == 0
@@ -56,8 +57,10 @@ class Trust:
         def with_real_outcome(values: Tensor) -> Tensor:
             return batch.rewards + model.config.discount * (1 - batch.terminated) * values
 
+        present = model.q_values(batch.states)
         estimates = {
-            "q": model.q_values(batch.states)[rows, batch.actions],
+            "q": present[rows, batch.actions],
+            "standstill": with_real_outcome(present.amax(dim=1)),
             "lookahead": rewards + discounts * imagined,
             "zc": with_real_outcome(by_zc),
             "zu": with_real_outcome(by_zu),
@@ -71,10 +74,20 @@ class Trust:
     def diagnosis(self) -> Diagnosis | None:
         if self.sums["count"] < _FEWEST_SCORED:
             return None
-        ratio = float(np.divide(self.sums["lookahead"], self.sums["q"] + 1e-12))
-        problem = (
-            f"On new transitions, a step of lookahead is {ratio:.1f} times as far off as the "
-            "Q-values alone, so planning may play worse than the agent itself. The main cause is "
-            f"that {_REASONS[max(_REASONS, key=self.sums.__getitem__)]}"
-        )
-        return ModelDiagnosis((problem,) * (ratio > _MISLEADS_ABOVE), {"lookahead_error": ratio})
+        ratio, missed = self._ratio("lookahead", "q"), self._ratio("zu", "standstill")
+        problems = []
+        if ratio > _MISLEADS_ABOVE:
+            problems.append(
+                f"On new transitions, a step of lookahead is {ratio:.1f} times as far off as the "
+                "Q-values alone, so planning may play worse than the agent itself. The main cause "
+                f"is that {_REASONS[max(_REASONS, key=self.sums.__getitem__)]}"
+            )
+        elif missed > _BLIND_ABOVE:
+            problems.append(
+                "On new transitions, lookahead misses much of what a step gains or loses, so "
+                f"planning may play worse than the agent itself. The cause is that {_REASONS['zu']}"
+            )
+        return ModelDiagnosis(tuple(problems), {"lookahead_error": ratio, "zu_error": missed})
+
+    def _ratio(self, error: str, baseline: str) -> float:
+        return self.sums[error] / self.sums[baseline] if self.sums[baseline] else 0.0

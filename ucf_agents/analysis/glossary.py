@@ -10,6 +10,7 @@ _MEANINGS = {
     "model_ok": "1 if the grid model passed its checks on held-out steps, and 0 if not.",
     "planner_ok": "1 if the world model is good enough to look ahead with, and 0 if not.",
     "lookahead_error": f"The error of a step of lookahead, over that of the Q-values. {_LOW}",
+    "zu_error": f"The error in value from the imagined zu, over a step's whole change. {_LOW}",
     "cell": "The side of a cell in pixels.",
     "poses": "The number of the agent's poses that move differently.",
     "unexpected_steps": f"The held-out steps that did not go as the model expects. {_LOW}",
