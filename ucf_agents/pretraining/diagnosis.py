@@ -126,9 +126,8 @@ def _problems(scores: dict[str, float]) -> tuple[list[str], bool]:
             is_tracked and scores["zc_on_track"] < 0.7
         ),
         "zc follows the scene more than the agent's moves, so the same place gets a different zc "
-        "in each episode. Try controllable_head='evidence', or another seed.": (
-            scores["zc_scene_share"] > 0.5
-        ),
+        "in each episode. Try another seed, or a controllable_head that is guided by the "
+        "actions: 'tracked' or 'evidence'.": (scores["zc_scene_share"] > 0.5),
         "Two dimensions of zc are copies of each other, so one direction of movement may be "
         "missing. Try another seed, or lower controllable_size if the agent moves along a line.": (
             scores["zc_correlation"] > 0.98
