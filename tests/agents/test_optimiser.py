@@ -1,5 +1,10 @@
+import contextlib
+import sys
+
+import pytest
 import torch
 from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from ucf_agents.core.optimiser import Optimiser
 
@@ -24,3 +29,35 @@ def test_a_matrix_steps_about_equally_far_in_every_direction():
     lengths = torch.linalg.svdvals(step)
     assert 0.6 < lengths.min() <= lengths.max() < 1.3
     assert (step * gradient).sum() < 0
+
+
+def is_subnormal(values):
+    return bool(((values != 0) & (values.abs() < torch.finfo(torch.float32).tiny)).any())
+
+
+class WatchingProducts(TorchDispatchMode):
+    met_subnormals = False
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        result = operation(*arguments, **(keywords or {}))
+        if operation in (torch.ops.aten.mm.default, torch.ops.aten.addmm.default):
+            self.met_subnormals |= any(map(is_subnormal, (*arguments, result)))
+        return result
+
+
+@pytest.mark.parametrize("matrix_rate", [0, 0.01])
+@pytest.mark.parametrize("faded_gradient", [0, 1e-21])
+def test_the_momentum_of_a_dead_unit_never_becomes_subnormal(matrix_rate, faded_gradient):
+    layer = nn.Linear(20, 20, bias=False)
+    optimiser = Optimiser([(layer, 1e-3)], matrix_rate)
+    gradient = torch.randn(20, 20, generator=torch.manual_seed(0))
+    gradient[0] = faded_gradient
+    for step in range(1000):
+        with WatchingProducts() if step % 20 == 0 else contextlib.nullcontext() as products:
+            optimiser.step((layer.weight * gradient).sum())
+        gradient[:5] = faded_gradient
+        kept = optimiser.state()
+        moments = [kept["matrix0"]] if matrix_rate else kept["0"].values()
+        assert not any(map(is_subnormal, moments))
+        assert not (products and products.met_subnormals)
+    assert sys.float_info.min / 2 > 0  # the processor was not switched to flush them

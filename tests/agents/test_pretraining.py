@@ -15,6 +15,7 @@ from ucf_agents import (
     pretrain,
 )
 from ucf_agents.analysis import measure
+from ucf_agents.pretraining.batches import Batch, Sampler
 from ucf_agents.pretraining.configs import BUILT_IN as METHODS
 from ucf_agents.pretraining.methods.forward_vae import find_action_groups
 from ucf_agents.runs.config import RunConfig
@@ -80,7 +81,10 @@ def test_the_shortcuts_in_the_published_networks_change_no_number(env_id, method
         return values
 
     if method == "ucf":
-        quick, features = model.encoder(images)[1], plainly(images, model.encoder.stem)
+        authors = torch.zeros(256).index_put_(
+            [torch.tensor([0, 110, 200, 255])], torch.tensor([-1, 1, 0.3, 0.8])
+        )[(255 * images).round().long()]
+        quick, features = model.encoder(images)[1], plainly(authors, model.encoder.stem)
         plain = F.adaptive_avg_pool2d(model.encoder.uncontrollable.convolution(features).relu(), 6)
     else:
         quick = model.decoder(model.encoder(images)[0])
@@ -89,6 +93,23 @@ def test_the_shortcuts_in_the_published_networks_change_no_number(env_id, method
     first = next(model.encoder.parameters())
     ours, theirs = (torch.autograd.grad(each.square().sum(), first)[0] for each in (quick, plain))
     assert (ours - theirs).abs().max() < 1e-3 * theirs.abs().max()
+
+
+def test_h2_can_pair_up_whole_episodes(maze_data):
+    sampler = Sampler(maze_data, maze_data.spaces, np.random.default_rng(0), torch.device("cpu"))
+    pairs = Batch(sampler, 2).pairs_in_episodes(4)
+    frames = maze_data.frames[pairs.frames]
+    assert len(np.unique(frames, axis=0)) == len(frames) < pairs.rows.shape[1] / 2
+    first, second = frames[pairs.rows] == 110  # the walls
+    assert np.array_equal(first, second)
+    assert len(np.unique(first, axis=0)) == 4
+    assert (pairs.rows[0] != pairs.rows[1]).mean() > 0.5
+
+
+def test_the_published_epsilon_falls_in_a_straight_line(maze_representation):
+    agent = DDQN(maze_representation, gym.spaces.Discrete(4), preset="paper")
+    for agent.env_steps, expected in ((0, 1), (25_000, 0.6), (50_000, 0.2), (60_000, 0.1)):
+        assert agent.epsilon == pytest.approx(expected)
 
 
 def test_each_method_takes_exactly_the_settings_that_it_reads(grid_data):
@@ -183,6 +204,7 @@ def test_a_non_finite_loss_stops_with_the_last_good_weights(grid_data):
         ({"config": {"batch_size": 1}}, "from 2 to"),
         ({"config": {"controllable_widths": []}}, "at least one"),
         ({"config": PretrainConfig(stem="tiles", tile_size=5)}, "no grid of 5-pixel tiles"),
+        ({"config": {"grey_levels": [0, 9], "grey_inputs": [1]}}, "one of grey_inputs for each"),
         ({"device": "tpu"}, "Choose from: auto"),
         ({"seed": -1}, "seed must be"),
     ],

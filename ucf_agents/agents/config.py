@@ -26,21 +26,22 @@ class DDQNConfig(Settings):
             "replay_size": 550_000,
             "discount": 0.85,
             "target_rate": 0.02,
-            "epsilon_half_life": 155_314,  # a factor of 0.8 every 50,000 steps
-            "q_lr": 1e-4,
+            "epsilon_decay": "linear",
+            "epsilon_half_life": 31_250,  # it falls by 0.8 in 50,000 steps
+            "q_lr": 4e-5,
             "transition_lr": 0,
             "outcome_lr": 5e-5,
             "decay_lr": False,
             "network": "tanh",
             "q_widths": (128, 512, 512, 128),
-            "outcome_widths": (32, 128, 128, 32),
+            "outcome_widths": (16, 64, 64, 16),
         },
         "short": {
             "steps": 100_000,
             "steps_per_update": 8,
             "batch_size": 64,
             "replay_size": 150_000,
-            "epsilon_half_life": 15_000,
+            "epsilon_half_life": 6250,
             "q_lr": 1e-3,
             "outcome_lr": 1e-3,
             "decay_lr": True,
@@ -69,6 +70,9 @@ class DDQNConfig(Settings):
     )
     epsilon_half_life: float = setting(
         20_000, "The env steps in which that chance halves. Unless set, it scales with `steps`.", 1
+    )
+    epsilon_decay: Literal["exponential", "linear"] = setting(
+        "exponential", "Whether that chance goes on halving, or falls in a straight line."
     )
     longest_hold: int = setting(
         1, "The most steps for which `learn` keeps up one random action, to explore further.", 1

@@ -71,7 +71,9 @@ class DDQN(Policy):
         if config.end_to_end:
             self.representation.diagnosis = None
         rng = generator(seed, "agent")
-        self.exploration = Exploration(rng, config.epsilon_floor, config.epsilon_half_life, 0)
+        self.exploration = Exploration(
+            rng, config.epsilon_floor, config.epsilon_half_life, 0, config.epsilon_decay
+        )
         with seeded(rng):
             self.world_model = AgentModel(self.representation, config, self.exploration)
         self.learner = Learner(self.world_model)

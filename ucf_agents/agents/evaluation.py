@@ -10,8 +10,9 @@ from gymnasium.vector.utils import batch_space
 
 from ucf_agents.core.compute import generator
 from ucf_agents.core.pixels import as_numpy
+from ucf_agents.core.policy import Exploration
 from ucf_agents.core.profiles import profile_of
-from ucf_agents.core.spaces import AnyEnv, is_single, single_spaces
+from ucf_agents.core.spaces import AnyEnv, Spaces, is_single, single_spaces
 from ucf_agents.data.envs import known_id
 from ucf_agents.data.rollout import Rollout
 from ucf_envs import World
@@ -52,6 +53,7 @@ def evaluate(
     seed: int = 0,
     *,
     success: Callable[[Episode], bool] | None = None,
+    epsilon: float = 0.0,
     **options: Any,
 ) -> Score:
     """Score a policy. The same seed gives every policy the same episodes.
@@ -64,6 +66,7 @@ def evaluate(
         success: A function that tells whether an `Episode` succeeded. By default one does if it
             terminates with a positive reward. That means nothing in a game that gives points on
             the way, so there `Score.success` is NaN.
+        epsilon: The chance that a random action replaces the policy's own.
         options: The keyword arguments for making the env from its id.
     """
     episodes = integer("episodes", episodes, 1, 2**31)
@@ -72,6 +75,8 @@ def evaluate(
     with contextlib.ExitStack() as made:
         envs = _make(env, episodes, options, policy, made) if isinstance(env, str) else env
         act, seeds = _actor(policy, envs, seed), generator(seed, "evaluate")
+        if epsilon:
+            act = _with_random_actions(act, epsilon, Spaces.of(envs), seed)
         limit = max(getattr(envs.spec, "max_episode_steps", 0) or 0, MAX_EPISODE_STEPS)
         played: list[Episode] = []
         while len(played) < episodes:
@@ -134,6 +139,11 @@ def _actor(policy: Any, envs: Any, seed: int) -> Callable[[np.ndarray, np.ndarra
     else:
         raise ValueError("This env does not know its optimal policy. It needs a reward and solve.")
     return lambda _, running: np.atleast_1d(choose())[running]
+
+
+def _with_random_actions(act: Any, epsilon: float, spaces: Spaces, seed: int) -> Any:
+    exploration = Exploration(generator(seed, "random actions"), epsilon)
+    return lambda *seen: exploration.mixed_into(act(*seen), spaces)
 
 
 def _first_episodes(

@@ -6,9 +6,22 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_NARROWEST_MATRIX, _MOMENTUM, _WEIGHT_DECAY = 17, 0.9, 0.05
+_NARROWEST_MATRIX = 17
+_MOMENTUM = 0.9
+_WEIGHT_DECAY = 0.05
 # Each round of this polynomial takes a matrix's singular values nearer to 1 (Jordan et al. 2024).
-_POLYNOMIAL, _ROUNDS = (3.4445, -4.775, 2.0315), 4
+_POLYNOMIAL = (3.4445, -4.775, 2.0315)
+_ROUNDS = 4
+
+# Intel processors are many times slower on subnormal floats, those below 1e-38, and the momentum
+# of a dead unit decays to one. Values that are far too small to move a weight are set to zero
+# before they, or their products, can get there. Switching the processor to flush them instead
+# would reach only this thread, and would leak into any thread that starts meanwhile.
+_SMALLEST_GRADIENT = 1e-15
+_SMALLEST_MOMENTUM = 1e-20
+_SMALLEST_SQUARE = 1e-35
+_SMALLEST_SHARE_OF_MATRIX = 1e-8
+_CLEAR_EVERY = 100
 
 
 class Optimiser:
@@ -26,6 +39,7 @@ class Optimiser:
             for module, rate in modules
             if module is not None
         ]
+        self._parameters = [each for group in groups for each in group["params"]]
         self._rates = [group["lr"] for group in groups]
         self._adam = torch.optim.Adam(groups, fused=True)
         self._matrix_rate = matrix_rate
@@ -34,35 +48,60 @@ class Optimiser:
             for each in (groups[0]["params"] if matrix_rate else ())
             if each.dim() == 2 and min(each.shape) >= _NARROWEST_MATRIX
         ]
+        self._steps = 0
 
-    def step(self, loss: Tensor, rate_factor: float) -> None:
+    def step(self, loss: Tensor, rate_factor: float = 1) -> None:
+        if not loss.requires_grad:  # all that it depends on is frozen
+            return
         for group, rate in zip(self._adam.param_groups, self._rates, strict=True):
             group["lr"] = rate * rate_factor
-        self._adam.zero_grad()
-        if loss.requires_grad:  # it does not if all that it depends on is frozen
-            loss.backward()
-            self._step_matrices(self._matrix_rate * rate_factor)
-            self._adam.step()
+        for weights in self._parameters:
+            weights.grad = None
+        loss.backward()
+        self._clear_tiny_values()
+        self._step_matrices(self._matrix_rate * rate_factor)
+        self._adam.step()
+        self._steps += 1
 
     def state(self) -> dict[str, Any]:
         state = {str(index): each for index, each in self._adam.state_dict()["state"].items()}
-        return state | {f"matrix{index}": each for index, (_, each) in enumerate(self._matrices)}
+        momenta = {f"matrix{index}": each for index, (_, each) in enumerate(self._matrices)}
+        return state | momenta | {"steps": self._steps}
 
     def restore(self, state: dict[str, Any]) -> None:
         moments = {int(index): each for index, each in state.items() if index.isdigit()}
         self._adam.load_state_dict(self._adam.state_dict() | {"state": moments})
         for index, (_, momentum) in enumerate(self._matrices):
             momentum.copy_(state[f"matrix{index}"])
+        self._steps = state.get("steps", 0)
+
+    def _clear_tiny_values(self) -> None:
+        for weights in self._parameters:
+            if weights.grad is not None:
+                _zero_below(_SMALLEST_GRADIENT, weights.grad)
+        if self._steps % _CLEAR_EVERY:
+            return
+        for moments in self._adam.state.values():
+            _zero_below(_SMALLEST_MOMENTUM, moments["exp_avg"])
+            _zero_below(_SMALLEST_SQUARE, moments["exp_avg_sq"])
+        for _, momentum in self._matrices:
+            _zero_below(_SMALLEST_MOMENTUM, momentum)
 
     @torch.no_grad()
     def _step_matrices(self, rate: float) -> None:
         for weights, momentum in self._matrices:
-            if (gradient := weights.grad) is None:
+            gradient = weights.grad
+            if gradient is None:
                 continue
             weights.grad = None  # so that Adam skips them
             momentum.lerp_(gradient, 1 - _MOMENTUM)
             direction = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
-            weights.mul_(1 - rate * _WEIGHT_DECAY).sub_(direction, alpha=rate)
+            weights.mul_(1 - rate * _WEIGHT_DECAY)
+            weights.sub_(direction, alpha=rate)
+
+
+def _zero_below(smallest: float, values: Tensor) -> None:
+    torch.hardshrink(values, smallest, out=values)
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
@@ -71,9 +110,9 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
         return _orthogonalised(matrix.T).T
     linear, cubic, quintic = _POLYNOMIAL
     matrix = matrix / (matrix.norm() + 1e-12)
+    _zero_below(_SMALLEST_SHARE_OF_MATRIX, matrix)
     for _ in range(_ROUNDS):
         square = matrix @ matrix.T
-        matrix = matrix.addmm(
-            square.addmm(square, square, beta=cubic, alpha=quintic), matrix, beta=linear
-        )
+        higher_powers = square.addmm(square, square, beta=cubic, alpha=quintic)
+        matrix = matrix.addmm(higher_powers, matrix, beta=linear)
     return matrix

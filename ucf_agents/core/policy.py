@@ -13,16 +13,19 @@ from ucf_agents.core.spaces import AnyEnv, Spaces
 
 @dataclass
 class Exploration:
-    """Random actions, with a chance ε that halves every `half_life` env steps."""
+    """Random actions, with a chance ε that falls from 1 to a half in `half_life` env steps."""
 
     rng: np.random.Generator
     floor: float
     half_life: float = 1
     env_steps: Any = math.inf
+    decay: str = "exponential"
 
     @property
     def epsilon(self) -> float:
-        return max(0.5 ** (self.env_steps / self.half_life), self.floor)
+        half_lives = self.env_steps / self.half_life
+        chance = 1 - half_lives / 2 if self.decay == "linear" else 0.5**half_lives
+        return max(chance, self.floor)
 
     def draw(self, count: int, spaces: Spaces) -> tuple[np.ndarray, np.ndarray]:
         """Random actions, and whether each is to be taken."""

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.networks.heads import FeatureMap, Place, controllable_head, uncontrollable_head
-from ucf_agents.networks.stems import make_stem
+from ucf_agents.networks.stems import GreyMap, make_stem
 
 
 class SplitEncoder(nn.Module):
@@ -15,11 +15,12 @@ class SplitEncoder(nn.Module):
         tile_size: int,
         controllable: tuple[str, int],
         uncontrollable: tuple[str, int] | None,
+        greys: GreyMap | None = None,
     ) -> None:
         """`image` is the height, width and channels. Each part is a kind of head and a size."""
         super().__init__()
         height, width, channels = image
-        self.stem = make_stem(stem, image, tile_size)
+        self.stem = make_stem(stem, image, tile_size, greys or GreyMap())
         shape = self.stem(torch.zeros(1, channels, height, width)).shape[1:]
         self.controllable = controllable_head(shape, *controllable)
         self.uncontrollable = uncontrollable and uncontrollable_head(shape, *uncontrollable)

@@ -2,9 +2,10 @@
 
 import math
 
-import numpy as np
 import torch
+from einops import rearrange
 from torch import Tensor, nn
+from torch.nn.functional import fold
 
 from ucf_agents.networks.layers import Resize, mlp
 
@@ -112,15 +113,13 @@ class PaperFeatureMap(nn.Module):
         self.pool = Resize((shape[0] - 3, shape[1] - 3), (side, side), smooth=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        # Torch is slow at a convolution with one output channel. This is the same sum.
+        # Torch is slow at a convolution with one output channel. This is the same sum: each place
+        # gives its share to the 4×4 outputs around it, and `fold` adds the shares up.
         _, rows, columns, _ = features.shape
-        taps = (features @ self.convolution.weight[0].flatten(1)).movedim(3, 0).contiguous()
-        shifted = (
-            tap[:, row : rows - 3 + row, column : columns - 3 + column]
-            for (row, column), tap in zip(np.ndindex(4, 4), taps, strict=True)
-        )
-        bias: Tensor = self.convolution.get_parameter("bias")
-        return self.pool(sum(shifted, bias).relu())
+        kernel = rearrange(self.convolution.weight.flip(2, 3), "1 channel y x -> channel (y x)")
+        shares = rearrange(features @ kernel, "n row col share -> n share (row col)")
+        sums = fold(shares, (rows + 3, columns + 3), kernel_size=4)[:, 0, 3:-3, 3:-3]
+        return self.pool((sums + self.convolution.get_parameter("bias")).relu())
 
 
 def controllable_head(shape: torch.Size, kind: str, size: int) -> nn.Module:

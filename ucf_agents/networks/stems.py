@@ -1,9 +1,13 @@
 """An encoder's first layers, from images to features of shape (batch, rows, columns, channels)."""
 
 import math
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from einops import rearrange
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from ucf_agents.networks.distinct import once_per_window
 from ucf_agents.networks.foreground import Foreground
@@ -12,6 +16,23 @@ from ucf_agents.networks.layers import mlp
 _CHANNELS = 16
 _LARGEST_MAP = 16
 _FOREGROUND_CHANNELS = 24
+
+
+class GreyMap(NamedTuple):
+    """Grey levels from 0 to 255, and the input that each becomes. Straight lines join them."""
+
+    levels: tuple[float, ...] = ()
+    inputs: tuple[float, ...] = ()
+
+    def apply(self, images: Tensor) -> Tensor:
+        if not self.levels:
+            return images
+        greys = 255 * images
+        slopes = np.diff(self.inputs) / np.diff(self.levels)
+        mapped = torch.full_like(images, self.inputs[0])
+        for low, high, slope in zip(self.levels, self.levels[1:], slopes, strict=False):
+            mapped = mapped + slope * (greys.clamp(low, high) - low)
+        return mapped
 
 
 class TileStem(nn.Module):
@@ -45,11 +66,26 @@ class PaperStem(Convolutions):
 
     first_centre = 3
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, greys: GreyMap) -> None:
         super().__init__(nn.Conv2d(channels, 32, 3, 2), nn.ReLU(), nn.Conv2d(32, 32, 3), nn.ReLU())
+        self.greys = greys
 
     def forward(self, images: Tensor) -> Tensor:
-        return once_per_window(super().forward, images, size=7, stride=self.stride)
+        return once_per_window(self._convolved, images, size=7, stride=self.stride)
+
+    def _convolved(self, images: Tensor) -> Tensor:
+        pixels = self.greys.apply(images)
+        if pixels.shape[2:] != (7, 7):
+            return super().forward(pixels)
+        # Torch prepares a convolution anew for each size of batch, and the number of distinct
+        # windows varies. On a single window, two matrix products give the same.
+        first, _, second, _ = self
+        patches = rearrange(
+            pixels.unfold(2, 3, 2).unfold(3, 3, 2), "n colour row col y x -> n row col (colour y x)"
+        )
+        hidden = linear(patches, first.weight.flatten(1), first.bias).relu()
+        hidden = rearrange(hidden, "n row col channel -> n (channel row col)")
+        return linear(hidden, second.weight.flatten(1), second.bias).relu()[:, None, None]
 
 
 class ForegroundStem(nn.Module):
@@ -73,7 +109,7 @@ class ForegroundStem(nn.Module):
 
 
 def make_stem(
-    kind: str, image: tuple[int, int, int], tile: int
+    kind: str, image: tuple[int, int, int], tile: int, greys: GreyMap
 ) -> TileStem | Convolutions | ForegroundStem:
     height, width, channels = image
     if kind == "foreground":
@@ -88,7 +124,7 @@ def make_stem(
     if kind == "paper":
         if min(height, width) < 13:
             raise ValueError("The paper's stem needs 13 pixels a side. Use the fast preset.")
-        return PaperStem(channels)
+        return PaperStem(channels, greys)
     layers: list[nn.Module] = []
     for _ in range(math.ceil(math.log2(max(height, width) / _LARGEST_MAP))):
         layers += [nn.Conv2d(channels, _CHANNELS, 5, stride=2, padding=2), nn.ReLU()]

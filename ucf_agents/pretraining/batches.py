@@ -1,5 +1,9 @@
 """Drawing training batches that never span an episode boundary."""
 
+import functools
+import hashlib
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,6 +12,17 @@ from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.layers import to_images, to_tensor
 from ucf_agents.pretraining.tracking import Track
+
+_MOST_FRAMES_OF_AN_EPISODE = 64
+
+
+class Pairs(NamedTuple):
+    """Pairs of frames from one episode. A frame that is in several is listed, and encoded, once."""
+
+    frames: np.ndarray
+    """Indices into the data."""
+    rows: np.ndarray
+    """The two rows of `frames` in each pair, (2, pairs)."""
 
 
 class Batch:
@@ -37,6 +52,18 @@ class Batch:
         others = self.rng.integers(first, last)
         return others + (others >= self.now)
 
+    def pairs_in_episodes(self, count: int) -> Pairs:
+        # Pairs every frame of some episodes with a random other one.
+        first_frames, last_frames = self._sampler.episode_bounds
+        pairs = []
+        for step in self.rng.integers(len(first_frames), size=count):
+            episode = np.arange(first_frames[step], last_frames[step] + 1)
+            episode = self.rng.permutation(episode)[:_MOST_FRAMES_OF_AN_EPISODE]
+            pairs.append([episode, np.roll(episode, 1)])
+        indices = np.concatenate(pairs, axis=1)
+        frames, rows = np.unique(self._sampler.first_alike[indices], return_inverse=True)
+        return Pairs(frames, rows.reshape(indices.shape))
+
     def later(self, horizon: int) -> np.ndarray:
         """Return, for each step, the index of a frame 1 to `horizon` steps on in its episode."""
         last = self._sampler.episode_bounds[1][self._steps]
@@ -63,3 +90,10 @@ class Sampler:
         lengths = data.episode_lengths
         last_frames = (lengths + 1).cumsum() - 1
         self.episode_bounds = (last_frames - lengths).repeat(lengths), last_frames.repeat(lengths)
+
+    @functools.cached_property
+    def first_alike(self) -> np.ndarray:
+        """For each frame, the index of the first one with the same pixels."""
+        first_seen: dict[bytes, int] = {}
+        digests = (hashlib.sha256(frame.tobytes()).digest() for frame in self.data.frames)
+        return np.array([first_seen.setdefault(each, index) for index, each in enumerate(digests)])

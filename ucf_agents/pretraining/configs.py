@@ -66,6 +66,9 @@ class LoopConfig(Settings):
     encoder_lr: float = learning_rate(1e-3, "the encoder and any decoder")
     dynamics_lr: float = learning_rate(3e-3, "the further updates")
     decay_lr: bool = setting(True, "Let the learning rates fall to zero over each phase.")
+    decay_dynamics_lr: bool = setting(
+        False, "Let the rate of the further updates fall to zero even without decay_lr."
+    )
     controllable_size: int = setting(
         2, "The number of values in zc, which for a VAE is the whole latent.", 1, 256
     )
@@ -107,6 +110,25 @@ class SplitConfig(_LearnsMoves, MethodConfig):
         "'tracked' pools that evidence along the player's path, "
         "'keypoint' is a place that starts on what is rare, and the others are dense layers.",
     )
+    grey_levels: tuple[float, ...] = setting(
+        (), "Rising grey levels that the 'paper' stem replaces by grey_inputs.", 0, 255
+    )
+    grey_inputs: tuple[float, ...] = setting(
+        (), "The input for each of grey_levels. Without any, black is 0 and white is 1.", -100, 100
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        rises = list(self.grey_levels) == sorted(set(self.grey_levels))
+        if (
+            not rises
+            or len(self.grey_levels) != len(self.grey_inputs)
+            or len(self.grey_levels) == 1
+        ):
+            raise ValueError(
+                "grey_levels must be two or more rising numbers, with one of grey_inputs for each. "
+                f"They are {list(self.grey_levels)} and {list(self.grey_inputs)}."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,6 +194,13 @@ class UCFConfig(SplitConfig):
     )
     contrast: float = setting(5.0, "The paper's Cd. A lower value spreads the latent wider.")
     contrast_features: int = setting(15, "How many values of zu h1 looks at in each batch.", 1)
+    h2_episodes: int = setting(
+        0,
+        "How many whole episodes h2 pairs up in each update. With 0 it pairs each step of the "
+        "batch with one other frame of its episode.",
+        0,
+        64,
+    )
     detach_uncontrollable: bool = setting(True, "Keep the gradient of zc's loss out of zu.")
     adversarial_weight: float = setting(
         0.0, "The weight of an adversary that tries to read zu from zc. Zero turns it off."

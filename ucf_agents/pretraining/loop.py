@@ -82,7 +82,8 @@ class Pretrainer:
                 raise self._diverged()
             if update % REPORT_EVERY == 0:
                 self._last_good = copy.deepcopy(self._model.state_dict())
-            self._optimisers[phase].step(total, min(1, 2 - 2 * fraction) if config.decay_lr else 1)
+            decays = config.decay_lr or (phase == "dynamics" and config.decay_dynamics_lr)
+            self._optimisers[phase].step(total, min(1, 2 - 2 * fraction) if decays else 1)
         self.done, update = self.done + 1, update + 1
         if update == config.updates // 2 and not self._may_restart:
             for problem in collapses(self._model, self._sample_latents()):

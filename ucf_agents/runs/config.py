@@ -63,6 +63,9 @@ class RunConfig(Settings):
         "The return at which an episode counts as a success. By default it must end with a reward.",
         -math.inf,
     )
+    test_epsilon: float = setting(
+        0.0, "Also score the agent with this chance of a random action. The paper has 0.1.", 0, 1
+    )
     curve_every: int = setting(20_000, "The env steps between points of the learning curve.", 1)
     curve_episodes: int = setting(500, "The episodes behind each point of that curve.", 1)
     extra_measures: tuple[Literal["forests", "depths"], ...] = setting(

@@ -138,7 +138,10 @@ def _scores(prefix: str, policy: object, config: RunConfig, episodes: int) -> di
     success = None if config.success_return is None else returns_enough
     with evaluation_envs(config, episodes) as envs:
         score = evaluate(policy, envs, episodes, success=success)
-    scores = {f"{prefix}success": score.success, f"{prefix}return": score.mean_return}
+        scores = {f"{prefix}success": score.success, f"{prefix}return": score.mean_return}
+        if config.test_epsilon and policy != "random":
+            noisy = evaluate(policy, envs, episodes, epsilon=config.test_epsilon)
+            scores[f"{prefix}epsilon_return"] = noisy.mean_return
     return {name: value for name, value in scores.items() if not math.isnan(value)}
 
 

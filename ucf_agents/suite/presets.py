@@ -12,6 +12,10 @@ MAZE, QUADRUPLE, CATCHER, GRIDWORLD, LARGE_MAZE = ucf_envs.ENV_IDS
 
 _MOST_ENVS, _MOST_CELLS = 1000, 2**20
 _STILL = {"moving_uncontrollable": False}
+# The contrast that the authors' frames have: of floor, wall, key and agent, and of ground, ball and
+# paddle.
+_MAZE_GREYS = {"grey_levels": (0, 110, 200, 255), "grey_inputs": (-1, 1, 0.3, 0.8)}
+_CATCHER_GREYS = {"grey_levels": (0, 170, 255), "grey_inputs": (0, 1.3, 1.3)}
 
 
 def _register(env_id: str, overview: str, ucf: dict[str, Changes], **rest: Any) -> None:
@@ -47,7 +51,12 @@ _register(
             "uncontrollable_widths": (32,),
             "encoder_lr": 2e-3,
         },
-        "paper": {"dynamics_updates": 250_000, "controllable_widths": (128, 512, 512, 128)},
+        "paper": {
+            **_MAZE_GREYS,
+            "h2_episodes": 4,
+            "controllable_widths": (128, 512, 512, 128),
+            "dynamics_updates": 250_000,
+        },
         "short": {"dynamics_updates": 20_000, "dynamics_lr": 2e-3},
     },
     agent={
@@ -93,6 +102,7 @@ _register(
             "spread": "h1",
         },
         "paper": {
+            **_MAZE_GREYS,
             "encoder_lr": 5e-5,
             "controllable_lr": 1e-3,
             "uncontrollable_lr": 5e-5,
@@ -122,7 +132,13 @@ _register(
             "contrast": 10,
             "adversarial_weight": 1.0,
         },
-        "paper": {"updates": 200_000, "spread": "h1", "contrast": 5, "adversarial_weight": 1.0},
+        "paper": {
+            **_CATCHER_GREYS,
+            "updates": 200_000,
+            "spread": "h1",
+            "contrast": 5,
+            "adversarial_weight": 1.0,
+        },
         # A quicker encoder lets zu take the paddle, and the adversary then drives it out of zc.
         "short": {"encoder_lr": 2e-5, "controllable_lr": 1e-3, "uncontrollable_lr": 1e-3},
     },

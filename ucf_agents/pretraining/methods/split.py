@@ -11,7 +11,7 @@ from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.evidence import ActionReader
 from ucf_agents.networks.foreground import Foreground
 from ucf_agents.networks.heads import FeatureMap, HeatMap, TrackedHeatMap
-from ucf_agents.networks.stems import ForegroundStem
+from ucf_agents.networks.stems import ForegroundStem, GreyMap
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.configs import SplitConfig
 from ucf_agents.pretraining.losses import evidence_losses, off_the_scene, off_the_track
@@ -50,7 +50,9 @@ class SplitMethod(Method):
     def make_encoder(self, uncontrollable: tuple[str, int] | None = None) -> nn.Module:
         config = self.config
         head = (config.controllable_head, config.controllable_size)
-        return SplitEncoder(self.spaces.image, config.stem, config.tile_size, head, uncontrollable)
+        greys = GreyMap(config.grey_levels, config.grey_inputs)
+        image = self.spaces.image
+        return SplitEncoder(image, config.stem, config.tile_size, head, uncontrollable, greys)
 
     def learning_rates(self) -> Rates:
         rate = self.config.encoder_lr

@@ -50,11 +50,16 @@ class UCF(SplitMethod):
     def losses(self, batch: Batch, update: int) -> dict[str, Tensor]:
         config, count = self.config, len(batch.actions)
         terms = config.spread.split("+")
-        elsewhere = [batch.elsewhere_in_episode()] if "h2" in terms else []
-        images = batch.images(batch.now, batch.after, *elsewhere)
+        frames = [batch.now, batch.after]
+        if "h2" in terms and config.h2_episodes:
+            pairs = batch.pairs_in_episodes(config.h2_episodes)
+            frames.append(pairs.frames)
+        elif "h2" in terms:
+            frames.append(batch.elsewhere_in_episode())
+        images = batch.images(*frames)
         all_zc, all_zu, losses = self._encode_with_evidence(images, batch, update)
-        zc, next_zc, *other_zc = all_zc.split(count)
-        zu, next_zu, *_ = all_zu.split(count)
+        zc, next_zc, other_zc = all_zc.tensor_split([count, 2 * count])
+        zu, next_zu, _ = all_zu.tensor_split([count, 2 * count])
         latents = torch.cat([zc, zu], dim=1)
 
         if self.sizes.uncontrollable:
@@ -69,7 +74,10 @@ class UCF(SplitMethod):
         if "h1" in terms:
             losses["h1"] = self._across_batch(zc, zu, batch) / len(terms)
         if "h2" in terms:
-            losses["h2"] = contrastive(zc, other_zc[0], config.contrast) / len(terms)
+            first, second = (
+                other_zc[batch.tensor(pairs.rows)] if config.h2_episodes else (zc, other_zc)
+            )
+            losses["h2"] = contrastive(first, second, config.contrast) / len(terms)
         if self.decoder:
             losses["reconstruction"] = mse_loss(self.decoder(latents), images[:count])
         if self.adversary:
