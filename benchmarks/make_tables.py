@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from recording import RESULTS, recorded
-
 from ucf_agents.runs.scoring import DEPTHS
+
 from ucf_agents.runs.summary import Statistics
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"

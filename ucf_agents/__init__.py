@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ucf_agents.agents.config import DDQNConfig
     from ucf_agents.agents.ddqn import DDQN, load_agent
     from ucf_agents.agents.evaluation import Episode, Score, evaluate
-    from ucf_agents.agents.trust import PlanningWarning
+    from ucf_agents.agents.model_check import PlanningWarning
     from ucf_agents.core.latent import Latent, Sizes
     from ucf_agents.core.settings import setting
     from ucf_agents.core.spaces import Spaces
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from ucf_agents.core.world_model import WorldModel
     from ucf_agents.data.collect import collect
     from ucf_agents.data.transitions import Transitions, load_transitions
-    from ucf_agents.planning.grid.checks import GridWarning, NoGridError
-    from ucf_agents.planning.grid.fit import fit_grid_model
-    from ucf_agents.planning.grid.model import GridModel, GridState, load_grid_model
-    from ucf_agents.planning.grid.planner import GridPlan, GridPlanner, UnreachableWarning
+    from ucf_agents.grid.checks import GridWarning, NoGridError
+    from ucf_agents.grid.fit import fit_grid_model
+    from ucf_agents.grid.model import GridModel, GridState, load_grid_model
+    from ucf_agents.grid.planner import GridPlan, GridPlanner, UnreachableWarning
     from ucf_agents.planning.planner import LatentPlanner, Plan
     from ucf_agents.pretraining.batches import Batch
     from ucf_agents.pretraining.configs import MethodConfig, PretrainConfig
@@ -30,34 +30,7 @@ if TYPE_CHECKING:
     from ucf_agents.pretraining.pretrain import pretrain
     from ucf_agents.pretraining.representation import Representation, load_representation
 
-__getattr__, __all__ = on_first_use(
-    __name__,
-    {
-        "agents.config": "DDQNConfig",
-        "agents.ddqn": "DDQN load_agent",
-        "agents.evaluation": "Episode Score evaluate",
-        "agents.trust": "PlanningWarning",
-        "core.latent": "Latent Sizes",
-        "core.settings": "setting",
-        "core.spaces": "Spaces",
-        "core.storage": "FormatError",
-        "core.world_model": "WorldModel",
-        "data.collect": "collect",
-        "data.transitions": "Transitions load_transitions",
-        "planning.grid.checks": "GridWarning NoGridError",
-        "planning.grid.fit": "fit_grid_model",
-        "planning.grid.model": "GridModel GridState load_grid_model",
-        "planning.grid.planner": "GridPlan GridPlanner UnreachableWarning",
-        "planning.planner": "LatentPlanner Plan",
-        "pretraining.batches": "Batch",
-        "pretraining.configs": "MethodConfig PretrainConfig",
-        "pretraining.diagnosis": "CollapseWarning LatentWarning",
-        "pretraining.loop": "DivergedError",
-        "pretraining.method": "Method register_method",
-        "pretraining.pretrain": "pretrain",
-        "pretraining.representation": "Representation load_representation",
-    },
-)
+__getattr__, __all__ = on_first_use(__name__)
 
 
 def __dir__() -> list[str]:

@@ -28,14 +28,16 @@ class Canvas:
         colour: Colour,
         rounding: float = 0.0,
     ) -> None:
-        windows, overshoots = [], []
+        windows = []
+        overshoots = []
         for middle, length in zip(centre, size, strict=True):
             first = max(int((middle - length / 2) * self.scale) - 1, 0)
             last = min(int((middle + length / 2) * self.scale) + 2, SIDE)
             positions = (np.arange(first, last) + 0.5) / self.scale
             windows.append(slice(first, last))
             overshoots.append(np.abs(positions - middle) - length / 2 + rounding)
-        down, across = overshoots[0][:, None], overshoots[1][None, :]
+        down = overshoots[0][:, None]
+        across = overshoots[1][None, :]
         outside = np.hypot(np.maximum(down, 0), np.maximum(across, 0))
         distance = outside + np.minimum(np.maximum(down, across), 0) - rounding
         coverage = np.clip(0.5 - distance * self.scale, 0, 1)[..., None]

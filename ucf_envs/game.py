@@ -26,7 +26,9 @@ class Game:
 
     def reset(self, seed: int | None = None) -> None:
         self.observation, _ = self.env.reset(seed=seed)
-        self.steps, self.total_reward, self.ending = 0, 0.0, ""
+        self.steps = 0
+        self.total_reward = 0.0
+        self.ending = ""
         self.heading: int | None = None
         self.rate_best()
 

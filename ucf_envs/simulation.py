@@ -8,7 +8,8 @@ import numpy as np
 from ucf_envs import checks, hashing, user_states
 from ucf_envs.world import Envs, States, World, with_channels
 
-_STARTS_AT_ONCE, _START_BYTES_AT_ONCE = 128, 2**15
+_STARTS_AT_ONCE = 128
+_START_BYTES_AT_ONCE = 2**15
 
 
 class Simulation:

@@ -21,8 +21,10 @@ def overwritten(world: World, states: States, given: StateLike) -> States:
     for name, value in given.items():
         if name not in fields:
             raise ValueError(checks.unknown("state field", name, fields))
-        values, target = np.asarray(value), states[name]
-        one_state, shapes = target.shape[1:], (target.shape[1:], target.shape)
+        values = np.asarray(value)
+        target = states[name]
+        one_state = target.shape[1:]
+        shapes = (target.shape[1:], target.shape)
         if values.dtype.kind not in "iub" or values.shape not in shapes:
             raise ValueError(
                 f"{name} must be integers of shape {one_state}, for all envs or for each of "

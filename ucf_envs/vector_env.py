@@ -63,7 +63,8 @@ class WorldVectorEnv(WorldAccess, gym.vector.VectorEnv[np.ndarray, np.ndarray, n
     def step(
         self, actions: Any
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        states, actions = self._current(), self._checked_actions(actions)
+        states = self._current()
+        actions = self._checked_actions(actions)
         restarting = self._ended.copy()
         if self._mode is AutoresetMode.DISABLED and restarting.any():
             raise gym.error.ResetNeeded(

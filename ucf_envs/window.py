@@ -12,7 +12,8 @@ from ucf_envs import drawing
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
-LINE_HEIGHT, MARGIN = 22, 8
+LINE_HEIGHT = 22
+MARGIN = 8
 
 _open_windows: set["Window"] = set()
 

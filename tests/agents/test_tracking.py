@@ -4,11 +4,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from ucf_agents.pretraining.tracking import likely_path
 
 from ucf_agents import LatentWarning, Transitions, analysis, collect, pretrain
 from ucf_agents.pretraining.loop import Pretrainer
 from ucf_agents.pretraining.representation import config_for, untrained
-from ucf_agents.pretraining.tracking import likely_path
 
 QUICK = {"updates": 300, "dynamics_updates": 200, "restarts": 0}
 

@@ -18,6 +18,7 @@ from ucf_agents.agents.networks import AgentModel
 from ucf_agents.agents.training import Trainer
 from ucf_agents.core import storage
 from ucf_agents.core.compute import Device, Record, generator, pick_device, repeatable, seeded
+from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.files import PathLike
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.policy import Exploration, Policy
@@ -25,7 +26,6 @@ from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, discrete
 from ucf_agents.data.rollout import Step
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.pretraining.diagnosis import Diagnosis
 from ucf_agents.pretraining.representation import Representation
 from ucf_envs.checks import integer
 
@@ -79,6 +79,9 @@ class DDQN(Policy):
         self.learner = Learner(self.world_model)
         self._last_observed: tuple[np.ndarray, np.ndarray] | None = None
 
+    def __repr__(self) -> str:
+        return f"<DDQN after {self.env_steps:,} env steps, on {self.representation!r}>"
+
     @property
     def env_steps(self) -> int:
         """The env steps taken so far. The learning rates and `epsilon` follow this count."""
@@ -94,7 +97,7 @@ class DDQN(Policy):
 
         It comes from recent transitions, each scored before the model could train on it.
         """
-        return self.learner.trust.diagnosis()
+        return self.learner.model_check.diagnosis()
 
     def learn(
         self,
@@ -117,7 +120,8 @@ class DDQN(Policy):
                 mean return in training.
         """
         steps = self.config.steps if steps is None else integer("steps", steps, 1, 2**40)
-        trainer, history = Trainer(self.learner, self if policy is None else policy, env, steps), []
+        trainer = Trainer(self.learner, self if policy is None else policy, env, steps)
+        history = []
         with tqdm(total=steps, desc="learning", unit="step", disable=not progress) as bar:
             while trainer.done < trainer.total:
                 record = trainer.step()
@@ -145,13 +149,15 @@ class DDQN(Policy):
         next-step autoreset, the row that only resets an env is then left out. If the mode is not
         given, that row is guessed from its unchanged pixels and its reward of zero.
         """
-        (before, single), (after, _) = self.spaces.as_batch(obs), self.spaces.as_batch(next_obs)
+        before, single = self.spaces.as_batch(obs)
+        after, _ = self.spaces.as_batch(next_obs)
         columns = [as_numpy(each).reshape(-1) for each in (action, reward, terminated, truncated)]
         if any(len(each) != len(before) for each in (after, *columns)):
             raise ValueError(f"Every argument of observe needs {len(before)} rows, as obs has.")
         actions, rewards = columns[:2]
         terminated, truncated = (flags.astype(bool) for flags in columns[2:])
-        valid, ended = np.ones(len(before), bool), terminated | truncated
+        valid = np.ones(len(before), bool)
+        ended = terminated | truncated
         if self._last_observed and len(self._last_observed[0]) == len(before):
             had_ended, final_frames = self._last_observed
             if autoreset_mode is None:
@@ -179,7 +185,7 @@ class DDQN(Policy):
         return {
             "config": dataclasses.asdict(self.config),
             "env_steps": self.env_steps,
-            "trust": self.learner.trust.sums,
+            "trust": self.learner.model_check.sums,
             "weights": self.world_model.networks.state_dict(),
             "representation": self.representation.to_tree(),
         }
@@ -197,14 +203,16 @@ def load_agent(
 
     If it was made with an encoder of your own, pass a new module of the same class as `encoder`.
     """
-    folder, device = storage.locate(source), pick_device(device)
+    folder = storage.locate(source)
+    device = pick_device(device)
     tree = storage.load(folder, "agent")
     with storage.reading(folder, "agent"):
         representation = Representation.from_tree(tree["representation"], encoder)
-        actions, config = representation.spaces.as_gymnasium()[1], tree["config"]
+        actions = representation.spaces.as_gymnasium()[1]
+        config = tree["config"]
         agent = DDQN(representation, actions, config=DDQNConfig().changed(config), device=device)
         agent.env_steps = integer("env_steps", tree["env_steps"], 0, 2**62)
         agent.world_model.networks.load_state_dict(tree["weights"])
         agent.learner.target.load_state_dict(agent.world_model.q.state_dict())
-        agent.learner.trust.sums |= {k: float(v) for k, v in tree.get("trust", {}).items()}
+        agent.learner.model_check.sums |= {k: float(v) for k, v in tree.get("trust", {}).items()}
         return agent

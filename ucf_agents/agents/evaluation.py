@@ -1,25 +1,25 @@
-"""Greedy success and return, on episodes that training never saw."""
+"""Success and return of any policy, on episodes that training never saw."""
 
 import contextlib
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-import gymnasium as gym
 import numpy as np
-from gymnasium.vector.utils import batch_space
 
+from ucf_agents.agents.baselines import baseline
 from ucf_agents.core.compute import generator
-from ucf_agents.core.pixels import as_numpy
-from ucf_agents.core.policy import Exploration
+from ucf_agents.core.policy import Actor, Exploration
 from ucf_agents.core.profiles import profile_of
-from ucf_agents.core.spaces import AnyEnv, Spaces, is_single, single_spaces
-from ucf_agents.data.envs import known_id
+from ucf_agents.core.spaces import AnyEnv, Spaces
+from ucf_agents.data.recipe import EnvRecipe, known_id
 from ucf_agents.data.rollout import Rollout
-from ucf_envs import World
-from ucf_envs.checks import integer, unknown
+from ucf_envs.checks import integer
 
 MAX_EPISODE_STEPS = 108_000
 """Where an env states no longer limit. It is Atari's half an hour of frames."""
+
+Player = Callable[[Rollout, np.ndarray], np.ndarray]
+"""From a rollout, and which of its envs still count, to the actions of those."""
 
 
 class Score(NamedTuple):
@@ -70,98 +70,92 @@ def evaluate(
         options: The keyword arguments for making the env from its id.
     """
     episodes = integer("episodes", episodes, 1, 2**31)
+    if not 0 <= epsilon <= 1:
+        raise ValueError(f"epsilon must be from 0 to 1, not {epsilon}.")
     if not isinstance(env, str) and options:
         raise ValueError(f"Options such as {next(iter(options))!r} need an id, not a made env.")
+    require_fit = getattr(policy, "require_fit", lambda envs: None)
     with contextlib.ExitStack() as made:
-        envs = _make(env, episodes, options, policy, made) if isinstance(env, str) else env
-        act, seeds = _actor(policy, envs, seed), generator(seed, "evaluate")
+        if isinstance(env, str):
+            recipe = EnvRecipe(known_id(env), options).fitting(require_fit)
+            env = made.enter_context(
+                batch_for(recipe.for_evaluation().with_options(options), episodes)
+            )
+        require_fit(env)
+        player = baseline(policy, env, seed) if isinstance(policy, str) else _player(Actor(policy))
         if epsilon:
-            act = _with_random_actions(act, epsilon, Spaces.of(envs), seed)
-        limit = max(getattr(envs.spec, "max_episode_steps", 0) or 0, MAX_EPISODE_STEPS)
+            player = _with_random_actions(player, epsilon, Spaces.of(env), seed)
+        seeds = generator(seed, "evaluate")
+        limit = max(getattr(env.spec, "max_episode_steps", 0) or 0, MAX_EPISODE_STEPS)
         played: list[Episode] = []
         while len(played) < episodes:
-            played += _first_episodes(act, Rollout(envs, int(seeds.integers(2**31))), limit)
-    played = played[:episodes]
+            played += _first_episodes(player, Rollout(env, int(seeds.integers(2**31))), limit)
+    return _score(played[:episodes], success)
+
+
+def batch_for(recipe: EnvRecipe, episodes: int) -> contextlib.closing[AnyEnv]:
+    """As many envs as it is worth stepping together for so many episodes."""
+    most = profile_of(recipe.id).envs_at_once
+    count = min(episodes, most(recipe.options) if callable(most) else most)
+    return contextlib.closing(recipe.make_batch(count))
+
+
+def _score(played: list[Episode], success: Callable[[Episode], bool] | None) -> Score:
+    mean_return = float(np.mean([each.total_reward for each in played]))
     if success is None and any(each.scored_on_the_way for each in played):
-        successes = [np.nan] * episodes
-    else:
-        successes = [bool((success or _ends_with_a_reward)(each)) for each in played]
-    returns = [each.total_reward for each in played]
-    return Score(*np.column_stack([successes, returns]).mean(axis=0).tolist())
-
-
-def has_solver(env: AnyEnv) -> bool:
-    world = getattr(env.unwrapped, "world", None)
-    if isinstance(world, World):
-        return world.has_reward and world.defines("solve")
-    return hasattr(env.unwrapped, "optimal_action")
-
-
-def envs_at_once(env_id: str, episodes: int, options: dict[str, Any]) -> int:
-    most = profile_of(env_id).envs_at_once
-    return min(episodes, most(options) if callable(most) else most)
+        return Score(np.nan, mean_return)
+    successes = [bool((success or _ends_with_a_reward)(each)) for each in played]
+    return Score(float(np.mean(successes)), mean_return)
 
 
 def _ends_with_a_reward(episode: Episode) -> bool:
     return episode.terminated and episode.last_reward > 0
 
 
-def _make(
-    env_id: str, episodes: int, options: dict[str, Any], policy: Any, made: contextlib.ExitStack
-) -> AnyEnv:
-    options = {**profile_of(known_id(env_id)).held_out_options, **options}
-    count = envs_at_once(env_id, episodes, options)
-    envs = made.enter_context(contextlib.closing(gym.make_vec(env_id, count, **options)))
-    try:
-        getattr(policy, "require_fit", id)(envs)
-    except ValueError:  # a library's own vector env, such as ALE's, may preprocess its frames
-        options["vectorization_mode"] = "sync"
-        envs = made.enter_context(contextlib.closing(gym.make_vec(env_id, count, **options)))
-    return envs
+def _player(actor: Actor) -> Player:
+    shown = np.empty(0)
+
+    def choose(rollout: Rollout, running: np.ndarray) -> np.ndarray:
+        nonlocal shown
+        if running.all():
+            shown = rollout.observations
+            return actor(shown, rollout.episode_starts)
+        if not actor.remembers:
+            return actor(rollout.observations[running], None)
+        # An env that has finished keeps its row, and its last frame, which costs no new plan.
+        shown = shown.copy()
+        shown[running] = rollout.observations[running]
+        return actor(shown, rollout.episode_starts & running)[running]
+
+    return choose
 
 
-def _actor(policy: Any, envs: Any, seed: int) -> Callable[[np.ndarray, np.ndarray], Any]:
-    """A function from observations, and which of them still count, to actions for those."""
-    if not isinstance(policy, str):
-        if hasattr(policy, "require_fit"):
-            policy.require_fit(envs)
-        act = getattr(policy, "act", policy)
-        return lambda seen, running: as_numpy(act(seen if running.all() else seen[running]))
-    if policy == "random":
-        actions = single_spaces(envs)[1]
-        actions = actions if is_single(envs) else batch_space(actions, envs.num_envs)
-        actions.seed(seed)
-        choose = actions.sample
-    elif policy != "optimal":
-        raise ValueError(unknown("policy", policy, ["random", "optimal"]))
-    elif has_solver(envs):
-        choose = envs.unwrapped.optimal_action
-    else:
-        raise ValueError("This env does not know its optimal policy. It needs a reward and solve.")
-    return lambda _, running: np.atleast_1d(choose())[running]
-
-
-def _with_random_actions(act: Any, epsilon: float, spaces: Spaces, seed: int) -> Any:
+def _with_random_actions(player: Player, epsilon: float, spaces: Spaces, seed: int) -> Player:
     exploration = Exploration(generator(seed, "random actions"), epsilon)
-    return lambda *seen: exploration.mixed_into(act(*seen), spaces)
+    return lambda *now: exploration.mixed_into(np.atleast_1d(player(*now)), spaces)
 
 
-def _first_episodes(
-    act: Callable[[np.ndarray, np.ndarray], Any], rollout: Rollout, limit: int
-) -> list[Episode]:
+def _first_episodes(player: Player, rollout: Rollout, limit: int) -> list[Episode]:
     """One episode an env: counting later ones too would favour the short."""
-    running, (totals, lasts) = np.ones(rollout.count, bool), np.zeros((2, rollout.count))
-    terminated, scored = np.zeros((2, rollout.count), bool)
-    actions, steps = np.zeros((2, rollout.count), np.int64)
+    running = np.ones(rollout.count, bool)
+    actions = np.zeros(rollout.count, np.int64)
+    lengths = np.zeros(rollout.count, np.int64)
+    totals = np.zeros(rollout.count)
+    last_rewards = np.zeros(rollout.count)
+    terminated = np.zeros(rollout.count, bool)
+    scored = np.zeros(rollout.count, bool)
     for _ in range(limit):
-        actions[running] = act(rollout.observations, running)
+        actions[running] = player(rollout, running)
         step = rollout.step(actions)
-        scored |= running & (lasts > 0)
-        lasts[running], terminated[running] = step.rewards[running], step.terminated[running]
+        scored |= running & (last_rewards > 0)
+        last_rewards[running] = step.rewards[running]
+        terminated |= running & step.terminated
         totals += step.rewards * running
-        steps += running
+        lengths += running
         running &= ~(step.terminated | step.truncated)
         if not running.any():
-            columns = (each.tolist() for each in (totals, lasts, steps, terminated, scored))
+            columns = (
+                each.tolist() for each in (totals, last_rewards, lengths, terminated, scored)
+            )
             return [Episode(*row) for row in zip(*columns, strict=True)]
     raise ValueError(f"An episode ran past {limit:,} steps. Give the env a max_episode_steps.")

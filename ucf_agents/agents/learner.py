@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from ucf_agents.agents.losses import double_q_loss, outcome_losses, with_observed
+from ucf_agents.agents.model_check import ModelCheck
 from ucf_agents.agents.networks import AgentModel
-from ucf_agents.agents.trust import Trust
 from ucf_agents.core.compute import LARGE_BATCH, Record, repeatable, require_room_to_train
 from ucf_agents.core.optimiser import Optimiser
 from ucf_agents.core.pixels import as_numpy
@@ -23,14 +23,16 @@ _LOWEST_RATE_FACTOR = 0.02
 
 class Learner:
     def __init__(self, model: AgentModel) -> None:
-        self.model, self.config, self.exploration = model, model.config, model.exploration
+        self.model = model
+        self.config = model.config
+        self.exploration = model.exploration
         self.spaces = model.representation.spaces
         self.target = copy.deepcopy(model.q).requires_grad_(False)
         self._paired_weights = list(
             zip(self.target.parameters(), model.q.parameters(), strict=True)
         )
         self.replay: Replay | None = None
-        self.trust = Trust(model)
+        self.model_check = ModelCheck(model)
         self._optimiser = Optimiser(
             [
                 (model.q, self.config.q_lr),
@@ -57,21 +59,24 @@ class Learner:
         return self._last_encoded[1]
 
     def observe(self, step: Step) -> None:
-        before, after = self.states(step.observations), self.states(step.next_observations)
+        before = self.states(step.observations)
+        after = self.states(step.next_observations)
         rows = np.flatnonzero(step.valid)
         columns = (before, step.actions, step.rewards, after, step.terminated)
         batch = self._experience(*(column[rows] for column in columns))
-        replay, slots = self._replay_for(batch.states), np.full(len(before), NO_SLOT)
+        replay = self._replay_for(batch.states)
+        slots = np.full(len(before), NO_SLOT)
         slots[rows] = replay.add(batch)
         if self.config.return_steps > 1 and len(self._latest_slots) == len(slots):
             replay.link(self._latest_slots, slots)
         self._latest_slots = np.where(step.truncated, NO_SLOT, slots)
-        if len(rows) and self._updates and self.trust.is_due(self.exploration.env_steps):
-            self.trust.score(batch)
+        if len(rows) and self._updates and self.model_check.is_due(self.exploration.env_steps):
+            self.model_check.score(batch)
         self.exploration.env_steps += len(rows)
 
     def remember(self, data: Transitions) -> None:
-        states, at = self.fresh_states(data.frames), data.frame_index
+        states = self.fresh_states(data.frames)
+        at = data.frame_index
         columns = (states[at], data.actions, data.rewards, states[at + 1], data.terminated)
         batch = self._experience(*columns)
         replay = self._replay_for(batch.states)
@@ -93,7 +98,8 @@ class Learner:
 
     def _replay_for(self, states: Tensor) -> Replay:
         if self.replay is None:
-            size, q = self.config.batch_size, self.model.q
+            size = self.config.batch_size
+            q = self.model.q
             if self.config.end_to_end and size * states[:1].numel() > LARGE_BATCH:
                 what = f"One update with a batch of {size:,} images of shape {self.spaces.shape}"
                 require_room_to_train(
@@ -103,7 +109,8 @@ class Learner:
         return self.replay
 
     def update(self) -> Record:
-        config, env_steps = self.config, self.exploration.env_steps
+        config = self.config
+        env_steps = self.exploration.env_steps
         if self.replay is None or len(self.replay) < config.warmup_steps:
             return {}
         with repeatable():
@@ -127,7 +134,7 @@ class Learner:
             "env_steps": self.exploration.env_steps,
             "weights": self.model.networks.state_dict(),
             "updates": self._updates,
-            "trust": self.trust.sums,
+            "trust": self.model_check.sums,
             "target": self.target.state_dict(),
             "optimiser": self._optimiser.state(),
             "replay": self.replay.state() if self.replay else None,
@@ -136,10 +143,11 @@ class Learner:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.exploration.env_steps, self._updates = state["env_steps"], state["updates"]
+        self.exploration.env_steps = state["env_steps"]
+        self._updates = state["updates"]
         self.model.networks.load_state_dict(state["weights"])
         self.target.load_state_dict(state["target"])
-        self.trust.sums |= state.get("trust", {})
+        self.model_check.sums |= state.get("trust", {})
         self._optimiser.restore(state["optimiser"])
         self.exploration.rng.bit_generator.state = state["rng"]
         self._latest_slots = as_numpy(state.get("latest_slots", self._latest_slots))
@@ -149,7 +157,8 @@ class Learner:
             self.replay.restore(state["replay"])
 
     def _losses(self, replay: Replay) -> dict[str, Tensor]:
-        config, model = self.config, self.model
+        config = self.config
+        model = self.model
         batch = replay.at(slots := replay.sample(config.batch_size, self.exploration.rng))
         discounts = config.discount * (1 - batch.terminated)
         observed = Outcomes(batch.next_states, batch.rewards, discounts)

@@ -39,7 +39,8 @@ class QNetwork(nn.Module):
         outputs = self.head(self.scaler(latents) if self.scaler else latents)
         if not self.dueling:
             return outputs[..., 0]
-        advantages, value = outputs[..., 0], outputs[..., 1].mean(dim=1, keepdim=True)
+        advantages = outputs[..., 0]
+        value = outputs[..., 1].mean(dim=1, keepdim=True)
         return value + _ADVANTAGE_SCALE * (advantages - advantages.mean(dim=1, keepdim=True))
 
 
@@ -49,7 +50,9 @@ class AgentModel:
     def __init__(
         self, representation: Representation, config: DDQNConfig, exploration: Exploration
     ) -> None:
-        self.representation, self.config, self.exploration = representation, config, exploration
+        self.representation = representation
+        self.config = config
+        self.exploration = exploration
         of_tc = getattr(representation.config, "controllable_widths", ())
         self.widest_layer = max((*config.q_widths, *of_tc))
         self.observation_space, self.action_space = representation.spaces.as_gymnasium()
@@ -69,10 +72,8 @@ class AgentModel:
         )
 
     def imagine(self, latents: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        zc, zu = (
-            self.dynamics.next_controllable(latents),
-            latents[:, self.dynamics.sizes.controllable :],
-        )
+        zc = self.dynamics.next_controllable(latents)
+        zu = latents[:, self.dynamics.sizes.controllable :]
         if self.config.moving_uncontrollable:
             zu = self.dynamics.next_uncontrollable(latents)
         after = torch.cat([zc, zu[:, None].expand(-1, zc.shape[1], -1)], dim=2)

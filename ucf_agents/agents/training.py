@@ -8,7 +8,7 @@ import numpy as np
 
 from ucf_agents.agents.learner import Learner
 from ucf_agents.core.compute import Record
-from ucf_agents.core.pixels import as_numpy
+from ucf_agents.core.policy import Actor
 from ucf_agents.core.spaces import AnyEnv
 from ucf_agents.data.rollout import Rollout
 
@@ -18,10 +18,10 @@ REPORT_EVERY = 5000
 class Trainer:
     def __init__(self, learner: Learner, policy: Any, env: AnyEnv, steps: int) -> None:
         learner.spaces.require_same(env)
-        self._act = getattr(policy, "act", policy)
-        if not callable(self._act):
-            raise ValueError(f"policy must be a planner or a function of observations: {policy!r}.")
-        self._learner, self.done, self.total = learner, 0, steps
+        self._actor = Actor(policy)
+        self._learner = learner
+        self.done = 0
+        self.total = steps
         self._rollout = Rollout(env, int(learner.exploration.rng.integers(2**31)))
         self._history = bytearray()
         self._returns = np.zeros(self._rollout.count)
@@ -30,9 +30,11 @@ class Trainer:
 
     def step(self) -> Record | None:
         """Step every env and make the updates that are due. Every so often, return a record."""
-        learner, exploration = self._learner, self._learner.exploration
-        chosen = as_numpy(self._act(self._rollout.observations)).reshape(self._rollout.count)
-        actions, before = self._explored(chosen), exploration.env_steps
+        learner = self._learner
+        exploration = self._learner.exploration
+        chosen = self._actor(self._rollout.observations, self._rollout.episode_starts)
+        actions = self._explored(chosen.reshape(self._rollout.count))
+        before = exploration.env_steps
         self._history += learner.spaces.action_indices(actions).astype(np.uint8).tobytes()
         step = self._rollout.step(actions)
         within_budget = step.valid.cumsum() <= self.total - self.done
@@ -59,7 +61,8 @@ class Trainer:
 
     def _explored(self, chosen: np.ndarray) -> np.ndarray:
         """Hold a random action for n steps with a chance ∝ 1/n² (Dabney et al. 2021)."""
-        exploration, spaces = self._learner.exploration, self._learner.spaces
+        exploration = self._learner.exploration
+        spaces = self._learner.spaces
         if (longest := self._learner.config.longest_hold) == 1:
             return exploration.mixed_into(chosen, spaces)
         at_random, is_due = exploration.draw(len(chosen), spaces)
@@ -87,7 +90,8 @@ class Trainer:
         The env gets there by taking the same actions again, which works for anyone's env and
         needs no pickle.
         """
-        self.done, self._since_report = state["done"], state["since_report"]
+        self.done = state["done"]
+        self._since_report = state["since_report"]
         self._returns = state["returns"].numpy()
         if "holds" in state:
             self._held, self._steps_to_hold = state["holds"].numpy()

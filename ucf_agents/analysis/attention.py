@@ -14,8 +14,10 @@ from ucf_agents.networks.heads import Place
 from ucf_agents.networks.layers import to_images, to_tensor
 from ucf_agents.pretraining.representation import Representation
 
-_MOST_FRAMES, _COLUMNS = 24, 6
-_TINT, _OPACITY = np.array([255, 40, 200]), 0.7
+_MOST_FRAMES = 24
+_COLUMNS = 6
+_TINT = np.array([255, 40, 200])
+_OPACITY = 0.7
 
 
 def plot_attention(representation: Representation, observations: Any) -> Figure:
@@ -28,7 +30,8 @@ def plot_attention(representation: Representation, observations: Any) -> Figure:
     if not 1 <= len(frames) <= _MOST_FRAMES:
         raise ValueError(f"This picture takes 1 to {_MOST_FRAMES} observations, not {len(frames)}.")
     columns = min(len(frames), _COLUMNS)
-    rows, side = -(-len(frames) // columns), 2 if columns > 2 else 4
+    rows = -(-len(frames) // columns)
+    side = 2 if columns > 2 else 4
     figure = new_figure(side * columns, side * rows + 0.4)
     for place, image in enumerate(tinted(representation, frames), start=1):
         show_image(figure.add_subplot(rows, columns, place), image)
@@ -38,23 +41,28 @@ def plot_attention(representation: Representation, observations: Any) -> Figure:
 
 def tinted(representation: Representation, frames: np.ndarray) -> np.ndarray:
     """The frames in RGB, with the attention laid over them."""
-    images, weights = viewable(frames, representation.spaces), _attention(representation, frames)
+    images = viewable(frames, representation.spaces)
+    weights = _attention(representation, frames)
     cover = _OPACITY * (weights / weights.max(axis=(1, 2), keepdims=True).clip(1e-30))[..., None]
     coloured = images if images.ndim == 4 else images[..., None]
     return ((1 - cover) * coloured + cover * _TINT).astype(np.uint8)
 
 
 def _attention(representation: Representation, frames: np.ndarray) -> np.ndarray:
-    encoder, (height, width, _) = representation.encoder, representation.spaces.image
+    encoder = representation.encoder
+    height, width, _ = representation.spaces.image
     images = to_images(to_tensor(frames, representation.device), representation.spaces)
-    weights, blur = np.zeros((len(frames), height, width)), max(height, width) / 60
+    weights = np.zeros((len(frames), height, width))
+    blur = max(height, width) / 60
     if isinstance(encoder, SplitEncoder) and isinstance(encoder.controllable, Place):
         with torch.no_grad():
             heat = encoder.controllable.heat(encoder.stem(images)).cpu().numpy()
-        first, stride = encoder.stem.first_centre, encoder.stem.stride
+        first = encoder.stem.first_centre
+        stride = encoder.stem.stride
         centres = weights[:, first::stride, first::stride]
         rows, columns = np.minimum(centres.shape[1:], heat.shape[1:])
-        centres[:, :rows, :columns], blur = heat[:, :rows, :columns], max(blur, 0.6 * stride)
+        centres[:, :rows, :columns] = heat[:, :rows, :columns]
+        blur = max(blur, 0.6 * stride)
     else:
         with evaluating(encoder), torch.enable_grad():
             zc = encoder(images.requires_grad_())[0]

@@ -43,28 +43,31 @@ def plot_records(named: Mapping[str, Records], x: str) -> Figure:
 def compared_curves(arms: Mapping[str, Sequence[Records]], x: str = "env_steps") -> Figure:
     """Mean success and return with their standard errors, over the seeds of each arm."""
     figure = new_figure(10, 4.6)
-    every_point = [point for curves in arms.values() for curve in curves for point in curve]
-    values = [name for name in ("success", "return") if all(name in each for each in every_point)]
-    for axes, value in zip(figure.subplots(1, len(values), squeeze=False)[0], values, strict=True):
+    points = [point for curves in arms.values() for curve in curves for point in curve]
+    kind_of_return = "epsilon_return" if all("epsilon_return" in p for p in points) else "return"
+    measures = [name for name in ("success", kind_of_return) if all(name in p for p in points)]
+    panels = figure.subplots(1, len(measures), squeeze=False)[0]
+    for axes, measure in zip(panels, measures, strict=True):
         for index, (arm, curves) in enumerate(arms.items()):
-            length = min(len(curve) for curve in curves)
-            for key, style, label in (
-                (value, "-", arm),
-                (f"planner_{value}", "--", f"{arm}, tested with planning"),
-            ):
-                if all(key in point for curve in curves for point in curve):
-                    points = np.array(
-                        [[(r[x], r[key]) for r in curve[:length]] for curve in curves]
-                    )
-                    xs, means = points.mean(axis=0).T
-                    errors = points[..., 1].std(axis=0) / max(len(curves) - 1, 1) ** 0.5
-                    axes.plot(
-                        xs, means, style, marker=".", color=colour(index), label=plain_text(label)
-                    )
-                    axes.fill_between(
-                        xs, means - errors, means + errors, color=colour(index), alpha=0.2, lw=0
-                    )
-        axes.set(xlabel=x.replace("_", " "), ylabel=value)
+            _draw_mean(axes, curves, x, measure, colour(index), linestyle="-", label=arm)
+            label = f"{arm}, tested with planning"
+            _draw_mean(axes, curves, x, f"planner_{measure}", colour(index), "--", label)
+        axes.set_xlabel(x.replace("_", " "))
+        axes.set_ylabel(measure.replace("epsilon_return", "return with random actions mixed in"))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
+
+
+def _draw_mean(
+    axes: Any, curves: Sequence[Records], x: str, y: str, color: str, linestyle: str, label: str
+) -> None:
+    if not all(y in point for curve in curves for point in curve):
+        return
+    length = min(len(curve) for curve in curves)
+    xs = np.mean([[point[x] for point in curve[:length]] for curve in curves], axis=0)
+    ys = np.array([[point[y] for point in curve[:length]] for curve in curves])
+    means = ys.mean(axis=0)
+    errors = ys.std(axis=0) / max(len(curves) - 1, 1) ** 0.5
+    axes.plot(xs, means, linestyle, marker=".", color=color, label=plain_text(label))
+    axes.fill_between(xs, means - errors, means + errors, color=color, alpha=0.2, lw=0)

@@ -16,7 +16,8 @@ from ucf_agents.data.collect import collect
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.representation import Representation
 
-DEPTHS, SIZES = (1, 2, 3, 4, 6, 8, 10), (1000, 10_000)
+DEPTHS = (1, 2, 3, 4, 6, 8, 10)
+SIZES = (1000, 10_000)
 
 
 def action_accuracy(
@@ -34,7 +35,8 @@ def forest_scores(
     """`action_accuracy` of zc, by the number of transitions and the depth of the trees."""
     zc = as_array(representation.encode(data.frames).controllable)
     steps = np.random.default_rng(0).permutation(len(data))
-    before, actions = data.frame_index[steps], data.actions[steps]
+    before = data.frame_index[steps]
+    actions = data.actions[steps]
     return {
         (size, depth): action_accuracy(
             zc[before[:size]], zc[before[:size] + 1], actions[:size], depth

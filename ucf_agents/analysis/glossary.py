@@ -4,9 +4,11 @@ import re
 
 UNTRAINED = "untrained_"
 
-_HIGH, _LOW = "Higher is better.", "Lower is better."
+_HIGH = "Higher is better."
+_LOW = "Lower is better."
 _MEANINGS = {
     "latent_ok": "1 if the latent passed the checks that need no labels, and 0 if not.",
+    "found_agent": "1 if zc follows the agent at all, however cleanly, and 0 if not.",
     "model_ok": "1 if the grid model passed its checks on held-out steps, and 0 if not.",
     "planner_ok": "1 if the world model is good enough to look ahead with, and 0 if not.",
     "lookahead_error": f"The error of a step of lookahead, over that of the Q-values. {_LOW}",
@@ -39,6 +41,8 @@ _MEANINGS = {
     "action_from_zu": f"How well the change of zu tells the action, from 0 to 1. {_LOW}",
     "track_information": "How much the changes along the tracked path tell of the action, in nats.",
     "zc_on_track": f"R² of a linear map from zc to that path. {_HIGH}",
+    "zc_keeps_apart": f"The same for a curved map, which a fold still confuses. {_HIGH}",
+    "scene_in_zu": f"The share of the still scene, such as walls, that zu gives. {_HIGH}",
     "zc_scene_share": f"The share of zc's variance that seems to come from the scene. {_LOW}",
     "zc_correlation": f"The highest correlation between two dimensions of zc. {_LOW}",
     "prediction_gain": f"The share of zc's change that Tc predicts. {_HIGH}",
@@ -60,6 +64,9 @@ _PLAYERS = {
 
 def meaning(measure: str) -> str:
     player, _, last = measure.rpartition("_")
+    if player.endswith("epsilon"):
+        greedy = meaning(measure.replace("epsilon_", ""))
+        return greedy.replace(". ", ", with some random actions. ", 1)
     if last in _OF_PLAY:
         return _OF_PLAY[last].format(
             _PLAYERS.get(player, f"planning at {player.replace('_', ' ')}")

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ucf_agents.analysis.drawing import PATH_COLOUR, new_figure, show_image, viewable
-from ucf_agents.planning.grid.planner import GridPlan, GridPlanner
-from ucf_agents.planning.grid.steps import Kind
+from ucf_agents.grid.planner import GridPlan, GridPlanner
+from ucf_agents.grid.steps import Kind
 
 GRID_FIGURE = (12, 4.5)
 
@@ -32,11 +32,13 @@ def draw_grid_plan(
     panels: Any, planner: GridPlanner, observation: Any, goal: Any, avoid: Any, picture: Any = None
 ) -> GridPlan | None:
     """The axes count cells. `picture` may show the same world more nicely than the observation."""
-    model, lattice = planner.model, planner.model.lattice
+    model = planner.model
+    lattice = planner.model.lattice
     frames, spaces, single = model.as_batch(observation)
     if not single:
         raise ValueError("This picture shows one observation, not a batch.")
-    (height, width, _), state = spaces.image, model.read(observation)
+    height, width, _ = spaces.image
+    state = model.read(observation)
     sides = [-lattice.left, width - lattice.left, height - lattice.top, -lattice.top]
     cells = (0, state.kinds.shape[1], len(state.kinds), 0)
     shown = viewable(frames, spaces)[0] if picture is None else picture

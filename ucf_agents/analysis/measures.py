@@ -15,7 +15,8 @@ from sklearn.model_selection import KFold, cross_val_predict, train_test_split
 
 from ucf_agents.core.pixels import as_numpy
 
-_MOST_CLASSES, _BINS = 40, 20
+_MOST_CLASSES = 40
+_BINS = 20
 _ROWS_A_GROUP = 10
 
 
@@ -42,7 +43,8 @@ def share(latents: Any, factor: Any) -> float:
         return 0.0
     if not is_discrete(factor):
         forest = RandomForestRegressor(30, min_samples_leaf=_ROWS_A_GROUP, random_state=0)
-        targets, folds = latents.squeeze(), KFold(5, shuffle=True, random_state=0)
+        targets = latents.squeeze()
+        folds = KFold(5, shuffle=True, random_state=0)
         predicted = cross_val_predict(forest, factor, targets, cv=folds)
         return max(float(r2_score(targets, predicted, multioutput="variance_weighted")), 0.0)
     means, groups = _group_means(latents, factor)
@@ -104,7 +106,8 @@ def mig(latents: Any, factors: Any, bins: int = 20) -> float:
 def dci(latents: Any, factors: Any, seed: int = 0) -> DCI:
     """Return the DCI scores, from a random forest for each factor. Factors are as in `mig`."""
     latents, factors = _tables(latents, factors)
-    importances, accuracies = [], []
+    importances = []
+    accuracies = []
     for labels in _varying(factors):
         train, test, train_labels, test_labels = train_test_split(
             latents, labels, random_state=seed

@@ -24,12 +24,13 @@ from ucf_agents.analysis.drawing import (
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.core.spaces import is_single
 from ucf_agents.data.collect import collect
-from ucf_agents.data.envs import world_of
+from ucf_agents.data.recipe import world_of
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation
 from ucf_envs.play import named_actions
 
-_WANDERING_STEPS, _MOST_PLACES = 200, 1500
+_WANDERING_STEPS = 200
+_MOST_PLACES = 1500
 
 
 def wander(env: gym.Env[Any, Any]) -> np.ndarray | None:
@@ -49,9 +50,12 @@ class Scene:
         wandered: np.ndarray | None,
     ) -> None:
         representation.spaces.require_same(env)
-        self.representation, self.observation = representation, observation
-        self.actions, self._size = named_actions(env), representation.sizes.controllable
-        self._world, self._core = world_of(env), env.unwrapped
+        self.representation = representation
+        self.observation = observation
+        self.actions = named_actions(env)
+        self._size = representation.sizes.controllable
+        self._world = world_of(env)
+        self._core = env.unwrapped
         self._places = None
         self.latent = representation.encode(self._same_scene() if wandered is None else wandered)
         self.here = representation.encode(observation)

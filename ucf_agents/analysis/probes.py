@@ -12,7 +12,7 @@ from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, is_single
 from ucf_agents.data.collect import collect
-from ucf_agents.data.envs import make_env
+from ucf_agents.data.recipe import EnvRecipe
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.representation import Representation
 
@@ -35,7 +35,8 @@ class Probe:
     def moves(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # For each known step: the frame it starts at, its action, and the factor that it leads to.
         assert self.data is not None
-        starts, actions = self.data.frame_index, self.data.spaces.action_indices(self.data.actions)
+        starts = self.data.frame_index
+        actions = self.data.spaces.action_indices(self.data.actions)
         return starts, actions, self.factors["controllable"][starts + 1]
 
     def scene(self) -> np.ndarray:
@@ -69,21 +70,19 @@ def probe(env: AnyEnv, steps: int = 2000, seed: int = 1, factors: Factors | None
 
 
 def env_of(representation: Representation, options: Changes) -> gym.Env[Any, Any]:
-    """The env that a representation was trained in, with `options` changed, for evaluating."""
-    if representation.env_id is None:
-        raise ValueError(
-            "This representation does not know its env, because its data was your own or came "
-            "through wrappers. Make the env yourself, and pass analysis.probe(env)."
-        )
-    env = make_env(representation.env_id, options_of(representation, options))
+    env = recipe_of(representation, options).make()
     representation.spaces.require_same(env)
     return env
 
 
-def options_of(representation: Representation, options: Changes) -> dict[str, Any]:
-    profile = profile_of(representation.env_id)
-    remembered = profile.for_evaluation(representation.env_options)
-    return {**profile.held_out_options, **remembered, **options}
+def recipe_of(representation: Representation, options: Changes) -> EnvRecipe:
+    """The env that a representation was trained in, with `options` changed, for evaluating."""
+    if representation.recipe is None:
+        raise ValueError(
+            "This representation does not know its env, because its data was your own or came "
+            "through wrappers. Make the env yourself, and pass analysis.probe(env)."
+        )
+    return representation.recipe.for_evaluation().with_options(options)
 
 
 def probe_of(representation: Representation, options: Changes) -> Probe:

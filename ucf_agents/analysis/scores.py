@@ -27,8 +27,14 @@ def measure(
         probe = probe_of(representation, options)
     elif not isinstance(probe, Probe) or options:
         raise ValueError("Pass either a probe from analysis.probe(env), or options for the env.")
+    label_free = diagnose(representation, probe.data).scores if probe.data else {}
+    return factor_scores(representation, probe) | label_free
+
+
+def factor_scores(representation: Representation, probe: Probe) -> dict[str, float]:
     latent = representation.encode(probe.frames)
-    zc, zu = as_array(latent.controllable), as_array(latent.uncontrollable)
+    zc = as_array(latent.controllable)
+    zu = as_array(latent.uncontrollable)
     place, rest = (_varying(probe, name) for name in ("controllable", "uncontrollable"))
     scores = {}
     if place.size:
@@ -47,7 +53,7 @@ def measure(
         scores |= _dimension_scores(zc, place)
     elif place.size:
         scores |= _dimension_scores(np.hstack([zc, zu]), np.hstack([place, rest]))
-    return scores | (diagnose(representation, probe.data).scores if probe.data else {})
+    return scores
 
 
 def _varying(probe: Probe, name: str) -> np.ndarray:
@@ -58,7 +64,8 @@ def _varying(probe: Probe, name: str) -> np.ndarray:
 
 def _step_accuracies(zc: np.ndarray, moves: np.ndarray, probe: Probe) -> dict[str, float]:
     starts, actions, after = probe.moves()
-    places, predicted = probe.factors["controllable"], moves[actions, starts]
+    places = probe.factors["controllable"]
+    predicted = moves[actions, starts]
     blocked = (after == places[starts]).reshape(len(after), -1).all(axis=1)
     subsets = {"step_accuracy": np.ones_like(blocked), "blocked_step_accuracy": blocked}
     return {

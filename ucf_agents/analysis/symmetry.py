@@ -35,7 +35,8 @@ def rotation_error(matrices: Any, size: int) -> float:
 
 def equivariance_error(predicted: Any, true_next: Any) -> float:
     """Return the MSE of predicted latents over the variance of the true ones, both (rows, n)."""
-    predicted, true_next = as_array(predicted), as_array(true_next)
+    predicted = as_array(predicted)
+    true_next = as_array(true_next)
     variance = true_next.var(axis=0).mean()
     return float(np.square(predicted - true_next).mean() / variance) if variance else np.inf
 
@@ -53,7 +54,9 @@ def rollout_accuracy(
 
     `latents` has a row for every state, and `successors[state, action]` is the next state's row.
     """
-    matrices, latents, successors = as_array(matrices), as_array(latents), np.asarray(successors)
+    matrices = as_array(matrices)
+    latents = as_array(latents)
+    successors = np.asarray(successors)
     rng = np.random.default_rng(seed)
     states = rng.integers(len(latents), size=trials)
     imagined = latents[states]
@@ -70,7 +73,8 @@ def orbit_dispersion(latents: Any, successors: Any) -> float:
     is the share of the variance outside the best such pair. The arguments are as in
     `rollout_accuracy`.
     """
-    latents, successors = as_array(latents), np.asarray(successors)
+    latents = as_array(latents)
+    successors = np.asarray(successors)
     size = round(len(latents) ** 0.5)
     grid = np.zeros((size, size), int)
     for step in range(1, size):

@@ -1,24 +1,51 @@
 """What `ucf watch` draws of a model, and the action that the model would take."""
 
 import warnings
+from abc import ABC, abstractmethod
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from matplotlib.figure import Figure
 
 from ucf_agents.agents.networks import AgentModel
 from ucf_agents.analysis.drawing import colour, new_figure, plain_text
 from ucf_agents.analysis.grid_views import GRID_FIGURE, draw_grid_plan
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.panels import Scene, wander
-from ucf_agents.data.envs import world_of
-from ucf_agents.planning.grid.planner import GridPlanner, UnreachableWarning
+from ucf_agents.data.recipe import world_of
+from ucf_agents.grid.planner import GridPlanner, UnreachableWarning
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation
 from ucf_envs.play import Game
 
+Subject = LatentPlanner | GridPlanner | Representation
 
-class LatentView:
+
+class View(ABC):
+    figure: Figure
+    panels: Any
+    maps: Any
+    """The panels whose axes count the cells of the world."""
+    takes_goals = False
+    goal: tuple[int, int] | None = None
+
+    @abstractmethod
+    def action(self, observation: Any) -> int | None:
+        """What the model would do, or None if it has no wish."""
+
+    @abstractmethod
+    def draw(self, game: Game) -> None: ...
+
+    def aim_at(self, observation: Any, row: int, column: int) -> None:
+        raise NotImplementedError
+
+
+def view_of(subject: Subject, env: gym.Env[Any, Any]) -> View:
+    return GridView(subject, env) if isinstance(subject, GridPlanner) else LatentView(subject, env)
+
+
+class LatentView(View):
     """The world, what zc comes from, zc, zu and any Q-values."""
 
     def __init__(self, subject: LatentPlanner | Representation, env: gym.Env[Any, Any]) -> None:
@@ -29,18 +56,22 @@ class LatentView:
         if not isinstance(representation, Representation):
             raise ValueError("This view needs a representation, or a planner of one of our models.")
         representation.spaces.require_same(env)
-        self._representation, self._wandered = representation, wander(env)
+        self._representation = representation
+        self._wandered = wander(env)
         self._has_picture = world_of(env) is not None
         count = 3 + self._has_picture + bool(self._model)
         self.figure = new_figure(min(3 * count, 13), 3.6)
         self.panels = self.figure.subplots(1, count)
+        self.maps = self.panels[:1]
         self._largest_value = 1.1
 
     def action(self, observation: Any) -> int | None:
         return self._planner.act(observation) if self._planner else None
 
     def draw(self, game: Game) -> None:
-        model, path, panels = self._model, None, iter(self.panels)
+        model = self._model
+        path = None
+        panels = iter(self.panels)
         scene = Scene(self._representation, game.env, np.asarray(game.observation), self._wandered)
         if self._planner and model and not model.config.end_to_end and not game.ending:
             path = scene.imagined_path(self._planner)
@@ -50,26 +81,27 @@ class LatentView:
         scene.draw_controllable(next(panels), path)
         scene.draw_uncontrollable(next(panels))
         if model:
-            values, axes = (
-                as_array(model.q_values(model.encode(scene.observation)))[0],
-                next(panels),
-            )
+            values = as_array(model.q_values(model.encode(scene.observation)))[0]
+            axes = next(panels)
             self._largest_value = limit = max(self._largest_value, 1.1 * np.abs(values).max())
-            names, places = [plain_text(name) for name in game.actions.values()], range(len(values))
+            names = [plain_text(name) for name in game.actions.values()]
+            places = range(len(values))
             axes.bar(places, values, color=[colour(each) for each in places])
             axes.set_xticks(places, names, rotation=90 * (len("".join(names)) > 24))
             axes.set(title="Q-values", ylim=(-limit, limit), box_aspect=1)
 
 
-class GridView:
+class GridView(View):
     """The world with the whole path, the map as read, and the value map."""
+
+    takes_goals = True
 
     def __init__(self, planner: GridPlanner, env: gym.Env[Any, Any]) -> None:
         planner.require_fit(env)
-        self._planner, self._world = planner, world_of(env)
-        self.goal: tuple[int, int] | None = None
+        self._planner = planner
+        self._world = world_of(env)
         self.figure = new_figure(*GRID_FIGURE)
-        self.panels = self.figure.subplots(1, 3)
+        self.panels = self.maps = self.figure.subplots(1, 3)
 
     def action(self, observation: Any) -> int | None:
         if self.goal == tuple(self._planner.model.read(observation).cell):

@@ -9,12 +9,10 @@ import imageio.v3 as imageio
 import numpy as np
 
 from ucf_agents.analysis.drawing import pixels
-from ucf_agents.analysis.views import GridView, LatentView
+from ucf_agents.analysis.views import Subject, view_of
 from ucf_agents.core.files import PathLike, require_ours, write_atomically
 from ucf_agents.core.spaces import is_single
-from ucf_agents.data.envs import world_of
-from ucf_agents.planning.grid.planner import GridPlanner
-from ucf_agents.planning.planner import LatentPlanner
+from ucf_agents.data.recipe import world_of
 from ucf_agents.pretraining.representation import Representation
 from ucf_envs import World
 from ucf_envs.checks import integer
@@ -22,13 +20,12 @@ from ucf_envs.play import Game
 
 MAX_GIF_FRAMES = 500
 
-_TICKS_PER_SECOND, _POLLS_PER_TICK = 4, 10
+_TICKS_PER_SECOND = 4
+_POLLS_PER_TICK = 10
 _SPACE = ord(" ")
 _GIF_COMMENT = b"Made by ucf-gym"
 # The first release left no comment. Its GIFs are known by their two sizes.
 _RELEASED_GIFS = (b"GIF89a\xb0\x04\x68\x01", b"GIF89a\x84\x03\x68\x01")
-
-Subject = LatentPlanner | GridPlanner | Representation
 
 
 class Viewer:
@@ -37,20 +34,20 @@ class Viewer:
     def __init__(self, subject: Subject, env: gym.Env[Any, Any], seed: int | None) -> None:
         if not is_single(env):
             raise ValueError("This view needs a single env. Make it with gym.make.")
-        self.view = (
-            GridView(subject, env) if isinstance(subject, GridPlanner) else LatentView(subject, env)
-        )
-        self.panels, self.game = self.view.panels, Game(env, seed)
+        self.view = view_of(subject, env)
+        self.panels = self.view.panels
+        self.game = Game(env, seed)
         world = world_of(env)
         self._world = world if world and world.defines("click") else None
-        self.autopilot, self.note = not isinstance(subject, Representation), ""
+        self.autopilot = not isinstance(subject, Representation)
+        self.note = ""
         self._rng = np.random.default_rng(seed)
         self._drawn: tuple[Any, np.ndarray] | None = None
 
     def keys(self) -> str:
         keys = f"{self.game.keys()}: take over   space: autopilot on or off   R: reset   Q: quit"
         keys += "   click: change a cell" * bool(self._world)
-        return keys + "   right click: set the goal" * isinstance(self.view, GridView)
+        return keys + "   right click: set the goal" * self.view.takes_goals
 
     def tick(self) -> None:
         if not self.autopilot:
@@ -65,29 +62,25 @@ class Viewer:
     def press(self, key: int) -> None:
         self.note = ""
         if key == _SPACE:
-            self.autopilot, self.game.heading = not self.autopilot, None
+            self.autopilot = not self.autopilot
+            self.game.heading = None
         elif self.game.is_move(key):
             self.autopilot = False
         self.game.press(key)
 
     def click(self, x: int, y: int, sets_goal: bool = False) -> None:
         """Change the cell under a pixel of the picture, or make it the goal."""
-        point, is_grid = (x, self.view.figure.bbox.height - y), isinstance(self.view, GridView)
-        maps = self.panels if is_grid else self.panels[:1]
-        for axes in (each for each in maps if each.bbox.contains(*point)):
+        point = (x, self.view.figure.bbox.height - y)
+        for axes in (each for each in self.view.maps if each.bbox.contains(*point)):
             column, row = axes.transData.inverted().transform(point).clip(0).astype(int).tolist()
-            if isinstance(self.view, GridView) and sets_goal:
+            if self.view.takes_goals and sets_goal:
                 self.view.aim_at(self.game.observation, row, column)
             elif self._world:
                 self._change(self._world, row, column)
 
     def picture(self) -> np.ndarray:
         game = self.game
-        shown = (
-            np.asarray(game.observation).tobytes(),
-            game.ending,
-            getattr(self.view, "goal", None),
-        )
+        shown = (np.asarray(game.observation).tobytes(), game.ending, self.view.goal)
         if self._drawn is None or self._drawn[0] != shown:
             for axes in self.panels:
                 axes.clear()
@@ -140,7 +133,8 @@ def record_gif(
     """Record what `ucf watch` shows of a planner, or of a representation under random actions."""
     integer("frames", frames, 1, MAX_GIF_FRAMES)
     require_ours(Path(path), _GIF_COMMENT, *_RELEASED_GIFS)
-    viewer, pictures = Viewer(subject, env, seed), []
+    viewer = Viewer(subject, env, seed)
+    pictures = []
     viewer.autopilot = True
     for _ in range(frames):
         pictures.append(viewer.picture())

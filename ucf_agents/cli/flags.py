@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import tyro
 
 from ucf_agents.agents.config import DDQNConfig
-from ucf_agents.planning.grid.config import GridConfig
+from ucf_agents.grid.config import GridConfig
 from ucf_agents.pretraining.configs import BUILT_IN, PretrainConfig
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.toml import parse_pairs, parse_value, read_settings
@@ -40,11 +40,8 @@ def env_options(pairs: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _flag(field: dataclasses.Field[Any], default: Any, note: str = "") -> tuple[str, Any, None]:
-    kind: Any = (
-        get_args(field.type)[0]
-        if get_origin(field.type) in (types.UnionType, Union)
-        else field.type
-    )
+    is_optional = get_origin(field.type) in (types.UnionType, Union)
+    kind: Any = get_args(field.type)[0] if is_optional else field.type
     is_list = get_origin(kind) is tuple
     kind = get_args(kind)[0] if is_list else kind
     is_choice = get_origin(kind) is Literal
@@ -61,13 +58,9 @@ def _flag(field: dataclasses.Field[Any], default: Any, note: str = "") -> tuple[
         is_instance=lambda _: True,
         str_from_instance=lambda value: [str(value)],
     )
-    shown = (
-        " ".join(map(str, default))
-        if is_list
-        else str(default).lower()
-        if kind is bool
-        else default
-    )
+    shown = " ".join(map(str, default)) if is_list else default
+    if kind is bool:
+        shown = str(default).lower()
     hint = f"(default: {'none' if shown in (None, '') else shown})"
     about = tyro.conf.arg(help=field.metadata["doc"] + note, help_behavior_hint=hint)
     return field.name, Annotated[Any, spec, about], None

@@ -39,8 +39,8 @@ class Collect:
 
     def run(self) -> None:
         from ucf_agents.core import storage
-        from ucf_agents.data.envs import known_id
-        from ucf_agents.runs.envs import collect_for
+        from ucf_agents.data.recipe import known_id
+        from ucf_agents.runs.playing import collect_for
 
         storage.require_place(self.out, "dataset")
         if storage.exists(self.out, "dataset") and not self.overwrite:
@@ -51,7 +51,8 @@ class Collect:
             from ucf_agents.integrations.minari import from_minari, require_new_id, to_minari
         if self.to_minari:
             require_new_id(self.to_minari)
-        env, options = known_id(self.env), env_options(self.env_options)
+        env = known_id(self.env)
+        options = env_options(self.env_options)
         steps = transitions_to_collect("fast", env) if self.steps is None else self.steps
         config = RunConfig(
             env=env, env_options=options, wrappers=self.wrappers, seed=self.seed, transitions=steps
@@ -79,17 +80,16 @@ class _Run(RunFlags):
     def execute(self, train_agent: bool) -> None:
         from ucf_agents.runs.folder import RunFolder
         from ucf_agents.runs.job import run
-        from ucf_agents.runs.loading import model_in, verdicts
+        from ucf_agents.runs.loading import learner_in
 
         folder = RunFolder(self.out)
         base = folder.config() if self.resume and folder.started else RunConfig()
         config = run_config(self, base.changed({"train_agent": train_agent}))
         results = run(config, self.out, resume=self.resume, overwrite=self.overwrite, progress=True)
-        is_grid = config.learner == "grid"
-        for verdict in verdicts(model_in(folder, config, "cpu")):
-            print(verdict)
+        learner = learner_in(folder, "cpu")
+        print(*learner.verdicts(folder.config()), sep="\n")
         print_results(results)
-        picture = self.out / "figures" / ("plan.png" if is_grid else "attention.png")
+        picture = self.out / "figures" / learner.main_figure
         print(f"The run is in {self.out}" + f". {picture} shows what it sees." * picture.exists())
 
 

@@ -66,23 +66,15 @@ class Evaluate(_OfModel):
     """Print one JSON object and nothing else."""
 
     def run(self) -> None:
-        from ucf_agents import DDQN, GridPlanner
-        from ucf_agents.runs.loading import representation_of, verdicts
-        from ucf_agents.runs.scoring import final_scores, grid_scores
-
-        model, config = self.load()
+        learner, config = self.load()
         config = config.changed({"episodes": self.episodes, "extra_measures": self.extra_measures})
         if self.success_return is not None:
             config = config.changed({"success_return": self.success_return})
-        if isinstance(model, GridPlanner):
-            results = grid_scores(model, config)
-        else:
-            latent, agent = representation_of(model), model if isinstance(model, DDQN) else None
-            results = final_scores(latent, agent, config)
+        results = learner.scores(config)
         if self.json:
             print(json.dumps(results))
         else:
-            print(*verdicts(model), sep="\n")
+            print(*learner.verdicts(config), sep="\n")
             print_results(results)
 
 
@@ -98,17 +90,11 @@ class Watch(_OfModel):
     """The number of frames to record."""
 
     def run(self) -> None:
-        from ucf_agents import DDQN, LatentPlanner
         from ucf_agents.analysis.watch import record_gif, watch
-        from ucf_agents.data.envs import make_env
 
-        model, config = self.load()
-        subject = (
-            LatentPlanner(model, 0 if model.config.end_to_end else self.depth)
-            if isinstance(model, DDQN)
-            else model
-        )
-        env = make_env(config.env, config.evaluation_options, config.wrappers)
+        learner, config = self.load()
+        subject = learner.subject(config)
+        env = config.test_recipe.make()
         if self.gif:
             record_gif(subject, env, self.gif, self.frames, self.seed or 0)
             print(f"Saved {self.gif}")

@@ -19,7 +19,8 @@ LARGE_BATCH = 2**22
 """A batch with fewer pixel values than this needs no check of its memory."""
 
 _BYTES_A_PIXEL = 6  # a float, and two copies of the byte that it came from
-_PEAK_OVER_KEPT, _ANNOUNCED_BYTES = 2, 2e9
+_PEAK_OVER_KEPT = 2
+_ANNOUNCED_BYTES = 2e9
 
 
 def pick_device(device: Device) -> torch.device:
@@ -42,7 +43,8 @@ def generator(seed: int, purpose: str) -> np.random.Generator:
 @contextlib.contextmanager
 def seeded(rng: np.random.Generator, device: torch.device | None = None) -> Iterator[None]:
     """Inside, torch's randomness comes from `rng`. Afterwards it goes on as if untouched."""
-    seed, gpus = int(rng.integers(2**63)), [device] if device and device.type == "cuda" else []
+    seed = int(rng.integers(2**63))
+    gpus = [device] if device and device.type == "cuda" else []
     with torch.random.fork_rng(devices=gpus):
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:

@@ -24,9 +24,11 @@ def require_memory(needed_bytes: float, what: str, fix: str, device: object = "c
         import torch
 
         unused = torch.cuda.memory_reserved(str(device)) - torch.cuda.memory_allocated(str(device))
-        available, kind = torch.cuda.mem_get_info(str(device))[0] + unused, "GPU memory"
+        available = torch.cuda.mem_get_info(str(device))[0] + unused
+        kind = "GPU memory"
     else:
-        available, kind = min([psutil.virtual_memory().available, *_room_in_groups()]), "memory"
+        available = min([psutil.virtual_memory().available, *_room_in_groups()])
+        kind = "memory"
     if needed_bytes > available:
         raise ValueError(
             f"{what} needs {needed_bytes / 1e9:,.1f} GB of {kind} and "

@@ -1,6 +1,6 @@
 """The optimiser that every learner uses."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -98,6 +98,18 @@ class Optimiser:
             direction = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
             weights.mul_(1 - rate * _WEIGHT_DECAY)
             weights.sub_(direction, alpha=rate)
+
+
+def minimise(loss: Callable[[int], Tensor], module: nn.Module, rate: float, updates: int) -> None:
+    """Fit a small network. `loss` gets the number of the update, and draws its own batch."""
+    optimiser = Optimiser([(module, rate)])
+    for update in range(updates):
+        optimiser.step(loss(update), falling_rate(update / updates))
+
+
+def falling_rate(progress: float) -> float:
+    """The factor on a learning rate: 1 for the first half of training, and then down to 0."""
+    return min(1, 2 - 2 * progress)
 
 
 def _zero_below(smallest: float, values: Tensor) -> None:

@@ -30,7 +30,8 @@ def require_scale(frames: np.ndarray, black: float, white: float) -> None:
         return
     if frames.dtype.kind not in "buif":
         raise ValueError(f"Observations must be arrays of numbers, not of {frames.dtype}.")
-    low, high = float(frames.min()), float(frames.max())
+    low = float(frames.min())
+    high = float(frames.max())
     if not np.isfinite([low, high]).all():
         raise ValueError("Some pixels are NaN or infinite. Replace them with numbers.")
     was_shrunk = 0 < high <= 1 or (low < 0 <= black and high < _BYTE_LIKE_ABOVE)

@@ -1,5 +1,6 @@
-"""What the agent and the planner share as policies."""
+"""What our agents and planners share as policies, and how any policy is asked for actions."""
 
+import inspect
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -40,6 +41,7 @@ class Exploration:
 class Policy:
     spaces: Spaces
     exploration: Exploration
+    remembers = False
 
     def _values(self, frames: np.ndarray) -> Tensor:
         raise NotImplementedError
@@ -58,10 +60,11 @@ class Policy:
         values = self._values(frames)
         return values[0] if single else values
 
-    def act(self, observations: Any, explore: bool = False) -> Any:
+    def act(self, observations: Any, explore: bool = False, *, episode_start: Any = None) -> Any:
         """Choose the best action, as an int for one observation or as an array for a batch.
 
-        With `explore`, each action is instead random with the chance `epsilon`.
+        With `explore`, each action is instead random with the chance `epsilon`. This policy has no
+        memory, so `episode_start` changes nothing.
         """
         frames, single = self.spaces.as_batch(observations)
         actions = self._values(frames).argmax(dim=1).cpu().numpy() + self.spaces.first_action
@@ -76,9 +79,59 @@ class Policy:
         episode_start: Any = None,
         deterministic: bool = True,
     ) -> tuple[np.ndarray, None]:
-        """Act in the way that Stable-Baselines3 expects, also on its channels-first images."""
-        frames = as_numpy(observation)
-        shape = self.spaces.shape
-        if len(shape) == 3 and frames.shape[-3:] == (shape[2], *shape[:2]) != shape:
-            frames = np.moveaxis(frames, -3, -1)
+        """Act as Stable-Baselines3 expects, also on its transposed or stacked images."""
+        frames = _from_stable_baselines(as_numpy(observation), self.spaces)
         return np.asarray(self.act(frames, explore=not deterministic)), None
+
+
+class Actor:
+    """Asks any policy for actions: one of ours, a function, or a model of Stable-Baselines3."""
+
+    def __init__(self, policy: Any) -> None:
+        self._policy = policy
+        self._state = None
+        self._act = getattr(policy, "act", policy)
+        if self._act is policy and hasattr(policy, "predict") and hasattr(policy, "action_space"):
+            self._act = self._predict
+        if not callable(self._act):
+            raise ValueError(
+                "A policy must be an agent, a planner, a model of Stable-Baselines3 or a function "
+                f"of observations, not {policy!r:.80}."
+            )
+        owner = getattr(self._act, "__self__", None)
+        self.remembers = _takes_episode_start(self._act) and getattr(owner, "remembers", True)
+        """If so, row i of every batch must be env i."""
+
+    def __call__(self, observations: np.ndarray, episode_starts: Any) -> np.ndarray:
+        if self.remembers:
+            return as_numpy(self._act(observations, episode_start=episode_starts))
+        return as_numpy(self._act(observations))
+
+    def _predict(self, observations: np.ndarray, episode_start: Any) -> Any:
+        starts = np.atleast_1d(episode_start)
+        actions, self._state = self._policy.predict(observations, self._state, starts, True)
+        return actions
+
+
+def _takes_episode_start(function: Any) -> bool:
+    try:
+        return "episode_start" in inspect.signature(function).parameters
+    except ValueError:  # some built-in functions have no signature
+        return False
+
+
+def _from_stable_baselines(frames: np.ndarray, spaces: Spaces) -> np.ndarray:
+    """It moves the channels of images to the front, and stacks frames along their channels."""
+    shape = spaces.shape
+    if frames.shape[-len(shape) :] == shape:
+        return frames
+    height, width, channels = spaces.image
+    if frames.shape[-3:] == (height, width, channels):
+        frames = np.moveaxis(frames, -1, -3)
+    elif frames.shape[-3:] != (channels, height, width):
+        return frames
+    if len(shape) == 4:
+        frames = frames.reshape(*frames.shape[:-3], shape[0], -1, height, width)
+    if len(shape) == 2:
+        return frames[..., 0, :, :]
+    return frames if spaces.channels_first else np.moveaxis(frames, -3, -1)

@@ -20,8 +20,8 @@ class Profile:
     transitions: Mapping[str, int] = field(default_factory=dict)
     """For each preset, and for "grid", how many steps to collect."""
     collection_options: Changes = field(default_factory=dict)
-    small_options: Changes | None = None
-    """The options of a small env, in which the grid model learns for a large one."""
+    small_options: Changes = field(default_factory=dict)
+    """The changes that give a small env, in which the grid model learns for a large one."""
     held_out_options: Changes = field(default_factory=dict)
     """The options that give episodes which training never sees."""
     training_options: tuple[str, ...] = ()
@@ -33,9 +33,6 @@ class Profile:
 
     def hook(self, name: str) -> Any:
         return pkgutil.resolve_name(self.hooks[name]) if name in self.hooks else None
-
-    def for_evaluation(self, options: Changes) -> dict[str, Any]:
-        return {name: value for name, value in options.items() if name not in self.training_options}
 
 
 _PROFILES: dict[str, Profile] = {}

@@ -66,7 +66,8 @@ class Settings:
 
 
 def _checked(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
-    origin, members = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    members = get_args(kind)
     if origin in (types.UnionType, Union):
         return None if value is None else _checked(field, members[0], value)
     if origin is Literal:
@@ -95,7 +96,8 @@ def _checked(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
 
 
 def _checked_number(field: dataclasses.Field[Any], kind: type, value: Any) -> Any:
-    low, high = field.metadata.get("low", -_LARGEST_INTEGER), field.metadata.get("high", math.inf)
+    low = field.metadata.get("low", -_LARGEST_INTEGER)
+    high = field.metadata.get("high", math.inf)
     if not low <= value <= min(high, _LARGEST_INTEGER):
         limit = f"from {low} to {min(high, _LARGEST_INTEGER)}"
         wanted = f"at least {low}" if value < low and high == math.inf else limit

@@ -9,7 +9,9 @@ import numpy as np
 from ucf_agents.core.pixels import as_numpy, require_scale
 from ucf_envs.checks import unknown
 
-MAX_ACTIONS, MAX_SIDE, MAX_CHANNELS = 256, 1024, 16
+MAX_ACTIONS = 256
+MAX_SIDE = 1024
+MAX_CHANNELS = 16
 
 AnyEnv = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
 Channels = Literal["first", "last"] | None
@@ -98,7 +100,8 @@ class Spaces:
         # Only uint8 has a range one can trust; that of other images is read off the data.
         if frames.dtype == np.uint8:
             return self
-        black, white = float(frames.min()), float(frames.max())
+        black = float(frames.min())
+        white = float(frames.max())
         return replace(self, black=black, white=white if white > black else black + 1)
 
     def require_same(self, env: "AnyEnv | Spaces") -> None:
@@ -124,7 +127,8 @@ class Spaces:
         return given[None] if single else given, single
 
     def action_indices(self, actions: Any) -> np.ndarray:
-        array, last = as_numpy(actions), self.first_action + self.actions - 1
+        array = as_numpy(actions)
+        last = self.first_action + self.actions - 1
         if array.dtype.kind not in "iu" or ((array < self.first_action) | (array > last)).any():
             raise ValueError(f"Actions must be integers from {self.first_action} to {last}.")
         return array.astype(np.int64) - self.first_action

@@ -32,12 +32,12 @@ from ucf_agents.core.pixels import as_numpy
 from ucf_envs.checks import unknown
 
 VERSIONS = {
-    "dataset": 2,
-    "representation": 2,
-    "agent": 2,
-    "checkpoint": 2,
-    "run": 2,
-    "grid-model": 1,
+    "dataset": 3,
+    "representation": 3,
+    "agent": 3,
+    "checkpoint": 3,
+    "run": 3,
+    "grid-model": 2,
 }
 BUNDLED = Path(__file__).parent.parent / "bundled"
 
@@ -62,7 +62,8 @@ def save(folder: PathLike, kind: str, tree: Mapping[str, Any]) -> None:
         safetensors.numpy.save_file(arrays, partial := workshop / "tensors")
         partial.chmod(folder.stat().st_mode & 0o666)
         checksum = _checksum(partial)
-        size, tensors = partial.stat().st_size, _tensor_file(folder, kind, checksum)
+        size = partial.stat().st_size
+        tensors = _tensor_file(folder, kind, checksum)
         with writing(tensors):
             commit(partial, tensors)
     except safetensors.SafetensorError as error:
@@ -131,15 +132,15 @@ def remove(folder: Path, kind: str) -> None:
     shutil.rmtree(folder / f"ucf-{kind}.partial", ignore_errors=True)
 
 
-def exists(folder: PathLike, kind: str) -> bool:
-    return (Path(folder).expanduser() / f"{kind}.json").is_file()
+def exists(folder: PathLike, *kinds: str) -> bool:
+    return any((Path(folder).expanduser() / f"{kind}.json").is_file() for kind in kinds)
 
 
 def locate(source: PathLike) -> Path:
     """A folder as given, or else the bundled model of that name."""
     folder = Path(source).expanduser()
     names = sorted(path.name for path in BUNDLED.glob("*") if path.is_dir())
-    if str(source) in names and not any(exists(folder, kind) for kind in VERSIONS):
+    if str(source) in names and not exists(folder, *VERSIONS):
         return BUNDLED / source
     if not folder.exists() and len(folder.parts) == 1:
         raise FileNotFoundError(unknown("folder or bundled model", str(source), names))

@@ -1,5 +1,6 @@
 """Gathering transitions from an env."""
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +9,9 @@ import numpy as np
 
 from ucf_agents.core.compute import generator
 from ucf_agents.core.memory import require_memory
+from ucf_agents.core.policy import Actor
 from ucf_agents.core.spaces import AnyEnv, Channels, Spaces, single_spaces
-from ucf_agents.data.envs import origin
+from ucf_agents.data.recipe import origin
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import Transitions
 from ucf_envs.checks import integer
@@ -30,19 +32,22 @@ def collect(
     come last, unless the last axis is longer than 4 and than the first, and the image is not square
     that way.
     """
-    spaces, steps = Spaces.of(env, channels).require_images(), integer("steps", steps, 1, 2**62)
+    spaces = Spaces.of(env, channels).require_images()
+    steps = integer("steps", steps, 1, 2**62)
     require_room(env, steps)
+    actor = None if policy is None else Actor(policy)
     rng = generator(seed, "collect")
     rollout = Rollout(env, int(rng.integers(2**31)))
     shelves = _Shelves(rollout.observations, steps)
     rows: list[tuple[np.ndarray, ...]] = []
     starting = np.ones(rollout.count, bool)
     while steps:
-        if policy is None:
+        if actor is None:
             actions = rng.integers(spaces.actions, size=rollout.count)
         else:
-            seen = rollout.observations[0] if rollout.is_single else rollout.observations
-            actions = spaces.action_indices(policy(seen)).reshape(rollout.count)
+            rows_shown = 0 if rollout.is_single else slice(None)
+            chosen = actor(rollout.observations[rows_shown], rollout.episode_starts[rows_shown])
+            actions = spaces.action_indices(chosen).reshape(rollout.count)
         step = rollout.step(actions + spaces.first_action)
         envs = np.flatnonzero(step.valid)[:steps]
         shelves.add(envs[starting[envs]], step.observations)
@@ -56,9 +61,9 @@ def collect(
     order = envs.argsort(kind="stable")
     actions, rewards, terminated, truncated, starts = (column[order] for column in joined)
     lengths = np.diff(np.flatnonzero(starts), append=len(starts))
-    frames, (env_id, options) = shelves.end_to_end(), origin(env, rollout.observations[0])
+    env_id, recipe = origin(env, rollout.observations[0])
     return Transitions(
-        frames,
+        shelves.end_to_end(),
         actions,
         rewards.astype(float),
         terminated,
@@ -66,7 +71,8 @@ def collect(
         lengths,
         env_id,
         spaces,
-        options,
+        env_options=recipe.options if recipe and env_id else {},
+        recipe=recipe and dataclasses.replace(recipe, channels=channels),
     )
 
 

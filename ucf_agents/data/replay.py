@@ -36,7 +36,9 @@ class Replay:
         needed = capacity * (2 * state.nbytes + 24)
         what = f"A replay of {capacity:,} transitions"
         require_memory(needed, what, "Lower replay_size.", state.device)
-        self._capacity, self._added, self._device = capacity, 0, state.device
+        self._capacity = capacity
+        self._added = 0
+        self._device = state.device
         self._following = np.full(capacity, NO_SLOT)
         self._columns = Experience(
             states=state.new_empty((capacity, *state.shape)),
@@ -64,7 +66,9 @@ class Replay:
     def link(self, earlier: np.ndarray, later: np.ndarray) -> None:
         """Join pairs of transitions, where the later one starts as the earlier one ended."""
         known = (earlier != NO_SLOT) & (later != NO_SLOT)
-        earlier, later, columns = earlier[known], later[known], self._columns
+        earlier = earlier[known]
+        later = later[known]
+        columns = self._columns
         meet = (columns.next_states[earlier] == columns.states[later]).flatten(1).all(dim=1)
         joined = (meet & (columns.terminated[earlier] == 0)).cpu().numpy()
         self._following[earlier[joined]] = later[joined]
@@ -78,12 +82,14 @@ class Replay:
 
     def outcomes(self, slots: np.ndarray, steps: int, discount: float) -> Outcomes:
         """What came of each transition within `steps` steps, or as many as are stored."""
-        chains, last = np.empty((len(slots), steps), np.int64), slots
+        chains = np.empty((len(slots), steps), np.int64)
+        last = slots
         for step in range(steps):
             chains[:, step] = slots
             last = np.where(slots == NO_SLOT, last, slots)
             slots = self._following[last]
-        taken, columns = torch.as_tensor(chains != NO_SLOT, device=self._device), self._columns
+        taken = torch.as_tensor(chains != NO_SLOT, device=self._device)
+        columns = self._columns
         weights = discount ** torch.arange(steps, device=self._device) * taken
         rewards = columns.rewards[chains].where(taken, 0)
         discounts = discount ** taken.sum(dim=1) * (1 - columns.terminated[last])

@@ -72,6 +72,7 @@ class Rollout:
         self.count: int = 1 if self.is_single else env.num_envs
         self._mode = autoreset_mode(env)
         self._resetting = np.zeros(self.count, bool)
+        self.episode_starts = np.ones(self.count, bool)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "EnvPool seeds are fixed")  # when the pool is made
             self.observations = self._rows(env.reset(seed=seed)[0])
@@ -81,13 +82,18 @@ class Rollout:
     def step(self, actions: np.ndarray) -> Step:
         *results, info = self._env.step(int(actions[0]) if self.is_single else actions)
         after, rewards, terminated, truncated = (self._rows(each) for each in results)
-        terminated, truncated = terminated.astype(bool), truncated.astype(bool)
-        before, valid, ended = self.observations, ~self._resetting, terminated | truncated
+        terminated = terminated.astype(bool)
+        truncated = truncated.astype(bool)
+        before = self.observations
+        valid = ~self._resetting
+        ended = terminated | truncated
         self.observations = after
+        self.episode_starts = ended
         if self.is_single:
             if ended[0]:
                 self.observations = self._rows(self._env.reset()[0])
         elif self._mode is AutoresetMode.NEXT_STEP:
+            self.episode_starts = self._resetting
             self._resetting = ended
         elif self._mode is AutoresetMode.SAME_STEP and ended.any():
             after = after.copy()

@@ -12,6 +12,7 @@ from ucf_agents.core import storage
 from ucf_agents.core.files import PathLike
 from ucf_agents.core.pixels import as_numpy, require_scale
 from ucf_agents.core.spaces import Channels, Spaces, discrete
+from ucf_agents.data.recipe import EnvRecipe, env_tree, stored_recipe
 
 _PER_STEP = ("actions", "rewards", "terminated", "truncated")
 _ARRAYS = ("frames", "episode_lengths", *_PER_STEP)
@@ -39,8 +40,12 @@ class Transitions:
     """The shape of the observations, and the actions."""
     env_options: dict[str, Any] = dataclasses.field(default_factory=dict)
     """The options that the env was made with."""
+    recipe: EnvRecipe | None = None
 
     def __post_init__(self) -> None:
+        named = (self.env_id, self.env_options)
+        if self.env_id and (not self.recipe or (self.recipe.id, self.recipe.options) != named):
+            object.__setattr__(self, "recipe", EnvRecipe(self.env_id, self.env_options))
         self.spaces.require_images()
         lengths = self.episode_lengths
         if lengths.ndim != 1 or lengths.dtype.kind != "i" or not len(lengths) or lengths.min() < 1:
@@ -135,8 +140,7 @@ class Transitions:
     def save(self, folder: PathLike) -> None:
         """Store the dataset in a folder, for `load_transitions`."""
         arrays = {name: getattr(self, name) for name in _ARRAYS}
-        about: dict[str, Any] = {"env_id": self.env_id, "env_options": self.env_options}
-        about["spaces"] = dataclasses.asdict(self.spaces)
+        about = env_tree(self.env_id, self.recipe) | {"spaces": dataclasses.asdict(self.spaces)}
         storage.save(folder, "dataset", arrays | about)
 
 
@@ -150,5 +154,7 @@ def load_transitions(folder: PathLike) -> Transitions:
     tree = storage.load(folder, "dataset")
     with storage.reading(folder, "dataset"):
         arrays = {name: tree[name].numpy() for name in _ARRAYS}
-        spaces, options = Spaces(**tree["spaces"]), dict(tree.get("env_options", {}))
-        return Transitions(**arrays, env_id=tree["env_id"], spaces=spaces, env_options=options)
+        recipe = stored_recipe(tree)
+        options = recipe.options if recipe and tree["env_id"] else {}
+        about = {"env_id": tree["env_id"], "env_options": options, "recipe": recipe}
+        return Transitions(**arrays, spaces=Spaces(**tree["spaces"]), **about)

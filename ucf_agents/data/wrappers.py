@@ -2,17 +2,18 @@
 
 import ast
 import functools
-import importlib
 import importlib.util
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
 
+from ucf_agents.core.imports import import_named, module_of_wrapper
 from ucf_envs.checks import unknown
 
 _HOMES = {"gymnasium": "gymnasium.wrappers", "minigrid": "minigrid.wrappers"}
+_ONLY_RECORDING = ("RecordVideo", "RecordEpisodeStatistics", "Monitor", "DataCollector")
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -31,6 +32,30 @@ def read_wrapper(text: str) -> Callable[[Any], Any]:
     return functools.partial(_wrapped, _wrapper_class(name.strip()), arguments, keywords)
 
 
+def layers_of(env: Any) -> Iterator[Any]:
+    """The wrappers of an env or a vector env, outermost first."""
+    while isinstance(env, gym.Wrapper | gym.vector.VectorWrapper):
+        yield env
+        env = env.env
+
+
+def written_wrappers(env: Any) -> tuple[str, ...]:
+    """The text of an env's wrappers, innermost first. It is empty if any cannot be written."""
+    texts = []
+    for each in env.spec.additional_wrappers if env.spec else ():
+        if each.name in _ONLY_RECORDING:
+            continue
+        if each.kwargs is None or each.entry_point.startswith("__main__"):
+            return ()
+        arguments = ", ".join(f"{name}={value!r}" for name, value in each.kwargs.items())
+        texts.append(f"{each.entry_point}({arguments})")
+        try:
+            read_wrapper(texts[-1])
+        except ValueError:  # it was given a function, or the like
+            return ()
+    return tuple(texts)
+
+
 def _wrapped(kind: type, arguments: list[Any], keywords: dict[str, Any], env: Any) -> Any:
     return kind(env, *arguments, **keywords)
 
@@ -42,14 +67,12 @@ def _value(node: ast.expr) -> Any:
 
 
 def _wrapper_class(path: str) -> type:
-    module, _, name = path.replace(":", ".").rpartition(".")
+    module = module_of_wrapper(path)
+    name = path.replace(":", ".").rpartition(".")[2]
     installed = [home for package, home in _HOMES.items() if importlib.util.find_spec(package)]
     known: dict[str, type] = {}
     for home in [module] if module else installed:
-        try:
-            members = inspect.getmembers(importlib.import_module(home), inspect.isclass)
-        except ImportError as error:
-            raise ValueError(f"Cannot import {home!r} for {path!r}: {error}.") from None
+        members = inspect.getmembers(import_named(home, path), inspect.isclass)
         known = {each: kind for each, kind in members if issubclass(kind, gym.Wrapper)} | known
         for each, kind in known.items():
             if each.lower() == name.lower():

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ucf_agents.core.memory import require_memory
-from ucf_agents.data.envs import storable
+from ucf_agents.data.recipe import storable
 from ucf_agents.data.transitions import Transitions
 
 try:
@@ -26,7 +26,8 @@ except ImportError:
 
 __all__ = ["from_minari", "to_minari"]
 
-_OURS, _RELEASED_ENV_ID = "ucf_gym", "ucf_env_id"
+_OURS = "ucf_gym"
+_RELEASED_ENV_ID = "ucf_env_id"
 _HARMLESS_WRAPPERS = {"DataCollector", "RecordEpisodeStatistics", "Monitor"}
 
 
@@ -36,12 +37,15 @@ def to_minari(data: Transitions, dataset_id: str) -> None:
     Minari wants an end flag on every episode, so one that was cut off is marked as truncated.
     """
     require_new_id(dataset_id)
-    frames, spaces = data.frames, data.spaces
+    frames = data.frames
+    spaces = data.spaces
     plain: Any = float if frames.dtype.kind == "f" else int
     low, high = (0, 255) if frames.dtype == np.uint8 else map(plain, (frames.min(), frames.max()))
-    buffers, cut_off = [], []
+    buffers = []
+    cut_off = []
     for number, episode in enumerate(data.episodes()):
-        terminated, truncated = episode["terminated"], episode["truncated"].copy()
+        terminated = episode["terminated"]
+        truncated = episode["truncated"].copy()
         if not (terminated[-1] or truncated[-1]):
             truncated[-1] = True
             cut_off.append(number)

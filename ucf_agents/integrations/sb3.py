@@ -72,7 +72,8 @@ class FrozenEncoder(BaseFeaturesExtractor):
         representation = Representation.from_tree(
             tree | {"weights": safetensors.torch.load(weights)}, encoder
         )
-        shape, given = representation.spaces.shape, observation_space.shape or ()
+        shape = representation.spaces.shape
+        given = observation_space.shape or ()
         if given not in (shape, (shape[-1], *shape[:-1])):
             raise ValueError(f"The encoder takes observations of shape {shape}, not {given}.")
         super().__init__(observation_space, representation.sizes.latent)
@@ -130,7 +131,8 @@ class VecEnvAdapter(VecEnv):
         self.envs = envs
         self._resets_itself = autoreset_mode(envs) is AutoresetMode.SAME_STEP
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
-        self._episodes, self._started = np.zeros((self.num_envs, 2)), time.time()
+        self._episodes = np.zeros((self.num_envs, 2))
+        self._started = time.time()
         is_known = isinstance(envs, SyncVectorEnv | AsyncVectorEnv) or hasattr(envs, "world")
         if not is_known:
             self._try_out()
@@ -164,7 +166,8 @@ class VecEnvAdapter(VecEnv):
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
-        ended, infos = terminated | truncated, _for_each_env(info, self.num_envs)
+        ended = terminated | truncated
+        infos = _for_each_env(info, self.num_envs)
         self._episodes += np.column_stack([rewards, np.ones(self.num_envs)])
         if ended.any():
             if self._resets_itself:
@@ -173,7 +176,8 @@ class VecEnvAdapter(VecEnv):
                 finals = observations[ended]
                 observations = reset_some(self.envs, ended, observations)
             for env, final in zip(np.flatnonzero(ended), finals, strict=True):
-                (total, length), seconds = self._episodes[env], time.time() - self._started
+                total, length = self._episodes[env]
+                seconds = time.time() - self._started
                 episode = infos[env].get("episode", {"r": total, "l": int(length), "t": seconds})
                 infos[env] = {"episode": episode} | infos[env].get("final_info", infos[env])
                 infos[env]["terminal_observation"] = final

@@ -8,14 +8,17 @@ from ucf_agents.networks.distinct import once_per_window
 from ucf_agents.networks.layers import Resize, mlp
 from ucf_agents.networks.quick_layers import DoublingToPixels, Selu
 
-_THUMBNAIL, _SKETCH, _PAPER_SIDE = 16, 32, 64
+_THUMBNAIL = 16
+_SKETCH = 32
+_PAPER_SIDE = 64
 
 
 class GaussianEncoder(nn.Module):
     def __init__(self, image: tuple[int, int, int], size: int, kind: str, floor: bool) -> None:
         """With `floor`, SELU bounds the outputs from below, so the noise cannot vanish."""
         super().__init__()
-        self.kind, self.floor = kind, floor
+        self.kind = kind
+        self.floor = floor
         height, width, channels = image
         layers: list[nn.Module] = []
         if kind == "paper":

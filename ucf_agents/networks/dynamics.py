@@ -33,7 +33,8 @@ class Dynamics(nn.Module):
         self, now: Tensor, actions: Tensor, after: Tensor, moving: bool
     ) -> dict[str, Tensor]:
         """Errors on frozen latents, in standard units. Tu's counts only if zu is `moving`."""
-        size, scale = self.sizes.controllable, self.scaler.scale
+        size = self.sizes.controllable
+        scale = self.scaler.scale
         errors = {"transition": (self.next_controllable(now, actions) - after[:, :size]) / scale[0]}
         if moving and self.uncontrollable:
             errors["drift"] = (self.next_uncontrollable(now) - after[:, size:]) / scale[-1]
@@ -51,7 +52,8 @@ class NetworkDynamics(Dynamics):
         detach_uncontrollable: bool = True,
     ) -> None:
         super().__init__(sizes)
-        self.residual, self.detach_uncontrollable = residual, detach_uncontrollable
+        self.residual = residual
+        self.detach_uncontrollable = detach_uncontrollable
         # The paper's networks go on from pretraining in the units they learned in.
         self.standardises = kind == "gated"
         self.controllable = predictor(kind, self.scaler, widths, sizes.controllable)

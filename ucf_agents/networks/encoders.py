@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from ucf_agents.core.spaces import Spaces
 from ucf_agents.networks.heads import FeatureMap, Place, controllable_head, uncontrollable_head
 from ucf_agents.networks.stems import GreyMap, make_stem
 
@@ -10,17 +11,17 @@ from ucf_agents.networks.stems import GreyMap, make_stem
 class SplitEncoder(nn.Module):
     def __init__(
         self,
-        image: tuple[int, int, int],
+        spaces: Spaces,
         stem: str,
         tile_size: int,
         controllable: tuple[str, int],
         uncontrollable: tuple[str, int] | None,
         greys: GreyMap | None = None,
     ) -> None:
-        """`image` is the height, width and channels. Each part is a kind of head and a size."""
+        """Each part is a kind of head and a size."""
         super().__init__()
-        height, width, channels = image
-        self.stem = make_stem(stem, image, tile_size, greys or GreyMap())
+        height, width, channels = spaces.image
+        self.stem = make_stem(stem, spaces, tile_size, greys or GreyMap())
         shape = self.stem(torch.zeros(1, channels, height, width)).shape[1:]
         self.controllable = controllable_head(shape, *controllable)
         self.uncontrollable = uncontrollable and uncontrollable_head(shape, *uncontrollable)

@@ -1,12 +1,21 @@
 """What a frame shows beyond the usual picture."""
 
 import math
+from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, max_pool2d, pad
 
-_LARGEST_SIDE, _LARGEST_CELL, _FEWEST_CELLS = 112, 4, 12
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.networks.layers import to_images, to_tensor
+
+_LARGEST_SIDE = 112
+_LARGEST_CELL = 4
+_FEWEST_CELLS = 12
+_BACKGROUND_FRAMES = 250
+_BACKGROUND_PIXELS = 2**24
 
 
 class Foreground(nn.Module):
@@ -19,9 +28,10 @@ class Foreground(nn.Module):
     background: Tensor
     scale: Tensor
 
-    def __init__(self, image: tuple[int, int, int], stride: int | None = None) -> None:
+    def __init__(self, spaces: Spaces, stride: int | None = None) -> None:
         super().__init__()
-        height, width, channels = image
+        self.spaces = spaces
+        height, width, channels = spaces.image
         side = max(height, width)
         self.shrink = 1 if stride else math.ceil(side / _LARGEST_SIDE)
         self.cell = stride or min(math.ceil(side / _FEWEST_CELLS), _LARGEST_CELL)
@@ -30,12 +40,18 @@ class Foreground(nn.Module):
         self.register_buffer("background", torch.zeros(channels, *size))
         self.register_buffer("scale", torch.ones(()))
 
-    def fit(self, images: Tensor) -> None:
-        images = self._shrunk(images)
+    def fit(self, frames: np.ndarray) -> Self:
+        count = min(_BACKGROUND_FRAMES, _BACKGROUND_PIXELS // frames[0].size + 1)
+        chosen = frames[np.linspace(0, len(frames) - 1, count).astype(int)]
+        images = self._shrunk(to_images(to_tensor(chosen, self.scale.device), self.spaces))
         self.background.copy_(images.median(dim=0).values)
         differences = images - self.background
-        if count := differences.count_nonzero():
-            self.scale.copy_((count / differences.square().sum()).sqrt())
+        if differing := differences.count_nonzero():
+            self.scale.copy_((differing / differences.square().sum()).sqrt())
+        return self
+
+    def of_frames(self, frames: np.ndarray) -> Tensor:
+        return self(to_images(to_tensor(frames, self.scale.device), self.spaces))
 
     def forward(self, images: Tensor) -> Tensor:
         differences = (self._shrunk(images) - self.background) * self.scale

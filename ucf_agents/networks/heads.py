@@ -9,7 +9,8 @@ from torch.nn.functional import fold
 
 from ucf_agents.networks.layers import Resize, mlp
 
-_SHARPNESS, _HAUNTS_PACE = 4, 10
+_SHARPNESS = 4
+_HAUNTS_PACE = 10
 
 
 class Place(nn.Module):
@@ -36,8 +37,12 @@ class HeatMap(Place):
         super().__init__(shape, size, maps=1)
         self.pose = nn.Linear(shape[2], size - 2) if size > 2 else None
 
-    def log_heat(self, features: Tensor) -> Tensor:
+    def log_chances(self, features: Tensor) -> Tensor:
+        """Of the agent's being at each place, (batch, places)."""
         return (_SHARPNESS * self.scores(features)).flatten(1).log_softmax(dim=1)
+
+    def log_heat(self, features: Tensor) -> Tensor:
+        return self.log_chances(features)
 
     def heat(self, features: Tensor) -> Tensor:
         return self.log_heat(features).exp().view(features.shape[:3])

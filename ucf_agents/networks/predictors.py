@@ -23,7 +23,8 @@ class Glimpse(nn.Module):
 
     def __init__(self, shape: tuple[int, ...], margin: float) -> None:
         super().__init__()
-        self.margin, cells = margin, math.prod(shape)
+        self.margin = margin
+        cells = math.prod(shape)
         # Beyond the map's edge stands the index of one extra value, zero.
         indices = pad(torch.arange(cells).view(shape), [_GLIMPSE // 2] * 4, value=cells)
         neighbours = indices.unfold(0, _GLIMPSE, 1).unfold(1, _GLIMPSE, 1).flatten(2)
@@ -46,8 +47,10 @@ class GatedPredictor(nn.Module):
 
     def __init__(self, scaler: Scaler, widths: Sequence[int], outputs: int) -> None:
         super().__init__()
-        self.scaler, self.sizes = scaler, scaler.sizes
-        sizes, inputs = self.sizes, self.sizes.latent
+        self.scaler = scaler
+        self.sizes = scaler.sizes
+        sizes = self.sizes
+        inputs = self.sizes.latent
         self.glimpse = None
         if sizes.map_margin is not None:
             self.glimpse = Glimpse(sizes.uncontrollable_shape, sizes.map_margin)
@@ -76,7 +79,8 @@ class TanhPredictor(nn.Module):
 
     def __init__(self, sizes: Sizes, widths: Sequence[int], outputs: int, is_q: bool) -> None:
         super().__init__()
-        self.actions, self.is_q = sizes.actions, is_q
+        self.actions = sizes.actions
+        self.is_q = is_q
         ends = (sizes.latent + sizes.actions, outputs)
         if is_q:
             ends = (sizes.latent, sizes.actions * outputs)

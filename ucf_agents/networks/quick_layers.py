@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-_SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+_SELU_ALPHA = 1.6732632423543772
+_SELU_SCALE = 1.0507009873554805
 
 
 class Selu(nn.Module):
@@ -42,6 +43,7 @@ class DoublingToPixels(nn.ConvTranspose2d):
         taps = taps.view(count, self.out_channels, 4, 4, rows, columns)
         for axis, shift in ((-2, (0, 0, 1, -1)), (-1, (1, -1, 0, 0))):
             first, second, third, fourth = taps.unbind(2)
-            even, odd = second + pad(fourth, shift), third + pad(first, [-s for s in shift])
+            even = second + pad(fourth, shift)
+            odd = third + pad(first, [-s for s in shift])
             taps = torch.stack([even, odd], dim=axis).flatten(axis - 1, axis)
         return taps + self.get_parameter("bias")[:, None, None]

@@ -19,7 +19,8 @@ class Scaler(nn.Module):
         self.register_buffer("scale", torch.ones(sizes.latent))
 
     def fit(self, latents: Tensor) -> None:
-        zc, zu = slice(self.sizes.controllable), slice(self.sizes.controllable, None)
+        zc = slice(self.sizes.controllable)
+        zu = slice(self.sizes.controllable, None)
         self.centre.copy_(latents.mean(dim=0))
         if self.sizes.map_margin is not None:
             self.centre[zu] = self.centre[zu].mean()  # a wall must look the same in every cell

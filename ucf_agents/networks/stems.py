@@ -9,6 +9,7 @@ from einops import rearrange
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from ucf_agents.core.spaces import Spaces
 from ucf_agents.networks.distinct import once_per_window
 from ucf_agents.networks.foreground import Foreground
 from ucf_agents.networks.layers import mlp
@@ -40,12 +41,14 @@ class TileStem(nn.Module):
 
     def __init__(self, channels: int, tile: int) -> None:
         super().__init__()
-        self.stride, self.first_centre = tile, tile // 2
+        self.stride = tile
+        self.first_centre = tile // 2
         self.layers = mlp([channels * tile * tile, _CHANNELS, _CHANNELS])
 
     def forward(self, images: Tensor) -> Tensor:
         tiles = images.unfold(2, self.stride, self.stride).unfold(3, self.stride, self.stride)
-        return self.layers(tiles.permute(0, 2, 3, 1, 4, 5).flatten(3)).relu()
+        pixels = rearrange(tiles, "n colour row col y x -> n row col (colour y x)")
+        return self.layers(pixels).relu()
 
 
 class Convolutions(nn.Sequential):
@@ -79,7 +82,7 @@ class PaperStem(Convolutions):
             return super().forward(pixels)
         # Torch prepares a convolution anew for each size of batch, and the number of distinct
         # windows varies. On a single window, two matrix products give the same.
-        first, _, second, _ = self
+        first, second = (layer for layer in self if isinstance(layer, nn.Conv2d))
         patches = rearrange(
             pixels.unfold(2, 3, 2).unfold(3, 3, 2), "n colour row col y x -> n row col (colour y x)"
         )
@@ -91,14 +94,16 @@ class PaperStem(Convolutions):
 class ForegroundStem(nn.Module):
     """Two convolutions on what differs from the median frame."""
 
-    def __init__(self, image: tuple[int, int, int]) -> None:
+    def __init__(self, spaces: Spaces) -> None:
         super().__init__()
-        self.foreground = Foreground(image)
-        self.stride, self.first_centre = self.foreground.stride, self.foreground.stride // 2
-        cell, width = self.foreground.cell, _FOREGROUND_CHANNELS
+        self.foreground = Foreground(spaces)
+        self.stride = self.foreground.stride
+        self.first_centre = self.stride // 2
+        cell = self.foreground.cell
+        width = _FOREGROUND_CHANNELS
         overlap = math.ceil(cell / 2)
         self.layers = Convolutions(
-            nn.Conv2d(image[2], width, cell + 2 * overlap, cell, overlap),
+            nn.Conv2d(spaces.image[2], width, cell + 2 * overlap, cell, overlap),
             nn.ReLU(inplace=True),
             nn.Conv2d(width, width, 3, padding=1),
             nn.ReLU(inplace=True),
@@ -109,11 +114,11 @@ class ForegroundStem(nn.Module):
 
 
 def make_stem(
-    kind: str, image: tuple[int, int, int], tile: int, greys: GreyMap
+    kind: str, spaces: Spaces, tile: int, greys: GreyMap
 ) -> TileStem | Convolutions | ForegroundStem:
-    height, width, channels = image
+    height, width, channels = spaces.image
     if kind == "foreground":
-        return ForegroundStem(image)
+        return ForegroundStem(spaces)
     if kind == "tiles":
         if height % tile or width % tile or min(height, width) < 3 * tile:
             raise ValueError(

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from ucf_agents.agents.ddqn import DDQN
+from ucf_agents.agents.model_check import PlanningWarning
 from ucf_agents.agents.networks import AgentModel
-from ucf_agents.agents.trust import PlanningWarning
 from ucf_agents.core.compute import generator
 from ucf_agents.core.latent import Latent, split
 from ucf_agents.core.policy import Exploration, Policy
@@ -60,7 +60,8 @@ class LatentPlanner(Policy):
                 "observation_space, action_space, encode, imagine and q_values."
             )
         self._ours = ours = self.model if isinstance(self.model, AgentModel) else None
-        shape, actions = self.model.observation_space.shape, discrete(self.model.action_space)
+        shape = self.model.observation_space.shape
+        actions = discrete(self.model.action_space)
         self.spaces = ours.representation.spaces if ours else Spaces(shape, *actions)
         self.exploration = ours.exploration if ours else Exploration(generator(0, "planner"), 0.1)
         self.depth = integer("depth", depth, 0, MAX_DEPTH)
@@ -72,14 +73,21 @@ class LatentPlanner(Policy):
             for problem in agent.diagnosis.problems:
                 warnings.warn(problem, PlanningWarning, stacklevel=2)
 
+    def __repr__(self) -> str:
+        return (
+            f"<LatentPlanner of depth {self.depth} and breadth {self.breadth}, for {self.agent!r}>"
+        )
+
     def plan(self, observations: Any) -> Plan:
         """Return the imagined path from one observation, or from each of a batch."""
         self._require_predictors()
         frames, single = self.spaces.as_batch(observations)
         result = Result(*(each[0] if single else each for each in self._search(frames)))
-        usual, size = 1.0, result.latents.shape[-1]
+        usual = 1.0
+        size = result.latents.shape[-1]
         if self._ours:
-            usual, size = self._ours.config.discount, self._ours.representation.sizes.controllable
+            usual = self._ours.config.discount
+            size = self._ours.representation.sizes.controllable
         goes_on = (result.discounts > usual / 2).long().cumprod(dim=-1)
         return Plan(
             result.actions.cpu().numpy() + self.spaces.first_action,
@@ -105,10 +113,8 @@ class LatentPlanner(Policy):
 
     def _roots_at_once(self, latent_size: int) -> int:
         """From an upper bound: no node merges, and all are in the widest layer at once."""
-        widest, actions = (
-            self._ours.widest_layer if self._ours else _ASSUMED_WIDTH,
-            self.spaces.actions,
-        )
+        widest = self._ours.widest_layer if self._ours else _ASSUMED_WIDTH
+        actions = self.spaces.actions
         nodes = 1 + sum(actions * self.breadth**level for level in range(self.depth))
         tree_bytes = 4 * nodes * (5 * widest + (actions + 2) * latent_size)
         if tree_bytes > MAX_TREE_BYTES:

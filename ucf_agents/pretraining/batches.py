@@ -10,8 +10,9 @@ from torch import Tensor
 
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.finding.track import Track
+from ucf_agents.networks.foreground import Foreground
 from ucf_agents.networks.layers import to_images, to_tensor
-from ucf_agents.pretraining.tracking import Track
 
 _MOST_FRAMES_OF_AN_EPISODE = 64
 
@@ -38,13 +39,16 @@ class Batch:
     """The generator to draw any other randomness from, so that a run can be resumed exactly."""
 
     def __init__(self, sampler: "Sampler", size: int, track: Track | None = None) -> None:
-        self._sampler, self.rng, self.track = sampler, sampler.rng, track
-        steps, shares = (track.steps, track.shares) if track else (len(sampler.actions), None)
-        self._steps = self.rng.choice(steps, size, p=shares)
+        self._sampler = sampler
+        self.rng = sampler.rng
+        self.track = track
+        if track:
+            self._steps = self.rng.choice(track.steps, size, p=track.step_weights)
+        else:
+            self._steps = self.rng.choice(len(sampler.actions), size)
         self.now = sampler.data.frame_index[self._steps]
         self.after = self.now + 1
         self.actions = self.tensor(sampler.actions[self._steps])
-        self.action_frequencies = self.tensor(sampler.action_frequencies)
 
     def elsewhere_in_episode(self) -> np.ndarray:
         """Return, for each step, the index of any other frame of its episode."""
@@ -60,7 +64,7 @@ class Batch:
             episode = np.arange(first_frames[step], last_frames[step] + 1)
             episode = self.rng.permutation(episode)[:_MOST_FRAMES_OF_AN_EPISODE]
             pairs.append([episode, np.roll(episode, 1)])
-        indices = np.concatenate(pairs, axis=1)
+        indices: np.ndarray = np.concatenate(pairs, axis=1)
         frames, rows = np.unique(self._sampler.first_alike[indices], return_inverse=True)
         return Pairs(frames, rows.reshape(indices.shape))
 
@@ -74,6 +78,13 @@ class Batch:
         frames = self._sampler.data.frames[np.concatenate(indices)]
         return to_images(to_tensor(frames, self._sampler.device), self._sampler.spaces)
 
+    def foreground(self, stride: int | None) -> Foreground:
+        sampler = self._sampler
+        if sampler.foreground is None:
+            unfitted = Foreground(sampler.spaces, stride).to(sampler.device)
+            sampler.foreground = unfitted.fit(sampler.data.frames)
+        return sampler.foreground
+
     def tensor(self, array: np.ndarray) -> Tensor:
         """Return an array as a tensor on the device that trains."""
         dtype = torch.float32 if array.dtype.kind == "f" else None
@@ -84,9 +95,12 @@ class Sampler:
     def __init__(
         self, data: Transitions, spaces: Spaces, rng: np.random.Generator, device: torch.device
     ) -> None:
-        self.data, self.spaces, self.rng, self.device = data, spaces, rng, device
+        self.data = data
+        self.spaces = spaces
+        self.rng = rng
+        self.device = device
         self.actions = spaces.action_indices(data.actions)
-        self.action_frequencies = np.bincount(self.actions, minlength=spaces.actions) / len(data)
+        self.foreground: Foreground | None = None
         lengths = data.episode_lengths
         last_frames = (lengths + 1).cumsum() - 1
         self.episode_bounds = (last_frames - lengths).repeat(lengths), last_frames.repeat(lengths)

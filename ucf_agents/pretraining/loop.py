@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import functools
 import math
 import warnings
 from typing import Any
@@ -19,18 +18,14 @@ from ucf_agents.core.compute import (
     seeded,
     train_unfrozen,
 )
-from ucf_agents.core.optimiser import Optimiser
+from ucf_agents.core.diagnosis import Diagnosis
+from ucf_agents.core.optimiser import Optimiser, falling_rate
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.finding.track import track_of
 from ucf_agents.pretraining.batches import Batch, Sampler
-from ucf_agents.pretraining.diagnosis import (
-    CollapseWarning,
-    Diagnosis,
-    collapses,
-    examine,
-    warning_kind,
-)
+from ucf_agents.pretraining.diagnosis import CollapseWarning, collapses, examine, warning_kind
 from ucf_agents.pretraining.method import Method
-from ucf_agents.pretraining.tracking import Track
+from ucf_agents.pretraining.migrations import optimiser_without_reader
 
 REPORT_EVERY = 100
 
@@ -52,7 +47,9 @@ class Pretrainer:
         self.config = config or model.config
         self.done = self.restarts = 0
         self.diagnosis: Diagnosis | None = None
-        self._model, self._data, self._seed = model, data, seed
+        self._model = model
+        self._data = data
+        self._seed = seed
         self._length = self.config.updates + self.config.dynamics_updates
         self._sampler = Sampler(data, model.spaces, generator(seed, "pretrain"), model.device)
         self._begin()
@@ -67,32 +64,18 @@ class Pretrainer:
 
     def step(self) -> Record | None:
         """One update. Every so often, and at the end of a phase, it returns the losses."""
-        config, update = self.config, self.done - self._length * self.restarts
-        # Dropout and the like draw from torch, and a resumed run must draw the same.
-        with repeatable(), seeded(generator(self._seed, f"update {self.done}"), self._model.device):
-            if update < config.updates:
-                phase, fraction = "encoder", update / config.updates
-                batch = Batch(self._sampler, config.batch_size, self._track)
-                losses = self._model.losses(batch, update)
-            else:
-                phase, fraction = "dynamics", (update - config.updates) / config.dynamics_updates
-                losses = self._dynamics_losses(Batch(self._sampler, config.dynamics_batch_size))
-            total = torch.stack(list(losses.values())).sum()
-            if not math.isfinite(total.item()):
-                raise self._diverged()
-            if update % REPORT_EVERY == 0:
-                self._last_good = copy.deepcopy(self._model.state_dict())
-            decays = config.decay_lr or (phase == "dynamics" and config.decay_dynamics_lr)
-            self._optimisers[phase].step(total, min(1, 2 - 2 * fraction) if decays else 1)
-        self.done, update = self.done + 1, update + 1
-        if update == config.updates // 2 and not self._may_restart:
+        config = self.config
+        losses = self._update(self.done - self._length * self.restarts)
+        self.done += 1
+        updates_made = self.done - self._length * self.restarts
+        if updates_made == config.updates // 2 and not self._may_restart:
             for problem in collapses(self._model, self._sample_latents()):
                 warnings.warn(problem, CollapseWarning, stacklevel=3)
-        if update == config.updates:
+        if updates_made == config.updates:
             self._model.dynamics.scaler.fit(self._sample_latents())
-        if update == self._length:
+        if updates_made == self._length:
             self._judge()
-        if update % REPORT_EVERY and update not in (config.updates, self._length):
+        if updates_made % REPORT_EVERY and updates_made not in (config.updates, self._length):
             return None
         return {"update": self.done} | {name: loss.item() for name, loss in losses.items()}
 
@@ -115,11 +98,12 @@ class Pretrainer:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.done, self._last_good = state["done"], state["weights"]
+        self.done = state["done"]
+        self._last_good = state["weights"]
         self.restarts = state.get("restarts", 0)
         self._model.load_state_dict(state["weights"])
-        for name, optimiser in self._optimisers.items():
-            optimiser.restore(state["optimisers"][name])
+        self._optimisers["encoder"].restore(optimiser_without_reader(state, self._model))
+        self._optimisers["dynamics"].restore(state["optimisers"]["dynamics"])
         self._sampler.rng.bit_generator.state = state["rng"]
 
     @property
@@ -136,18 +120,36 @@ class Pretrainer:
             "dynamics": Optimiser([(model.dynamics, self.config.dynamics_lr)]),
         }
         self._frozen_latents: Tensor | None = None
-        vars(self).pop("_track", None)
         self._last_good = copy.deepcopy(model.state_dict())
 
-    @functools.cached_property
-    def _track(self) -> Track | None:
-        """It is not stored, so a resumed run must come to the same one again."""
-        rng = generator(self._seed, f"track {self.restarts}")
-        with seeded(rng):
-            return self._model.track_in(self._data, rng) if self.config.updates else None
+    def _update(self, update: int) -> dict[str, Tensor]:
+        config = self.config
+        # Dropout and the like draw from torch, and a resumed run must draw the same.
+        with repeatable(), seeded(generator(self._seed, f"update {self.done}"), self._model.device):
+            if update < config.updates:
+                optimiser = self._optimisers["encoder"]
+                progress = update / config.updates if config.decay_lr else 0
+                losses = self._model.losses(self._encoder_batch(), update)
+            else:
+                optimiser = self._optimisers["dynamics"]
+                decays = config.decay_lr or config.decay_dynamics_lr
+                progress = (update - config.updates) / config.dynamics_updates if decays else 0
+                losses = self._dynamics_losses(Batch(self._sampler, config.dynamics_batch_size))
+            total = torch.stack(list(losses.values())).sum()
+            if not math.isfinite(total.item()):
+                raise self._diverged()
+            if update % REPORT_EVERY == 0:
+                self._last_good = copy.deepcopy(self._model.state_dict())
+            optimiser.step(total, falling_rate(progress))
+        return losses
+
+    def _encoder_batch(self) -> Batch:
+        model = self._model
+        track = track_of(self._data, model.track_stride) if model.finds_agent else None
+        return Batch(self._sampler, self.config.batch_size, track)
 
     def _judge(self) -> None:
-        diagnosis, may_be_bad_luck = examine(self._model, self._data, self._track)
+        diagnosis, may_be_bad_luck = examine(self._model, self._data)
         if not (may_be_bad_luck and self._may_restart):
             self.diagnosis = dataclasses.replace(diagnosis, restarts=self.restarts)
             return
@@ -185,7 +187,8 @@ class Pretrainer:
 
 
 def require_room_for(model: Method, data: Transitions) -> None:
-    size, shape = model.config.batch_size, model.spaces.shape
+    size = model.config.batch_size
+    shape = model.spaces.shape
     if size * math.prod(shape) > LARGE_BATCH:
         trial = Batch(Sampler(data, model.spaces, generator(0, "trial"), model.device), 2)
         pixels = 2 * size * math.prod(shape)

@@ -2,12 +2,8 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import max_pool2d, nll_loss
+from torch.nn.functional import max_pool2d
 
-from ucf_agents.networks.evidence import Guesses
-
-# The heat first covers all the evidence. Over this part of training it narrows to one place.
-_NARROWING = (0.2, 0.4)
 _SURE_PLACE = 10  # a track is spread over several cells of the player
 
 
@@ -28,41 +24,6 @@ def unexplained_by_action(changes: Tensor, one_hot_actions: Tensor) -> Tensor:
     return (left + 1e-10) / (changes.square().sum() + 1e-10)
 
 
-def information(log_probabilities: Tensor, frequencies: Tensor) -> Tensor:
-    """How much each guess at the action says, in nats, beyond how often each action is taken."""
-    gains = log_probabilities - frequencies.clamp(min=1e-3).log()
-    return (log_probabilities.exp() * gains).sum(dim=1).clamp(min=0)
-
-
-def off_the_evidence(log_heat: Tensor, evidence: Tensor, narrowness: float) -> Tensor:
-    """How far heat maps, (..., transitions, places), are from where the action can be read.
-
-    With a `narrowness` of 0 the heat should cover the evidence in proportion, a loss with no false
-    minimum to get stuck in. With 1 it should all lie on the best place. A transition counts by its
-    strongest evidence, so one in which the agent did not move teaches nothing.
-    """
-    strongest = evidence.amax(dim=1)
-    wide = (log_heat * evidence).sum(dim=-1) / (evidence.sum(dim=1) + 1e-12)
-    narrow = ((log_heat.exp() * evidence).sum(dim=-1) / (strongest + 1e-12) + 1e-3).log()
-    return -(wide.lerp(narrow, narrowness) @ strongest).mean() / (strongest.sum() + 1e-12)
-
-
-def evidence_losses(
-    log_heat: Tensor, guesses: Guesses, actions: Tensor, frequencies: Tensor, progress: float
-) -> tuple[Tensor, Tensor]:
-    """The two losses that find the agent: of reading the action, and of the heat maps.
-
-    `log_heat` is (2, transitions, places), before and after each step. `progress` runs from 0 to 1.
-    """
-    steps, places, log_probabilities = guesses
-    misread = nll_loss(log_probabilities, actions[steps], reduction="sum") / max(len(steps), 1)
-    evidence = log_heat.new_zeros(log_heat.shape[1:])
-    evidence[steps, places] = information(log_probabilities.detach(), frequencies).square()
-    start, end = _NARROWING
-    narrowness = min(max((progress - start) / (end - start), 0), 1)
-    return misread, off_the_evidence(log_heat, evidence, narrowness)
-
-
 def off_the_track(log_chances: Tensor, places: Tensor, narrowness: float) -> Tensor:
     """How far heat maps, (frames, cells), are from the player's tracked places.
 
@@ -81,11 +42,11 @@ def off_the_scene(values: Tensor, presence: Tensor, places: Tensor) -> Tensor:
     shows what the player hides, since a hole in the scene would give its place away.
     """
     player = max_pool2d((_SURE_PLACE * places).clamp(max=1), 3, stride=1, padding=1)
-    (hidden, hidden_too), (seen, seen_elsewhere) = player.chunk(2), presence.chunk(2)
-    errors = (
-        (values - seen).square().lerp((values - seen_elsewhere).square() * (1 - hidden_too), hidden)
-    )
-    return errors.mean()
+    hidden, hidden_elsewhere = player.chunk(2)
+    seen, seen_elsewhere = presence.chunk(2)
+    errors = (values - seen).square()
+    errors_under_player = (values - seen_elsewhere).square() * (1 - hidden_elsewhere)
+    return errors.lerp(errors_under_player, hidden).mean()
 
 
 def kl_from_standard_normal(mean: Tensor, log_variance: Tensor) -> Tensor:

@@ -8,16 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.core.compute import evaluating, repeatable
+from ucf_agents.core.imports import without_module
 from ucf_agents.core.latent import Sizes
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.data.envs import without_module
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.dynamics import Dynamics, NetworkDynamics
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.layers import to_images, to_tensor
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.configs import LoopConfig, MethodConfig
-from ucf_agents.pretraining.tracking import Track
 from ucf_envs.checks import unknown
 
 Rates = list[tuple[nn.Module | None, float]]
@@ -47,10 +46,14 @@ class Method(nn.Module):
     """The sizes of the encoder's outputs."""
     dynamics: Dynamics
     decoder: nn.Module | None
+    finds_agent = False  # whether zc is a place in the image, which the losses keep on the track
+    hides_agent_from_zu = False
+    track_stride: int | None = None  # the side of the track's cells, if the encoder has its own
 
     def __init__(self, spaces: Spaces, config: Any, encoder: nn.Module | None = None) -> None:
         super().__init__()
-        self.spaces, self.config = spaces, config
+        self.spaces = spaces
+        self.config = config
         self.has_own_encoder = encoder is not None
         self.encoder = self.make_encoder() if encoder is None else encoder
         self.sizes = _sizes_of(self.encoder, spaces)
@@ -67,7 +70,7 @@ class Method(nn.Module):
     def make_encoder(self) -> nn.Module:
         """Return the encoder to use when the user gives none. By default it has only a zc."""
         head = ("dense", self.config.controllable_size)
-        return SplitEncoder(self.spaces.image, "convolutions", 1, head, None)
+        return SplitEncoder(self.spaces, "convolutions", 1, head, None)
 
     def build(self) -> None:
         """Make the method's other networks, as attributes. The encoder and `sizes` exist by now."""
@@ -82,9 +85,6 @@ class Method(nn.Module):
 
     def fit_input_statistics(self, data: Transitions) -> None:
         pass  # for statistics of the frames, which even an untrained encoder should have
-
-    def track_in(self, data: Transitions, rng: np.random.Generator) -> Track | None:
-        return None  # or the player's path, if the losses need it
 
     def forward(self, frames: Tensor) -> Tensor:
         return torch.cat(tuple(self.encoder(to_images(frames, self.spaces))), dim=1)
@@ -105,7 +105,8 @@ class Method(nn.Module):
 
     def _make_dynamics(self, **of_uncontrollable: Any) -> Dynamics:
         config = self.config
-        kind, widths = config.predictor, config.controllable_widths
+        kind = config.predictor
+        widths = config.controllable_widths
         return NetworkDynamics(self.sizes, kind, widths, config.residual, **of_uncontrollable)
 
 

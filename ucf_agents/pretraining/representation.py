@@ -11,21 +11,24 @@ from torch import Tensor, nn
 import ucf_agents.pretraining.methods  # noqa: F401 (registers the built-in methods)
 from ucf_agents.core import storage
 from ucf_agents.core.compute import Device, generator, pick_device, seeded
+from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.files import PathLike
 from ucf_agents.core.latent import Latent, Sizes, split
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import Spaces
+from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, env_tree, stored_recipe
 from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.networks.dynamics import MatrixDynamics
 from ucf_agents.networks.layers import to_frames, to_tensor
 from ucf_agents.pretraining.configs import LoopConfig
-from ucf_agents.pretraining.diagnosis import Diagnosis, examine
+from ucf_agents.pretraining.diagnosis import examine
 from ucf_agents.pretraining.loop import Pretrainer
 from ucf_agents.pretraining.method import Method, method_class
+from ucf_agents.pretraining.migrations import rename_released_keys
 from ucf_agents.pretraining.presets import method_config, narrowed, widened
 
 
-class Representation(nn.Module):
+class Representation(KnowsEnv, nn.Module):
     """An encoder with the predictors of its latent. It comes frozen and in evaluation mode.
 
     Get one from `pretrain`, `load_representation` or `Representation.from_encoder`.
@@ -35,10 +38,6 @@ class Representation(nn.Module):
     """The name of the method that trained it."""
     config: Any
     """The settings that it was trained with."""
-    env_id: str | None
-    """The id of the env that its data came from, or None if wrappers changed the images."""
-    env_options: dict[str, Any]
-    """The options that this env was made with."""
     spaces: Spaces
     """The shape of that env's observations, and its actions."""
     sizes: Sizes
@@ -62,13 +61,17 @@ class Representation(nn.Module):
         super().__init__()
         kind = method_class(method)
         config = narrowed(kind.config_class, dataclasses.asdict(config))
-        self.method, self.config, self.spaces = method, widened(config), spaces
-        self.env_id, self.env_options, self.diagnosis = env_id, dict(env_options or {}), None
+        self.method = method
+        self.config = widened(config)
+        self.spaces = spaces
+        self.env_id = env_id
+        self.recipe = EnvRecipe(env_id, dict(env_options or {})) if env_id else None
+        self.diagnosis = None
         own = copy.deepcopy(encoder).cpu() if isinstance(encoder, nn.Module) else encoder
         with seeded(generator(seed, "representation")):
             self.model = kind(spaces, config, own)
         self.sizes = self.model.sizes
-        self.register_load_state_dict_pre_hook(_rename_released_keys)
+        self.register_load_state_dict_pre_hook(rename_released_keys)
         self.eval()
 
     @classmethod
@@ -91,6 +94,19 @@ class Representation(nn.Module):
         representation = untrained(data, "ucf", settings, seed, device, encoder)
         representation.fit_predictors(data, settings.dynamics_updates, seed)
         return representation
+
+    def __repr__(self) -> str:
+        sizes = f"zc of {self.sizes.controllable} values, zu of {self.sizes.uncontrollable}"
+        return f"<Representation by {self.method!r}: {sizes}{self.env_text()}>"
+
+    def untrained_twin(self, seed: int) -> "Representation":
+        # The control for this one's measures. The background of the frames is no learning.
+        twin = Representation(self.method, self.config, self.env_id, self.spaces, seed)
+        twin.recipe = self.recipe
+        weights = self.encoder.state_dict()
+        background = {name: each for name, each in weights.items() if ".foreground." in name}
+        twin.encoder.load_state_dict(background, strict=False)
+        return twin.to(self.device)
 
     @property
     def encoder(self) -> nn.Module:
@@ -121,7 +137,8 @@ class Representation(nn.Module):
     def predict(self, latent: Latent, action: Any) -> Latent:
         """Return the latent expected after an action. Give one action, or one for each row."""
         latents = self._joined(latent)
-        rows, dynamics = torch.atleast_2d(latents), self.model.dynamics
+        rows = torch.atleast_2d(latents)
+        dynamics = self.model.dynamics
         indices = self.spaces.action_indices(action)
         actions = torch.as_tensor(indices, device=self.device).expand(len(rows))
         parts = [dynamics.next_controllable(rows, actions), dynamics.next_uncontrollable(rows)]
@@ -162,8 +179,7 @@ class Representation(nn.Module):
     def to_tree(self) -> dict[str, Any]:
         return {
             "method": self.method,
-            "env_id": self.env_id,
-            "env_options": self.env_options,
+            **env_tree(self.env_id, self.recipe),
             "own_encoder": type(self.encoder).__name__ if self.model.has_own_encoder else None,
             "diagnosis": self.diagnosis and dataclasses.asdict(self.diagnosis),
             "config": dataclasses.asdict(self.model.config),
@@ -180,13 +196,14 @@ class Representation(nn.Module):
             )
         if encoder is not None and not own:
             raise ValueError("it has the method's own encoder. Leave out the encoder argument.")
-        method, options = tree["method"], tree.get("env_options")
+        method = tree["method"]
         config = narrowed(method_class(method).config_class, tree["config"])
         spaces = Spaces(**tree["spaces"]).require_images()
-        loaded = cls(method, config, tree["env_id"], spaces, env_options=options, encoder=encoder)
+        loaded = cls(method, config, tree["env_id"], spaces, encoder=encoder)
+        loaded.recipe = stored_recipe(tree)
         loaded.model.load_state_dict(tree["weights"])
         if found := tree.get("diagnosis"):
-            loaded.diagnosis = Diagnosis(**found | {"problems": tuple(found["problems"])})
+            loaded.diagnosis = Diagnosis.from_tree(found, "The latent")
         return loaded.requires_grad_(False)
 
     def _joined(self, latent: Latent | Tensor) -> Tensor:
@@ -207,7 +224,8 @@ def load_representation(
     If it was made with an encoder of your own, pass a new module of the same class as `encoder`.
     A copy of that module gets the stored weights.
     """
-    folder, device = storage.locate(source), pick_device(device)
+    folder = storage.locate(source)
+    device = pick_device(device)
     kind = kind_holding_representation(folder)
     tree = storage.load(folder, kind)
     with storage.reading(folder, kind):
@@ -223,9 +241,8 @@ def kind_holding_representation(folder: Path) -> str:
 def diagnose(representation: Representation, data: Transitions) -> Diagnosis:
     """Check a latent from pixels and actions alone, on up to 4,000 steps of random play.
 
-    It asks whether the change of zc tells the action, whether zc follows the scene more than the
-    moves, whether its dimensions are copies, whether the change of zu tells the action, and
-    whether the predictor Tc beats assuming that nothing moves.
+    It asks whether zc follows the agent's track, and whether it is folded or mixed with the scene;
+    whether zu has lost walls or holds the agent; and whether the predictor Tc is of any use.
     """
     require_data(data)
     data.require_fit(representation.spaces)
@@ -249,15 +266,9 @@ def untrained(
     encoder: nn.Module | None = None,
 ) -> Representation:
     """A representation that is ready to be trained on `data`."""
-    config, spaces = method_class(method).settle(config, data), data.spaces.scaled_to(data.frames)
-    representation = Representation(
-        method, config, data.env_id, spaces, seed, env_options=data.env_options, encoder=encoder
-    )
+    config = method_class(method).settle(config, data)
+    spaces = data.spaces.scaled_to(data.frames)
+    representation = Representation(method, config, data.env_id, spaces, seed, encoder=encoder)
+    representation.recipe = data.recipe
     representation.model.fit_input_statistics(data)
     return representation.to(pick_device(device))
-
-
-def _rename_released_keys(_: nn.Module, weights: dict[str, Any], prefix: str, *__: Any) -> None:
-    """Users' own state dicts from the first release hold the networks under `_model`."""
-    for key in [key for key in weights if key.startswith(f"{prefix}_model.")]:
-        weights[prefix + key.removeprefix(f"{prefix}_")] = weights.pop(key)

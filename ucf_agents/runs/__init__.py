@@ -11,13 +11,4 @@ if TYPE_CHECKING:
     from ucf_agents.runs.summary import Outcome, Statistics, summarise
     from ucf_agents.runs.sweeping import grid, sweep
 
-__getattr__, __all__ = on_first_use(
-    __name__,
-    {
-        "runs.config": "RunConfig",
-        "runs.job": "run",
-        "runs.report": "write_report",
-        "runs.summary": "Outcome Statistics summarise",
-        "runs.sweeping": "grid sweep",
-    },
-)
+__getattr__, __all__ = on_first_use(__name__)

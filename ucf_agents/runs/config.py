@@ -6,9 +6,9 @@ import math
 from typing import Any, Literal, Self
 
 from ucf_agents.agents.config import DDQNConfig, agent_config
-from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.settings import OF_BATCHING, Changes, Settings, setting
-from ucf_agents.planning.grid.config import GridConfig
+from ucf_agents.data.recipe import EnvRecipe
+from ucf_agents.grid.config import GridConfig
 from ucf_agents.pretraining.configs import LoopConfig, PretrainConfig
 from ucf_agents.pretraining.presets import method_config, transitions_to_collect, widened
 from ucf_envs import ENV_IDS
@@ -29,6 +29,10 @@ class RunConfig(Settings):
     )
     channels: Literal["first", "last"] | None = setting(
         None, "Where an image has its channels, if its shape leaves that unclear."
+    )
+    own_vector_env: bool = setting(
+        False,
+        "Batch with the vector env of the id's library, even if its frames differ, as ALE's do.",
     )
     learner: Literal["ddqn", "grid"] = setting(
         "ddqn", "'ddqn' learns on a pretrained latent. 'grid' learns a gridworld's rules and plans."
@@ -102,8 +106,6 @@ class RunConfig(Settings):
 
     def resolved(self, env_id: str | None, kind: type[LoopConfig]) -> Self:
         # Writes out every value of the presets, so that a later release resumes with the same ones.
-        if self.learner == "grid":
-            return self._resolved_for_grid(env_id)
         if self.grid:
             raise ValueError("The grid settings are for the grid learner. Pass --learner grid.")
         pretrain = method_config(kind, self.method, self.preset, env_id, self.pretrain)
@@ -113,18 +115,6 @@ class RunConfig(Settings):
             remember_data=self.remember_data is not False,
             pretrain=dataclasses.asdict(widened(pretrain)),
             agent=dataclasses.asdict(agent_config(self.preset, env_id, self.agent)),
-        )
-
-    def _resolved_for_grid(self, env_id: str | None) -> Self:
-        if self.pretrain or self.agent or self.representation or not self.train_agent:
-            raise ValueError(
-                "The grid learner has no pretraining, representation or agent. Leave out those "
-                "settings, and use `ucf train`."
-            )
-        return dataclasses.replace(
-            self,
-            transitions=self.transitions or transitions_to_collect("grid", env_id),
-            grid=dataclasses.asdict(GridConfig().changed(self.grid)),
         )
 
     def flat(self) -> dict[str, Any]:
@@ -137,9 +127,20 @@ class RunConfig(Settings):
         return flat
 
     @property
-    def evaluation_options(self) -> dict[str, Any]:
-        profile = profile_of(self.env)
-        return {**profile.held_out_options, **profile.for_evaluation(self.env_options)}
+    def recipe(self) -> EnvRecipe:
+        return EnvRecipe(
+            self.env, self.env_options, self.wrappers, self.channels, self.own_vector_env
+        )
+
+    @property
+    def test_recipe(self) -> EnvRecipe:
+        return self.recipe.for_evaluation()
+
+    def in_env(self, recipe: EnvRecipe) -> Self:
+        parts = dataclasses.asdict(recipe)
+        return dataclasses.replace(
+            self, env=parts.pop("id"), env_options=parts.pop("options"), **parts
+        )
 
 
 def _refuse_misplaced(name: str) -> None:

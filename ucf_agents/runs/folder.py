@@ -101,7 +101,9 @@ class RunFolder:
     def config(self) -> RunConfig:
         manifest = self.manifest()
         with storage.reading(self.path, "run"):
-            return RunConfig().changed(manifest["config"])
+            # Up to version 2, a run always took the vector env of the id's library.
+            migrated = {"own_vector_env": manifest["version"] < 3}
+            return RunConfig().changed(migrated | manifest["config"])
 
     def log(self, record: dict[str, Any]) -> None:
         with writing(self._metrics), self._metrics.open("a", encoding="utf-8") as file:

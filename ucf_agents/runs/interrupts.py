@@ -41,7 +41,8 @@ class StopRequest:
 
 @contextlib.contextmanager
 def deferred_signals() -> Iterator[StopRequest]:
-    request, can_handle = StopRequest(), threading.current_thread() is threading.main_thread()
+    request = StopRequest()
+    can_handle = threading.current_thread() is threading.main_thread()
     with contextlib.ExitStack() as undo:
         for number in (signal.SIGINT, signal.SIGTERM) if can_handle else ():
             if (before := signal.getsignal(number) or signal.SIG_DFL) != signal.SIG_IGN:

@@ -9,11 +9,8 @@ import torch
 from ucf_agents.core.files import PathLike
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.grid_job import GridJob
-from ucf_agents.runs.latent_job import LatentJob
-from ucf_agents.runs.settling import as_before, checksums, pinned, resolved
-
-_JOBS: dict[str, type[LatentJob | GridJob]] = {"ddqn": LatentJob, "grid": GridJob}
+from ucf_agents.runs.loading import LEARNERS
+from ucf_agents.runs.resuming import as_before, checksums, portable, resolved
 
 
 def run(
@@ -31,26 +28,31 @@ def run(
     """
     if resume and overwrite:
         raise ValueError("Pass either --resume or --overwrite, not both.")
-    folder, asked = RunFolder(out), None
+    folder = RunFolder(out)
+    asked = None
     if resume and folder.started:
         config = as_before(config, folder)
         if folder.finished:
             return folder.results()
     else:
-        config = resolved(asked := pinned(config))
-    job = _JOBS[config.learner](config, folder, progress, is_new=asked is not None)
+        asked = portable(config)
+        config = resolved(asked)
+    job_class, _ = LEARNERS[config.learner]
+    job = job_class(config, folder, progress, is_new=asked is not None)
     with contextlib.closing(job), folder.locked(), _threads(config.threads):
         if asked:
             folder.start(config, asked, checksums(config), job.device, overwrite)
             if resume:
                 warnings.warn(f"{out} holds no run to resume, so a new one starts.", stacklevel=2)
-        folder.finish(results := job.execute())
+        results = job.execute()
+        folder.finish(results)
         return results
 
 
 def check(config: RunConfig) -> None:
     """Raise whatever a run would refuse `config` for."""
-    _JOBS[config.learner](resolved(pinned(config)), RunFolder("."), False, is_new=True).close()
+    job_class, _ = LEARNERS[config.learner]
+    job_class(resolved(portable(config)), RunFolder("."), False, is_new=True).close()
 
 
 @contextlib.contextmanager

@@ -11,14 +11,14 @@ from tqdm import tqdm
 
 from ucf_agents.agents.config import DDQNConfig
 from ucf_agents.agents.ddqn import DDQN
+from ucf_agents.agents.model_check import PlanningWarning
 from ucf_agents.agents.training import Trainer
-from ucf_agents.agents.trust import PlanningWarning
 from ucf_agents.analysis.curves import compared_curves
 from ucf_agents.core import storage
 from ucf_agents.core.compute import pick_device
 from ucf_agents.core.spaces import single_spaces
 from ucf_agents.data.collect import collect, require_room
-from ucf_agents.data.envs import make_envs, world_of
+from ucf_agents.data.recipe import world_of
 from ucf_agents.data.transitions import Transitions, load_transitions
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.loop import DivergedError, Pretrainer, require_room_for
@@ -26,39 +26,43 @@ from ucf_agents.pretraining.method import method_class
 from ucf_agents.pretraining.presets import narrowed
 from ucf_agents.pretraining.representation import Representation, load_representation, untrained
 from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.envs import collect_for
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.interrupts import Interrupted, StopRequest, deferred_signals
-from ucf_agents.runs.scoring import diagnosed, figures, final_scores, policy_scores
+from ucf_agents.runs.latent_learner import LatentLearner, policy_scores
+from ucf_agents.runs.learner import Job
+from ucf_agents.runs.playing import collect_for
 
 _UPDATES_AFTER_END_TO_END = 1000
 
 
-class LatentJob:
-    """Construction checks all that can be checked, before any long work or any writing."""
-
+class LatentJob(Job):
     def __init__(self, config: RunConfig, folder: RunFolder, progress: bool, is_new: bool) -> None:
-        self.config, self.folder, self.progress = config, folder, progress
+        self.config = config
+        self.folder = folder
+        self.progress = progress
         self.device = pick_device(config.device)
         self.data = load_transitions(config.data) if config.data else None
         has_copy = not is_new and storage.exists(folder.path, "representation")
         source = config.representation and (folder.path if has_copy else config.representation)
         self.given = load_representation(source, self.device) if source else None
-        self.envs = make_envs(config.env, config.num_envs, config.env_options, config.wrappers)
+        self.envs = config.recipe.make_batch(config.num_envs)
         self.pretraining = narrowed(method_class(config.method).config_class, config.pretrain)
         self.learning = DDQNConfig().changed(config.agent)
         self.seconds = 0.0
         self.board: Any = None
         self._check()
 
+    @staticmethod
+    def resolved(config: RunConfig, env_id: str | None) -> RunConfig:
+        return config.resolved(env_id, method_class(config.method).config_class)
+
     def _check(self) -> None:
-        config, sample = self.config, collect(self.envs, 8, channels=self.config.channels)
-        for source in (self.data, self.given):
-            if source is not None:
-                frames = source.frames if isinstance(source, Transitions) else None
-                sample.require_fit(
-                    source.spaces if frames is None else source.spaces.scaled_to(frames)
-                )
+        config = self.config
+        sample = collect(self.envs, 8, channels=self.config.channels)
+        if self.data:
+            sample.require_fit(self.data.spaces.scaled_to(self.data.frames))
+        if self.given:
+            sample.require_fit(self.given.spaces)
         if self.data is None and self.given is None:
             require_room(self.envs, config.transitions or 0)
         if config.tensorboard and not importlib.util.find_spec("tensorboard"):
@@ -84,7 +88,8 @@ class LatentJob:
             self.board.close()
 
     def execute(self) -> dict[str, float]:
-        config, path = self.config, self.folder.path
+        config = self.config
+        path = self.folder.path
         saved = storage.load(path, "checkpoint") if storage.exists(path, "checkpoint") else {}
         self.seconds = saved.get("seconds", 0.0)
         self.folder.rewind_metrics(saved.get("metrics_size", 0))
@@ -96,13 +101,13 @@ class LatentJob:
             representation = load_representation(path, self.device)
         else:
             representation = self.given or self._pretrain(saved)
-            self._save(diagnosed(representation, config))
+            LatentLearner(representation, None).verdicts(config)  # a given one may have none
+            self._save(representation)
         agent = self._learn(representation, saved) if config.train_agent else None
-        representation = agent.representation if agent else representation
+        learner = LatentLearner(representation, agent, None if self.given else self._random_data())
         steps = self._collected + (agent.env_steps if agent else 0)
-        results = final_scores(representation, agent, config)
-        results |= {"env_steps": steps, "seconds": self.seconds}
-        self._draw(representation, agent)
+        results = learner.scores(config) | {"env_steps": steps, "seconds": self.seconds}
+        self._draw(learner)
         return results
 
     @property
@@ -114,7 +119,8 @@ class LatentJob:
         return (self.config.transitions or 0) if is_used and not self.given else 0
 
     def _agent(self, representation: Representation) -> DDQN:
-        actions, seed = single_spaces(self.envs)[1], self.config.seed
+        actions = single_spaces(self.envs)[1]
+        seed = self.config.seed
         return DDQN(representation, actions, seed, config=self.learning, device=self.device)
 
     def _pretrain(self, saved: dict[str, Any]) -> Representation:
@@ -140,7 +146,8 @@ class LatentJob:
         return self.data
 
     def _learn(self, representation: Representation, saved: dict[str, Any]) -> DDQN:
-        config, agent = self.config, self._agent(representation)
+        config = self.config
+        agent = self._agent(representation)
         if self.data and config.remember_data and "agent" not in saved:
             agent.remember(self.data)
         policy = LatentPlanner(agent, config.depth) if config.act_by_planning else agent
@@ -191,7 +198,8 @@ class LatentJob:
 
     def _step(self, stage: str, trainer: Pretrainer | Trainer, bar: Any) -> bool:
         """Take a step, and tell whether a point of the learning curve is due."""
-        before, every = trainer.done, self.config.curve_every
+        before = trainer.done
+        every = self.config.curve_every
         with self._timed():
             record = trainer.step()
         bar.total = trainer.total
@@ -212,10 +220,11 @@ class LatentJob:
         for name, value in record.items() if self.board else ():
             self.board.add_scalar(f"{stage}/{name}", value, step)
 
-    def _draw(self, representation: Representation, agent: DDQN | None) -> None:
-        for name, figure in figures(representation, self.config).items():
-            self.folder.save_figure(name, figure)
-        if agent:
+    def _draw(self, learner: LatentLearner) -> None:
+        self.folder.save_figure(learner.main_figure, learner.picture(self.config))
+        if overview := learner.overview(self.config):
+            self.folder.save_figure("latent.png", overview)
+        if learner.agent:
             curves = compared_curves({"DDQN": [self.folder.metrics("evaluate")]})
             self.folder.save_figure("learning_curve.png", curves)
 

@@ -1,68 +1,52 @@
-"""A stored model together with the env it belongs in."""
+"""The learners by name, and a stored model together with the env it belongs in."""
 
 from typing import NamedTuple
 
-from ucf_agents.agents.ddqn import DDQN, load_agent
+from ucf_agents.agents.evaluation import batch_for
 from ucf_agents.core import storage
 from ucf_agents.core.files import PathLike
 from ucf_agents.core.settings import Changes
-from ucf_agents.data.envs import known_id
-from ucf_agents.planning.grid.config import GridConfig
-from ucf_agents.planning.grid.model import load_grid_model
-from ucf_agents.planning.grid.planner import GridPlanner
-from ucf_agents.pretraining.diagnosis import Diagnosis
-from ucf_agents.pretraining.representation import Representation, load_representation
+from ucf_agents.data.recipe import EnvRecipe, known_id
 from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.envs import evaluation_envs
 from ucf_agents.runs.folder import RunFolder
+from ucf_agents.runs.grid_learner import GridJob, GridLearner
+from ucf_agents.runs.latent_job import LatentJob
+from ucf_agents.runs.latent_learner import LatentLearner
+from ucf_agents.runs.learner import Job, Learner
 
-_OF_THE_ENV = ("env_options", "wrappers", "channels", "success_return")
+LEARNERS: dict[str, tuple[type[Job], type[Learner]]] = {
+    "grid": (GridJob, GridLearner),
+    "ddqn": (LatentJob, LatentLearner),
+}
+"""For each value of the setting `learner`, what trains a model and what holds a trained one."""
 
 
 class Loaded(NamedTuple):
-    model: DDQN | Representation | GridPlanner
+    learner: Learner
     config: RunConfig
 
 
+def learner_in(folder: RunFolder, device: str) -> Learner:
+    held = [each for _, each in LEARNERS.values() if storage.exists(folder.path, *each.formats)]
+    return (held[0] if held else LatentLearner).load(folder, device)
+
+
 def load(source: PathLike, env: str | None, changes: Changes, device: str) -> Loaded:
+    """`env` and `changes` are what the user asks to differ from the env that it was trained in."""
     folder = RunFolder(storage.locate(source))
-    run = folder.config() if folder.started else None
-    model = model_in(folder, run, device)
-    inner = model.model if isinstance(model, GridPlanner) else representation_of(model)
-    if run is None and inner.env_id:
-        run = RunConfig(env=inner.env_id, env_options=inner.env_options)
-    if run is None and env is None:
+    learner = learner_in(folder, device)
+    run = folder.config() if folder.started else RunConfig()
+    recipe = run.recipe if folder.started else learner.recipe
+    if env is not None and (recipe is None or known_id(env) != recipe.id):
+        # A model goes from one env to the next of its family under the same wrappers.
+        kept = recipe or EnvRecipe(env)
+        recipe = EnvRecipe(known_id(env), {}, kept.wrappers, kept.channels)
+        run = run.changed({"success_return": None})
+    if recipe is None:
         raise ValueError(f"{source} does not say which env it was trained in. Pass --env.")
-    run = run or RunConfig()
-    env = known_id(env or run.env)
-    # A grid model goes from one env to the next of its family, under the same wrappers.
-    kept = _OF_THE_ENV if env == run.env else _OF_THE_ENV[1:3]
-    config = RunConfig(env=env, seed=run.seed, **{name: getattr(run, name) for name in kept})
+    config = RunConfig(seed=run.seed, success_return=run.success_return).in_env(recipe)
     config = config.changed(changes)
-    with evaluation_envs(config, 1) as envs:
-        if isinstance(model, Representation):
-            model.spaces.require_same(envs)
-        else:
-            model.require_fit(envs)
-    return Loaded(model, config)
-
-
-def verdicts(model: DDQN | Representation | GridPlanner) -> list[Diagnosis]:
-    if isinstance(model, GridPlanner):
-        return [model.model.diagnosis]
-    own = model.diagnosis if isinstance(model, DDQN) else None
-    return [each for each in (representation_of(model).diagnosis, own) if each]
-
-
-def representation_of(model: DDQN | Representation) -> Representation:
-    return model.representation if isinstance(model, DDQN) else model
-
-
-def model_in(
-    folder: RunFolder, run: RunConfig | None, device: str
-) -> DDQN | Representation | GridPlanner:
-    if storage.exists(folder.path, "grid-model"):
-        settings = GridConfig().changed(run.grid if run else {})
-        return GridPlanner(load_grid_model(folder.path), settings.discount)
-    is_agent = storage.exists(folder.path, "agent")
-    return (load_agent if is_agent else load_representation)(folder.path, device)
+    config = config.in_env(config.recipe.fitting(learner.require_fit))
+    with batch_for(config.test_recipe, 1) as envs:
+        learner.require_fit(envs)
+    return Loaded(learner, config)

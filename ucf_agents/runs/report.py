@@ -1,38 +1,24 @@
 """One self-contained HTML page about some runs."""
 
-import base64
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import imageio.v3 as imageio
 import jinja2
-import numpy as np
 
-from ucf_agents.analysis.attention import plot_attention
 from ucf_agents.analysis.curves import plot_records
-from ucf_agents.analysis.drawing import COLOURS, as_png, joined, predicted_moves, viewable
+from ucf_agents.analysis.drawing import COLOURS, as_png
 from ucf_agents.analysis.glossary import UNTRAINED, meaning
-from ucf_agents.analysis.grid_views import plot_grid_plan
-from ucf_agents.analysis.probes import Probe
 from ucf_agents.core import storage
 from ucf_agents.core.files import PathLike, require_ours, write_atomically
 from ucf_agents.core.folders import MODELS, REPLACED
 from ucf_agents.core.text import as_text
-from ucf_agents.data.rollout import Rollout
-from ucf_agents.planning.grid.planner import GridPlanner
-from ucf_agents.pretraining.representation import Representation
-from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.envs import evaluation_envs, single_env
+from ucf_agents.runs.explorer import data_address
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.loading import load, representation_of, verdicts
-from ucf_agents.runs.scoring import diagnosed, probe_for, sample_frames
-from ucf_envs.play import named_actions
+from ucf_agents.runs.loading import load
 
 MAX_RUNS = 50
 
-_SCENES, _POINTS_A_SCENE, _THUMBNAIL = 8, 400, 96
 _CURVES = {
     "evaluate": ("Greedy play on unseen episodes", "env_steps"),
     "pretrain": ("Pretraining losses", "update"),
@@ -42,7 +28,8 @@ _CURVES = {
 
 def write_report(paths: Sequence[PathLike], out: PathLike) -> None:
     """Write one offline HTML page about some runs, or about the runs in a sweep's folder."""
-    folders, out = _named([found for path in paths for found in _runs_in(Path(path))]), Path(out)
+    folders = _named([found for path in paths for found in _runs_in(Path(path))])
+    out = Path(out)
     if not 1 <= len(folders) <= MAX_RUNS:
         raise ValueError(f"A report takes 1 to {MAX_RUNS} runs, not {len(folders)}.")
     if out.suffix.lower() not in (".html", ".htm"):
@@ -54,29 +41,24 @@ def write_report(paths: Sequence[PathLike], out: PathLike) -> None:
     for stage, (title, x) in _CURVES.items():
         records = {name: folder.metrics(stage) for name, folder in folders.items()}
         if any(records.values()):
-            curves[title] = _address(as_png(plot_records(records, x), dpi=130))
-    models = {
-        name: load(folder.path, None, {}, "cpu")
-        for name, folder in folders.items()
-        if any(storage.exists(folder.path, kind) for kind in MODELS)
-    }
-    pictures, explorers = {}, []
-    for name, (model, config) in models.items():
-        if isinstance(model, GridPlanner):
-            with evaluation_envs(config, 1) as envs:
-                figure = plot_grid_plan(model, Rollout(envs, seed=0).observations[0])
-        else:
-            representation = diagnosed(representation_of(model), config)
-            figure = plot_attention(representation, sample_frames(config))
-            explorers.append({"name": name, **_explorer(representation, config)})
-        pictures[name] = _address(as_png(figure, dpi=90))
+            curves[title] = data_address(as_png(plot_records(records, x), dpi=130))
+    verdicts = []
+    pictures = {}
+    explorers = []
+    for name, folder in folders.items():
+        if storage.exists(folder.path, *MODELS):
+            learner, config = load(folder.path, None, {}, "cpu")
+            verdicts += [(name, each) for each in learner.verdicts(config)]
+            pictures[name] = data_address(as_png(learner.picture(config), dpi=90))
+            if explorer := learner.explorer(config):
+                explorers.append({"name": name, **explorer})
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "page"), autoescape=True
     )
     page = templates.get_template("report.html").render(
         names=list(folders),
         unfinished=[name for name, folder in folders.items() if not folder.finished],
-        verdicts=[(name, each) for name in models for each in verdicts(models[name].model)],
+        verdicts=verdicts,
         pictures=pictures,
         measures=_rows([_with_untrained(folder.results()) for folder in folders.values()]),
         meaning=meaning,
@@ -115,46 +97,3 @@ def _with_untrained(results: dict[str, float]) -> dict[str, str]:
         for name, value in results.items()
         if not name.startswith(UNTRAINED) and (other := UNTRAINED + name)
     }
-
-
-def _explorer(representation: Representation, config: RunConfig) -> dict[str, Any]:
-    size, scenes = representation.sizes.controllable, _scenes(probe_for(representation, config))
-    actions = [f"action {index}" for index in range(representation.spaces.actions)]
-    if env := single_env(config):
-        with contextlib.closing(env):
-            actions = list(named_actions(env).values())
-    shown = []
-    for name, frames in scenes.items():
-        latent = representation.encode(frames[:_POINTS_A_SCENE])
-        moves = predicted_moves(representation, latent)[..., :size].swapaxes(0, 1)
-        shown.append(
-            {
-                "name": name,
-                "zc": joined(latent)[:, :size].round(4).tolist(),
-                "zu": joined(latent)[:, size:].round(4).tolist(),
-                "moves": moves.round(4).tolist(),
-                "frames": _thumbnails(representation, frames[:_POINTS_A_SCENE]),
-            }
-        )
-    shape = representation.sizes.uncontrollable_shape
-    return {"actions": actions, "zuColumns": shape[-1], "scenes": shown}
-
-
-def _scenes(probe: Probe) -> dict[str, np.ndarray]:
-    """Named sets of frames. In those of a survey, only the agent's part changes."""
-    if probe.data or "uncontrollable" not in probe.factors:
-        return {"random play": probe.frames}
-    scenes = probe.scene()
-    chosen = np.unique(np.linspace(0, scenes.max(), _SCENES).astype(int))
-    return {f"scene {n}": probe.frames[scenes == scene] for n, scene in enumerate(chosen, 1)}
-
-
-def _thumbnails(representation: Representation, frames: np.ndarray) -> list[str]:
-    images = viewable(frames, representation.spaces)
-    stride = -(-max(images.shape[1:3]) // _THUMBNAIL)
-    small = images[:, ::stride, ::stride]
-    return [_address(imageio.imwrite("<bytes>", image, extension=".png")) for image in small]
-
-
-def _address(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()

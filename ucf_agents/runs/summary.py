@@ -74,7 +74,9 @@ class Statistics(NamedTuple):
 def _trimmed_mean(values: Sequence[float], cut: int) -> tuple[float, float, float, float]:
     """The mean without `cut` values at each end, its standard error, and Yuen's t interval."""
     kept = np.sort(values)[cut : len(values) - cut]
-    mean, error, reach = float(kept.mean()), np.nan, np.nan
+    mean = float(kept.mean())
+    error = np.nan
+    reach = np.nan
     if len(kept) > 1:
         winsorised = np.clip(values, kept[0], kept[-1])
         error = float((len(values) * winsorised.var() / len(kept) / (len(kept) - 1)) ** 0.5)

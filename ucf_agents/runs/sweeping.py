@@ -14,7 +14,7 @@ from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.interrupts import deferred_signals
 from ucf_agents.runs.job import check
-from ucf_agents.runs.settling import as_before
+from ucf_agents.runs.resuming import as_before
 from ucf_agents.runs.summary import Outcome, require_place_for_summary, write_summary
 from ucf_agents.runs.workers import locally, on_ray
 
@@ -46,7 +46,8 @@ def sweep(
     own process, or all go to a Ray cluster with `ray`. Other processes know a method or an env of
     your own only if its name has the form "module:name".
     """
-    seeds, out = list(dict.fromkeys(seeds)), Path(out)
+    seeds = list(dict.fromkeys(seeds))
+    out = Path(out)
     if not 1 <= len(arms) * len(seeds) <= MAX_RUNS:
         raise ValueError(f"A sweep must have 1 to {MAX_RUNS:,} runs. Change the seeds or settings.")
     if workers is not None and workers < 1:

@@ -27,7 +27,8 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _SECONDS_TO_SAVE = 60
 
 # The state of a worker process.
-_request, _busy = StopRequest(), threading.Lock()
+_request = StopRequest()
+_busy = threading.Lock()
 
 
 def locally(tasks: list[Task], workers: int | None) -> Errors:
@@ -62,7 +63,8 @@ def on_ray(tasks: list[Task], workers: int | None) -> Errors:
         if not ray.is_initialized():
             ray.init()
             undo.callback(ray.shutdown)
-        has_gpus, remote = bool(ray.cluster_resources().get("GPU")), ray.remote(_attempt)
+        has_gpus = bool(ray.cluster_resources().get("GPU"))
+        remote = ray.remote(_attempt)
         if not has_gpus and any(config.device.startswith("cuda") for config, _ in tasks):
             if "RAY_ADDRESS" not in os.environ:
                 raise ValueError("This Ray cluster has no GPU. Use --device cpu, or RAY_ADDRESS.")

@@ -4,18 +4,25 @@ import dataclasses
 from typing import Any
 
 import ucf_envs
+from ucf_agents.core.exports import lend
 from ucf_agents.core.profiles import Profile, profile_of, register_profile
 from ucf_agents.core.settings import Changes
 from ucf_agents.pretraining.configs import SplitConfig
 
 MAZE, QUADRUPLE, CATCHER, GRIDWORLD, LARGE_MAZE = ucf_envs.ENV_IDS
 
-_MOST_ENVS, _MOST_CELLS = 1000, 2**20
+_MOST_ENVS = 1000
+_MOST_CELLS = 2**20
 _STILL = {"moving_uncontrollable": False}
 # The contrast that the authors' frames have: of floor, wall, key and agent, and of ground, ball and
 # paddle.
 _MAZE_GREYS = {"grey_levels": (0, 110, 200, 255), "grey_inputs": (-1, 1, 0.3, 0.8)}
 _CATCHER_GREYS = {"grey_levels": (0, 170, 255), "grey_inputs": (0, 1.3, 1.3)}
+
+# The papers' figures of our worlds stand beside the general ones, where users look for them.
+lend("ucf_agents.analysis", "ucf_agents.suite.ucf_figures", "plot_all_states", "plot_catcher")
+_SYMMETRY_FIGURES = ("plot_circles", "plot_determinants", "plot_rollout", "plot_traversals")
+lend("ucf_agents.analysis", "ucf_agents.suite.symmetry_figures", *_SYMMETRY_FIGURES)
 
 
 def _register(env_id: str, overview: str, ucf: dict[str, Changes], **rest: Any) -> None:
@@ -87,7 +94,12 @@ _register(
     transitions={"grid": 5000},
     envs_at_once=_mazes_at_once,
 )
-register_profile(LARGE_MAZE, dataclasses.replace(profile_of(MAZE), small_options={"size": 8}))
+register_profile(
+    LARGE_MAZE,
+    dataclasses.replace(
+        profile_of(MAZE), small_options={"size": 8, "layout": None, "num_walls": None}
+    ),
+)
 _register(
     QUADRUPLE,
     overview="ucf_figures:quadruple_overview",

@@ -11,13 +11,14 @@ import numpy as np
 from ucf_agents.analysis import symmetry
 from ucf_agents.analysis.drawing import predicted_moves
 from ucf_agents.analysis.measures import as_array, wall_accuracy
-from ucf_agents.analysis.probes import Probe, options_of
+from ucf_agents.analysis.probes import Probe, recipe_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.pretraining.representation import Representation
 from ucf_agents.suite.presets import GRIDWORLD, LARGE_MAZE, MAZE
 from ucf_envs import ENV_IDS, HELD_OUT_LEVEL, World
 
-_MAZES, _DISTRACTOR_PLACEMENTS = 400, 40
+_MAZES = 400
+_DISTRACTOR_PLACEMENTS = 40
 _MAZE_TILE = 6
 _MOST_PIXELS = 2**26
 
@@ -33,7 +34,8 @@ class Survey(Probe):
 
     def moves(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         actions, starts = np.indices((len(self.world.actions), len(self.states))).reshape(2, -1)
-        states, envs = self.states[starts], np.arange(len(starts))
+        states = self.states[starts]
+        envs = np.arange(len(starts))
         self.world.step(states, envs, actions)
         return starts, actions, self.world.info(states, envs)["controllable"]
 
@@ -49,8 +51,10 @@ class Survey(Probe):
         return {"wall_accuracy": wall_accuracy(zu, self.factors["uncontrollable"][:, 1:-1, 1:-1])}
 
     def _symmetry_scores(self, representation: Representation) -> dict[str, float]:
-        latent, size = representation.encode(self.frames), round(len(self.states) ** 0.5)
-        zc, after = as_array(latent.controllable), self.moves()[2] @ [size, 1]
+        latent = representation.encode(self.frames)
+        size = round(len(self.states) ** 0.5)
+        zc = as_array(latent.controllable)
+        after = self.moves()[2] @ [size, 1]
         moves = np.concatenate(predicted_moves(representation, latent)[..., : zc.shape[1]])
         successors = after.reshape(-1, len(zc)).T
         scores = {
@@ -68,9 +72,10 @@ class Survey(Probe):
 
 def survey(representation: Representation, changes: Changes) -> Survey:
     """Every state of a small world; of the random maze, every position in held-out mazes."""
-    env_id, options = representation.env_id, options_of(representation, changes)
+    env_id = representation.env_id
     if env_id is None or env_id not in ENV_IDS:
         raise ValueError(f"This figure is for the UCF worlds, not for {env_id or 'this env'}.")
+    options = recipe_of(representation, changes).options
     starts = _DISTRACTOR_PLACEMENTS if options.get("distractors") else 1
     if env_id in (MAZE, LARGE_MAZE):
         side = representation.spaces.shape[0]

@@ -23,7 +23,8 @@ def plot_circles(representation: Representation, **options: Any) -> Figure:
     planes = max(zc.shape[1] // 2, 1)
     figure = new_figure(4.6 * planes, 4)
     for plane, axes in enumerate(figure.subplots(1, planes, squeeze=False)[0]):
-        x, y = 2 * plane, min(2 * plane + 1, zc.shape[1] - 1)
+        x = 2 * plane
+        y = min(2 * plane + 1, zc.shape[1] - 1)
         axis = int(
             np.argmax([share(zc[:, [x, y]], each) for each in truth.factors["controllable"].T])
         )
@@ -36,14 +37,16 @@ def plot_circles(representation: Representation, **options: Any) -> Figure:
 def plot_traversals(representation: Representation, **options: Any) -> Figure:
     """Draw decoded frames along each dimension's range, or for Forward-VAE round each plane."""
     latents = torch.cat(representation.encode(survey(representation, options).frames), dim=1)
-    start, rows = latents[len(latents) // 2 + round(len(latents) ** 0.5) // 2], {}
+    start = latents[len(latents) // 2 + round(len(latents) ** 0.5) // 2]
+    rows = {}
     fractions = torch.linspace(0, 1, _TRAVERSAL_STEPS, device=latents.device)
     turns = representation.method == "forward-vae"
     for index in range(0, len(start), 2 if turns else 1):
         walk = start.repeat(_TRAVERSAL_STEPS, 1)
         if turns:
             point = torch.complex(*start[index : index + 2]) * torch.exp(2j * torch.pi * fractions)
-            walk[:, index], walk[:, index + 1] = point.real, point.imag
+            walk[:, index] = point.real
+            walk[:, index + 1] = point.imag
         else:
             walk[:, index] = torch.lerp(latents[:, index].min(), latents[:, index].max(), fractions)
         rows[f"plane {index // 2}" if turns else f"z[{index}]"] = representation.decode(walk)

@@ -20,7 +20,8 @@ def plot_all_states(representations: Representation | Mapping[str, Representatio
     """
     named = representations if isinstance(representations, Mapping) else {"": representations}
     columns = min(len(named), 3)
-    rows, side = -(-len(named) // columns), 4 if len(named) > 1 else 6
+    rows = -(-len(named) // columns)
+    side = 4 if len(named) > 1 else 6
     figure = new_figure(side * columns, side * rows)
     for index, (title, representation) in enumerate(named.items(), start=1):
         axes = figure.add_subplot(rows, columns, index, projection="3d")
@@ -32,7 +33,8 @@ def plot_all_states(representations: Representation | Mapping[str, Representatio
 
 def plot_catcher(representation: Representation) -> Figure:
     """Draw three states of Catcher. First only the ball moves, and then only the paddle."""
-    env, scenes = gym.make(CATCHER), []
+    env = gym.make(CATCHER)
+    scenes = []
     for paddle, ball in ((3, (2, 4)), (3, (9, 12)), (11, (9, 12))):
         env.reset(options={"state": {"paddle": paddle, "ball": ball}})
         scenes.append(Scene.of(representation, env))
@@ -51,7 +53,8 @@ def _draw_states(axes: Any, representation: Representation) -> None:
     if representation.env_id != QUADRUPLE or representation.sizes.latent < 3:
         raise ValueError(f"This figure needs a latent of {QUADRUPLE} with 3 dimensions or more.")
     truth = survey(representation, {"distractors": 0})
-    latent, size = representation.encode(truth.frames), representation.sizes.controllable
+    latent = representation.encode(truth.frames)
+    size = representation.sizes.controllable
     shown = [0, 1, size if 2 <= size < representation.sizes.latent else 2]
     points = joined(latent)[:, shown]
     for ends in predicted_moves(representation, latent)[..., shown]:

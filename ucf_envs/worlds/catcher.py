@@ -7,7 +7,8 @@ import numpy as np
 from ucf_envs import checks, drawing, hashing
 from ucf_envs.world import Envs, States, World, sprite
 
-CELLS, TILE = 15, 3
+CELLS = 15
+TILE = 3
 LAST = CELLS - 1
 GRID = CELLS + 2  # a margin of one cell, which the paddle's ends reach into
 
@@ -32,7 +33,8 @@ class Catcher(World):
         return states
 
     def step(self, states: States, envs: Envs, actions: Any) -> tuple[Any, Any]:
-        paddles, ball = states["paddle"], states["ball"]
+        paddles = states["paddle"]
+        ball = states["ball"]
         paddles[envs] = paddle = _PADDLE_AFTER[paddles[envs], actions]
         ball[envs, 0] = row = _ROW_AFTER[ball[envs, 0]]
         outcome = np.sign(1.5 - abs(paddle - ball[envs, 1]))
@@ -40,7 +42,8 @@ class Catcher(World):
 
     def paint(self, frames: np.ndarray, states: States, envs: Envs) -> None:
         tiles = frames.reshape(-1, GRID, TILE, GRID, TILE)
-        paddle, ball = states["paddle"][envs], states["ball"]
+        paddle = states["paddle"][envs]
+        ball = states["ball"]
         for part in range(3):
             tiles[envs, LAST + 1, :, paddle + part, :] = _PADDLE_BRIGHTNESS
         tiles[envs, ball[envs, 0] + 1, :, ball[envs, 1] + 1, :] = _BALL
@@ -65,7 +68,8 @@ class Catcher(World):
     def all_states(self, current: np.void) -> States:
         paddle, row, column = np.mgrid[:CELLS, :CELLS, :CELLS:2].reshape(3, -1)
         states = np.zeros(len(paddle), self.state_dtype)
-        states["paddle"], states["ball"] = paddle, np.stack([row, column], axis=1)
+        states["paddle"] = paddle
+        states["ball"] = np.stack([row, column], axis=1)
         return states
 
     def solve(self, states: States) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,8 @@ import numpy as np
 from ucf_envs import checks, drawing, hashing
 from ucf_envs.world import COLUMN_STEP, ROW_STEP, Envs, States, World
 
-SIDE, RADIUS = 64, 14
+SIDE = 64
+RADIUS = 14
 MAX_SIZE = 36  # neighbouring positions stay at least a pixel apart
 
 
@@ -62,7 +63,8 @@ class CyclicGridworld(World):
         return {"controllable": agent, "uncontrollable": agent[..., :0].copy()}
 
     def picture(self, state: np.void) -> np.ndarray:
-        canvas, centres = drawing.Canvas(SIDE), _centres(self.size)
+        canvas = drawing.Canvas(SIDE)
+        centres = _centres(self.size)
         for row in centres:
             for column in centres:
                 canvas.disc((row, column), 0.45, drawing.RULE)

@@ -17,7 +17,8 @@ class Maze(World):
 
     def __init__(self, size: int, distractors: int, fields: list[tuple[Any, ...]]) -> None:
         self.size = size
-        self.grid, self.shape = (size, size), (size * tiles.TILE, size * tiles.TILE)
+        self.grid = (size, size)
+        self.shape = (size * tiles.TILE, size * tiles.TILE)
         self.distractors = checks.integer("distractors", distractors, 0, MAX_DISTRACTORS)
         fields = [("agent", np.int64, (2,)), *fields]
         if self.distractors:
@@ -37,14 +38,17 @@ class Maze(World):
 
     def move(self, states: States, envs: Envs, actions: Any) -> tuple[Any, Any]:
         """Move the agent and the distractors; return the agent's new row and column."""
-        walls, agent = self.walls(states), states["agent"]
+        walls = self.walls(states)
+        agent = states["agent"]
         row, column = _walk(walls, envs, agent[envs, 0], agent[envs, 1], actions)
-        agent[envs, 0], agent[envs, 1] = row, column
+        agent[envs, 0] = row
+        agent[envs, 1] = column
         if self.distractors:
             seeds = hashing.derive(states["distractor_seeds"][envs], 0)
             states["distractor_seeds"][envs] = seeds
             cells = states["distractors"]
-            owners, headings = np.asarray(envs)[..., None], hashing.below(seeds, 4)
+            owners = np.asarray(envs)[..., None]
+            headings = hashing.below(seeds, 4)
             moved = _walk(walls, owners, cells[envs, :, 0], cells[envs, :, 1], headings)
             cells[envs, :, 0], cells[envs, :, 1] = moved
         return row, column
@@ -105,6 +109,7 @@ class Maze(World):
 
 
 def _walk(walls: np.ndarray, envs: Envs, row: Any, column: Any, heading: Any) -> tuple[Any, Any]:
-    down, right = ROW_STEP[heading], COLUMN_STEP[heading]
+    down = ROW_STEP[heading]
+    right = COLUMN_STEP[heading]
     free = 1 - walls[envs, row + down, column + right]
     return row + down * free, column + right * free

@@ -78,7 +78,9 @@ def generate_corridors(levels: np.ndarray, size: int) -> np.ndarray:
 
 def _dig(lots: list[int], size: int) -> list[int]:
     """Rooms lie at odd rows and columns. Each tries its neighbours in the order of its lot."""
-    walls, trail, steps = [1] * size**2, [size + 1], (-size, size, -1, 1)
+    walls = [1] * size**2
+    trail = [size + 1]
+    steps = (-size, size, -1, 1)
     rooms = {row * size + column for row in range(1, size, 2) for column in range(1, size, 2)}
     while trail:
         here = trail[-1]
@@ -109,7 +111,8 @@ def distances(walls: np.ndarray, targets: np.ndarray) -> np.ndarray:
 @functools.lru_cache(maxsize=1024)
 def _search(walls: bytes, size: int, target: int) -> np.ndarray:
     """Breadth first, in one large maze. A flood would pass over all its cells at every step."""
-    steps, queue = [UNREACHABLE] * len(walls), [target]
+    steps = [UNREACHABLE] * len(walls)
+    queue = [target]
     steps[target] = 0
     for here in queue:
         for there in (here - size, here + size, here - 1, here + 1):
@@ -126,7 +129,8 @@ def _flood(walls: np.ndarray, targets: np.ndarray) -> Iterator[np.ndarray]:
     frontier[np.arange(len(walls)), targets[..., 0], targets[..., 1]] = True
     unseen = np.ascontiguousarray((walls == 0) & ~frontier)
     # All mazes are searched as one flat array: their borders keep them apart.
-    front, left = frontier.reshape(-1), unseen.reshape(-1)
+    front = frontier.reshape(-1)
+    left = unseen.reshape(-1)
     while True:
         yield unseen
         beside = front[size - 1 : -size - 1] | front[size + 1 : -size + 1]
@@ -138,7 +142,8 @@ def _flood(walls: np.ndarray, targets: np.ndarray) -> Iterator[np.ndarray]:
 
 def scatter(seeds: np.ndarray, size: int, count: int, clear_a_path: np.ndarray) -> np.ndarray:
     """Make walls of the `count` inner cells that draw the lowest lots."""
-    inner, never = size - 2, np.iinfo(np.uint64).max
+    inner = size - 2
+    never = np.iinfo(np.uint64).max
     lots = hashing.several(seeds, inner * inner).reshape(-1, inner, inner)
     for row, column in (start_cell(size), key_cell(size)):
         lots[:, row - 1, column - 1] = never
@@ -152,8 +157,10 @@ def scatter(seeds: np.ndarray, size: int, count: int, clear_a_path: np.ndarray) 
 
 
 def _shortest_paths(seeds: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    (start_row, start_column), (key_row, key_column) = start_cell(size), key_cell(size)
-    ups, rights = start_row - key_row, key_column - start_column
+    start_row, start_column = start_cell(size)
+    key_row, key_column = key_cell(size)
+    ups = start_row - key_row
+    rights = key_column - start_column
     goes_up = hashing.several(seeds, ups + rights).argsort(axis=1) < ups
     return start_row - goes_up.cumsum(axis=1), start_column + (~goes_up).cumsum(axis=1)
 

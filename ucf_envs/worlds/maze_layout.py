@@ -11,7 +11,8 @@ import numpy as np
 from ucf_envs.text_files import check_length, read_text
 from ucf_envs.worlds.maze_generation import UNREACHABLE, distances
 
-MIN_SIZE, MAX_SIZE = 5, 128
+MIN_SIZE = 5
+MAX_SIZE = 128
 
 _MARKS = {"#": "#", ".": ".", "A": "A", "S": "A", "K": "K", "G": "K", "E": "K"}
 _FORM = "Write rows such as #A..K#, with # for a wall, . for floor, A for the agent, K for the key."
@@ -26,7 +27,8 @@ class Layout(NamedTuple):
 
     def text(self) -> str:
         marks = np.where(self.walls, "#", ".")
-        marks[self.agent], marks[self.key] = "A", "K"
+        marks[self.agent] = "A"
+        marks[self.key] = "K"
         return "\n".join("".join(row) for row in marks)
 
 
@@ -65,7 +67,8 @@ def _parse(text: str, size: int | None) -> Layout:
     gaps[1:-1, 1:-1] = False
     for row, column in np.argwhere(gaps):
         raise ValueError(f"The border is open at {rows[row].place(column)}. Put a '#' there.")
-    agent, key = _find(grid, rows, "A", "agent"), _find(grid, rows, "K", "key")
+    agent = _find(grid, rows, "A", "agent")
+    key = _find(grid, rows, "K", "key")
     if distances(walls[None], np.array(key))[0][agent] == UNREACHABLE:
         place = rows[key[0]].place(key[1])
         raise ValueError(f"The agent cannot reach the key at {place}. Remove a wall.")

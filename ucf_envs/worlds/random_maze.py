@@ -13,7 +13,8 @@ from ucf_envs.worlds.maze import Maze
 from ucf_envs.worlds.maze_generation import HELD_OUT_LEVEL, MAX_LEVEL, UNREACHABLE
 from ucf_envs.worlds.maze_layout import MAX_SIZE, MIN_SIZE, LayoutSource, read_layout
 
-STEP_REWARD, KEY_REWARD = -0.1, 1.0
+STEP_REWARD = -0.1
+KEY_REWARD = 1.0
 NO_LEVEL = -1
 STYLES = ("scattered", "corridors")
 
@@ -46,7 +47,8 @@ class RandomMaze(Maze):
             raise ValueError(checks.unknown("style", style, STYLES))
         if style == "corridors" and num_walls is not None:
             raise ValueError("Corridors have as many walls as they need. Leave out num_walls.")
-        self.style, self.random_key = style, checks.flag("random_key", random_key)
+        self.style = style
+        self.random_key = checks.flag("random_key", random_key)
         if num_walls is None:
             num_walls = round((size - 2) ** 2 * 10 / 36)
         why = f" to leave a path in a maze of size {size}"
@@ -151,7 +153,8 @@ class RandomMaze(Maze):
 
     def solve(self, states: States) -> tuple[np.ndarray, np.ndarray]:
         steps = generation.distances(states["walls"], states["key"])
-        envs, (row, column) = np.arange(len(states)), states["agent"].T
+        envs = np.arange(len(states))
+        row, column = states["agent"].T
         after = steps[envs[:, None], row[:, None] + ROW_STEP, column[:, None] + COLUMN_STEP]
         left = steps[envs, row, column]
         best = KEY_REWARD + STEP_REWARD * (left - 1)

@@ -41,7 +41,8 @@ class ForwardVAE(CCIVAE):
         config = self.config
         if self.sizes.controllable != config.controllable_size:
             raise ValueError(f"For these actions, zc must have {config.controllable_size} values.")
-        groups, start = config.action_groups, config.blocks_start
+        groups = config.action_groups
+        start = config.blocks_start
         self.dynamics = MatrixDynamics(self.sizes, groups, config.exact_rotations, start)
 
     def learning_rates(self) -> Rates:
@@ -68,13 +69,15 @@ class ForwardVAE(CCIVAE):
 
 def find_action_groups(data: Transitions) -> tuple[int, ...]:
     """Actions share a plane if one undoes the other: the pair ends near the frame it began at."""
-    count, actions = data.spaces.actions, data.spaces.action_indices(data.actions)
+    count = data.spaces.actions
+    actions = data.spaces.action_indices(data.actions)
     same_episode = np.diff(data.frame_index) == 1
     undoes = np.zeros((count, count), bool)
     for first, second in itertools.permutations(range(count), 2):
         steps = np.flatnonzero(same_episode & (actions[:-1] == first) & (actions[1:] == second))
         starts = data.frame_index[steps[:_EXAMPLES_PER_PAIR]]
         before, between, after = (data.frames[starts + gap].astype(np.float32) for gap in range(3))
-        one_step, two_steps = np.abs(between - before).sum(), np.abs(after - before).sum()
+        one_step = np.abs(between - before).sum()
+        two_steps = np.abs(after - before).sum()
         undoes[first, second] = two_steps < _UNDONE_BELOW * one_step
     return tuple(connected_components(undoes, directed=False)[1].tolist())

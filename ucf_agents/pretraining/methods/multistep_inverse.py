@@ -28,7 +28,7 @@ class MultistepInverse(SplitMethod):
     def losses(self, batch: Batch, update: int) -> dict[str, Tensor]:
         later = batch.later(self.config.horizon)
         images = batch.images(batch.now, *([batch.after] if self.finds_agent else []), later)
-        all_zc, _, losses = self._encode_with_evidence(images, batch, update)
+        all_zc, _, losses = self._encode_on_track(images, batch, update)
         zc, *_, later_zc = all_zc.split(len(later))
         gap = one_hot(batch.tensor(later - batch.after), self.config.horizon)
         logits = self.inverse(torch.cat([zc, _CHANGE_GAIN * (later_zc - zc), gap], dim=1))

@@ -1,26 +1,23 @@
-"""What the methods on our own encoder share: making it, and finding the agent for it."""
+"""What the methods on our own encoder share: making it, and keeping its zc on the agent's track."""
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.finding.track import Track
 from ucf_agents.networks.encoders import SplitEncoder
-from ucf_agents.networks.evidence import ActionReader
-from ucf_agents.networks.foreground import Foreground
 from ucf_agents.networks.heads import FeatureMap, HeatMap, TrackedHeatMap
 from ucf_agents.networks.stems import ForegroundStem, GreyMap
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.configs import SplitConfig
-from ucf_agents.pretraining.losses import evidence_losses, off_the_scene, off_the_track
+from ucf_agents.pretraining.losses import off_the_scene, off_the_track
 from ucf_agents.pretraining.method import Method, Rates
-from ucf_agents.pretraining.tracking import Track, fitted, track_player
+from ucf_agents.pretraining.migrations import drop_reader
 
-_READER_LR = 3e-3
-# The stem serves zu too, which a heavier weight starves.
-_EVIDENCE_WEIGHT = 0.1
+# The stem serves zu too. Where zu has no loss of its own to hold it, a heavier weight starves it.
+_PLAIN_TRACK_WEIGHT = 0.1
 # The other losses may refine the place, but must not pull it off the agent.
 _OTHER_LOSSES_PULL = 0.1
 # Lu would gladly drop what is small and quick, such as a ball.
@@ -36,80 +33,62 @@ _NARROWEST = 0.9
 class SplitMethod(Method):
     config: SplitConfig
     encoder: Any
-    reader: ActionReader | None
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         head = self.encoder.controllable if isinstance(self.encoder, SplitEncoder) else None
-        self.finds_agent, self._tracks = isinstance(head, HeatMap), isinstance(head, TrackedHeatMap)
-        self.reader = None
-        if self.finds_agent and not self._tracks:
-            channels, cell = self.spaces.image[2], self.encoder.stem.stride
-            self.reader = ActionReader(channels, cell, self.spaces.actions)
+        self.finds_agent = isinstance(head, HeatMap)
+        self.hides_agent_from_zu = isinstance(head, TrackedHeatMap)
+        if self.finds_agent and not isinstance(self.encoder.stem, ForegroundStem):
+            self.track_stride = self.encoder.stem.stride
+        self.register_load_state_dict_pre_hook(drop_reader)
 
     def make_encoder(self, uncontrollable: tuple[str, int] | None = None) -> nn.Module:
         config = self.config
         head = (config.controllable_head, config.controllable_size)
         greys = GreyMap(config.grey_levels, config.grey_inputs)
-        image = self.spaces.image
-        return SplitEncoder(image, config.stem, config.tile_size, head, uncontrollable, greys)
+        return SplitEncoder(self.spaces, config.stem, config.tile_size, head, uncontrollable, greys)
 
     def learning_rates(self) -> Rates:
-        rate = self.config.encoder_lr
-        return [(self.encoder, rate), (self.decoder, rate), (self.reader, _READER_LR)]
+        return [(self.encoder, self.config.encoder_lr), (self.decoder, self.config.encoder_lr)]
 
     def fit_input_statistics(self, data: Transitions) -> None:
         if not self.has_own_encoder and isinstance(self.encoder.stem, ForegroundStem):
-            fitted(self.encoder.stem.foreground, data, self.spaces)
+            self.encoder.stem.foreground.fit(data.frames)
 
-    def track_in(self, data: Transitions, rng: np.random.Generator) -> Track | None:
-        if not self._tracks:
-            return None
-        if isinstance(stem := self.encoder.stem, ForegroundStem):
-            foreground = stem.foreground
-        else:
-            foreground = Foreground(self.spaces.image, stem.stride).to(self.device)
-            fitted(foreground, data, self.spaces)
-        return track_player(data, self.spaces, foreground, rng)
-
-    def _encode_with_evidence(
+    def _encode_on_track(
         self, images: Tensor, batch: Batch, update: int
     ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """zc, zu and the losses that find the agent. `images` start with those now and after."""
-        if not self.finds_agent:
+        """zc, zu and the losses that hold zc on the agent. `images` start with now and after."""
+        if batch.track is None:
             zc, zu = self.encoder(images)
             return zc, zu, {}
-        count, features = len(batch.actions), self.encoder.stem(images)
+        count = len(batch.actions)
+        features = self.encoder.stem(images)
         zc, zu = self.encoder.heads(features)
-        losses, progress = {}, update / self.config.updates
-        if track := batch.track:
-            losses = self._track_losses(track, images[:count], features[:count], batch, progress)
-            moves = (zc[count : 2 * count] - zc[:count])[:, :2].abs() * features.shape[2] / 2
-            losses["stillness"] = _STILLNESS_WEIGHT * moves.sum(dim=1).mean()
-            losses["pose"] = _POSE_WEIGHT * zc[:, 2:].square().sum(dim=1).mean()
-        elif self.reader:
-            log_heat = self.encoder.controllable.log_heat(features[: 2 * count]).view(2, count, -1)
-            guesses = self.reader(*images.split(count)[:2], *features.shape[1:3])
-            misread, missed = evidence_losses(
-                log_heat, guesses, batch.actions, batch.action_frequencies, progress
-            )
-            losses = {"reader": misread, "evidence": _EVIDENCE_WEIGHT * missed}
+        _, rows, columns, _ = features.shape
+        places = batch.tensor(batch.track.at(batch.now))[:, :rows, :columns]
+        log_chances = self.encoder.controllable.log_chances(features[:count])
+        progress = update / self.config.updates
+        if self.hides_agent_from_zu:
+            moves_in_cells = (zc[count : 2 * count, :2] - zc[:count, :2]) * columns / 2
+            losses = {
+                "track": off_the_track(log_chances, places, _NARROWEST * min(2 * progress, 1)),
+                "stillness": _STILLNESS_WEIGHT * moves_in_cells.abs().sum(dim=1).mean(),
+                "pose": _POSE_WEIGHT * zc[:, 2:].square().sum(dim=1).mean(),
+            }
+            if isinstance(self.encoder.uncontrollable, FeatureMap):
+                error = self._scene_error(features[:count], batch, batch.track)
+                losses["scene"] = _SCENE_WEIGHT * error
+        else:
+            error = off_the_track(log_chances, places, narrowness=min(4 * progress, 1))
+            losses = {"track": _PLAIN_TRACK_WEIGHT * error}
         return zc.detach().lerp(zc, _OTHER_LOSSES_PULL), zu, losses
 
-    def _track_losses(
-        self, track: Track, images: Tensor, features: Tensor, batch: Batch, progress: float
-    ) -> dict[str, Tensor]:
+    def _scene_error(self, features: Tensor, batch: Batch, track: Track) -> Tensor:
         _, rows, columns, _ = features.shape
-        places = batch.tensor(track.at(batch.now))[:, :rows, :columns]
-        log_chances = self.encoder.controllable.log_chances(features)
-        losses = {"track": off_the_track(log_chances, places, _NARROWEST * min(2 * progress, 1))}
-        if isinstance(scene := self.encoder.uncontrollable, FeatureMap):
-            others = batch.elsewhere_in_episode()
-            presence = torch.cat(
-                [track.foreground.presence(each) for each in (images, batch.images(others))]
-            )
-            places = torch.cat([places, batch.tensor(track.at(others))[:, :rows, :columns]])
-            values = scene.value(features)[..., 0]
-            error = off_the_scene(values, presence[:, :rows, :columns], places)
-            losses["scene"] = _SCENE_WEIGHT * error
-        return losses
+        others = batch.elsewhere_in_episode()
+        presence = batch.foreground(self.track_stride).presence(batch.images(batch.now, others))
+        places = torch.cat([batch.tensor(track.at(batch.now)), batch.tensor(track.at(others))])
+        values = self.encoder.uncontrollable.value(features)[..., 0]
+        return off_the_scene(values, presence[:, :rows, :columns], places[:, :rows, :columns])

@@ -23,7 +23,8 @@ class UCF(SplitMethod):
         return super().make_encoder((config.uncontrollable_head, config.uncontrollable_size))
 
     def build(self) -> None:
-        config, sizes = self.config, self.sizes
+        config = self.config
+        sizes = self.sizes
         widths = config.uncontrollable_widths
         self.dynamics = self._make_dynamics(
             uncontrollable_widths=widths, detach_uncontrollable=config.detach_uncontrollable
@@ -48,7 +49,8 @@ class UCF(SplitMethod):
         ]
 
     def losses(self, batch: Batch, update: int) -> dict[str, Tensor]:
-        config, count = self.config, len(batch.actions)
+        config = self.config
+        count = len(batch.actions)
         terms = config.spread.split("+")
         frames = [batch.now, batch.after]
         if "h2" in terms and config.h2_episodes:
@@ -57,7 +59,7 @@ class UCF(SplitMethod):
         elif "h2" in terms:
             frames.append(batch.elsewhere_in_episode())
         images = batch.images(*frames)
-        all_zc, all_zu, losses = self._encode_with_evidence(images, batch, update)
+        all_zc, all_zu, losses = self._encode_on_track(images, batch, update)
         zc, next_zc, other_zc = all_zc.tensor_split([count, 2 * count])
         zu, next_zu, _ = all_zu.tensor_split([count, 2 * count])
         latents = torch.cat([zc, zu], dim=1)

@@ -19,12 +19,14 @@ class Autoencoder(Method):
     decoder: nn.Module
 
     def make_encoder(self) -> nn.Module:
-        config, image = self.config, self.spaces.image
+        config = self.config
+        image = self.spaces.image
         size = config.controllable_size
         return GaussianEncoder(image, size, config.vae_network, config.noise_floor)
 
     def build(self) -> None:
-        image, size = self.spaces.image, self.sizes.latent
+        image = self.spaces.image
+        size = self.sizes.latent
         if self.config.vae_network == "paper":
             self.decoder = paper_decoder(image[2], size, self.config.decoder_depth)
         else:

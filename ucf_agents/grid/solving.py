@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import spsolve
 
-from ucf_agents.planning.grid.rules import Rules
-from ucf_agents.planning.grid.steps import Kind
+from ucf_agents.grid.rules import Rules
+from ucf_agents.grid.steps import Kind
 
 _MOST_IMPROVEMENTS = 100
 
@@ -22,8 +22,6 @@ class Solution:
     """The best action, (poses, cells)."""
     values: np.ndarray
     """The value of that action, (poses, cells). It is 0 where no target can be reached."""
-    last_acted_in: tuple[int, int] | None = None
-    """The pose and the cell in which the planner last chose an action on this map."""
 
     def __init__(
         self,

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.planning.grid.lattice import Lattice, pixel_indices
-from ucf_agents.planning.grid.model import GridModel, GridState
+from ucf_agents.grid.lattice import Lattice, pixel_indices
+from ucf_agents.grid.model import GridModel, GridState
 
 _WORTH_IT_BELOW = 0.1  # the share of the pixels that changed
 
 
-class Tracker:
+class FrameReader:
     """Gives what `GridModel.read` gives, always as a batch."""
 
     def __init__(self, model: GridModel) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.planning.grid.steps import Kind, Steps
+from ucf_agents.grid.steps import Kind, Steps
 
 # Every (down, right) of up to two cells along each axis. The first is no move.
 _MOVES = np.array(list(itertools.product((0, -1, 1, -2, 2), repeat=2)))

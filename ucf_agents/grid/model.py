@@ -10,17 +10,19 @@ import torch
 from torch import nn
 
 from ucf_agents.core import storage
+from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.files import PathLike
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.planning.grid.lattice import Lattice
-from ucf_agents.planning.grid.poses import nearest_looks
-from ucf_agents.planning.grid.rules import Rules
-from ucf_agents.planning.grid.steps import Kind
-from ucf_agents.planning.grid.tiles import judge, tile_network
-from ucf_agents.pretraining.diagnosis import Diagnosis
+from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, env_tree, stored_recipe
+from ucf_agents.grid.lattice import Lattice
+from ucf_agents.grid.poses import nearest_looks
+from ucf_agents.grid.rules import Rules
+from ucf_agents.grid.steps import Kind
+from ucf_agents.grid.tiles import judge, tile_network
 
 MAX_CELLS = 512 * 512
+SUBJECT = "The grid model"
 
 
 class GridState(NamedTuple):
@@ -35,7 +37,7 @@ class GridState(NamedTuple):
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class GridModel:
+class GridModel(KnowsEnv):
     """The rules of a gridworld. Get one from `fit_grid_model` or `load_grid_model`."""
 
     spaces: Spaces
@@ -46,11 +48,12 @@ class GridModel:
     look_poses: np.ndarray
     rules: Rules
     env_id: str | None
-    """The id of the env that its data came from, or None if wrappers changed the images."""
-    env_options: dict[str, Any]
-    """The options that this env was made with."""
+    recipe: EnvRecipe | None
     diagnosis: Diagnosis
     """The verdict on data that it was not fitted to."""
+
+    def __repr__(self) -> str:
+        return f"<GridModel: cells of {self.cell:.3g} pixels, poses: {self.poses}{self.env_text()}>"
 
     @property
     def cell(self) -> float:
@@ -79,7 +82,7 @@ class GridModel:
         storage.save_model(folder, "grid-model", self.to_tree())
 
     def to_tree(self) -> dict[str, Any]:
-        tree = dict(vars(self))
+        tree = vars(self) | env_tree(self.env_id, self.recipe)
         for name in ("spaces", "lattice", "diagnosis"):
             tree[name] = dataclasses.asdict(tree[name])
         return tree | {"network": self.network.state_dict(), "rules": self.rules._asdict()}
@@ -123,16 +126,12 @@ class GridModel:
         return GridState(np.stack(cells, axis=1), self.look_poses[looks], kinds)
 
 
-class GridDiagnosis(Diagnosis):
-    subject = "The grid model"
-
-
 def load_grid_model(source: PathLike) -> GridModel:
     """Read a saved grid model, or the bundled one by its name, "large-maze"."""
     folder = storage.locate(source)
     tree = storage.load(folder, "grid-model")
     with storage.reading(folder, "grid-model"):
-        looks, verdict = tree["looks"].numpy(), tree["diagnosis"]
+        looks = tree["looks"].numpy()
         lattice = Lattice(**{name: float(value) for name, value in tree["lattice"].items()})
         network = tile_network(looks.shape[1], lattice).requires_grad_(False)
         network.load_state_dict(tree["network"])
@@ -145,8 +144,8 @@ def load_grid_model(source: PathLike) -> GridModel:
             tree["look_poses"].numpy(),
             Rules._make(each.numpy() if torch.is_tensor(each) else each for each in rules),
             tree["env_id"],
-            dict(tree["env_options"]),
-            GridDiagnosis(**verdict | {"problems": tuple(verdict["problems"])}),
+            stored_recipe(tree),
+            Diagnosis.from_tree(tree["diagnosis"], SUBJECT),
         )
         model.read(np.full(model.spaces.shape, model.spaces.white))  # its parts must fit together
         return model

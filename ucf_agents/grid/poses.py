@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster.vq import kmeans, vq
 
-from ucf_agents.planning.grid.rules import likeliest_moves
+from ucf_agents.grid.rules import likeliest_moves
 
 _MOST_LOOKS, _SAMPLED_TILES = 16, 2000
 _CLEAR_EVIDENCE, _CLEAR_EVIDENCE_A_STEP = 10.0, 0.3  # in nats

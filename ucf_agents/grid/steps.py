@@ -9,7 +9,7 @@ from torch import Tensor
 from ucf_agents.core.memory import require_memory
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.planning.grid.lattice import Lattice, pixel_indices
+from ucf_agents.grid.lattice import Lattice, pixel_indices
 
 _STRETCH_STEPS, _HELD_OUT_ONE_IN = 200, 7
 _FRAMES_AT_ONCE = 64

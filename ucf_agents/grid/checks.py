@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ucf_agents.planning.grid.model import GridDiagnosis, GridModel
-from ucf_agents.planning.grid.rules import likelihoods
-from ucf_agents.planning.grid.steps import Kind, Steps
-from ucf_agents.planning.grid.tiles import neighbours
+from ucf_agents.core.diagnosis import Diagnosis
+from ucf_agents.grid.model import SUBJECT, GridModel
+from ucf_agents.grid.rules import likelihoods
+from ucf_agents.grid.steps import Kind, Steps
+from ucf_agents.grid.tiles import neighbours
 
 USE_DDQN = "Use pretrain and DDQN, which do not assume this."
 
@@ -38,11 +39,12 @@ def scrolling_share(steps: Steps) -> float:
     return float((scrolls & (still > 4)).mean())
 
 
-def examine_grid(model: GridModel, steps: Steps) -> GridDiagnosis:
+def examine_grid(model: GridModel, steps: Steps) -> Diagnosis:
     """Read the held-out steps as the planner would, and compare them with what it expects."""
     chosen = np.flatnonzero(steps.held_out)
     if len(chosen) < _FEWEST_CHECKED_STEPS:
-        return GridDiagnosis(("The data is too little to check it on. Collect more steps.",), {})
+        too_little = "The data is too little to check it on. Collect more steps."
+        return Diagnosis((too_little,), {}, subject=SUBJECT)
     frames, rows = np.unique([steps.before[chosen], steps.after[chosen]], return_inverse=True)
     before, after = rows.reshape(2, -1)
     places, poses, kinds = model.read_tiles(steps.tiles[frames])
@@ -75,7 +77,8 @@ def examine_grid(model: GridModel, steps: Steps) -> GridDiagnosis:
             not rules.has_reward
         ),
     }
-    return GridDiagnosis(tuple(problem for problem, is_so in found.items() if is_so), scores)
+    problems = tuple(problem for problem, is_so in found.items() if is_so)
+    return Diagnosis(problems, scores, subject=SUBJECT)
 
 
 def aimed_kinds(

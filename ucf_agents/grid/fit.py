@@ -1,24 +1,23 @@
 """Learning a gridworld's rules from a dataset."""
 
-import warnings
-
 import numpy as np
 
 from ucf_agents.core.compute import generator, seeded
+from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.data.transitions import Transitions, require_data
-from ucf_agents.planning.grid.checks import (
+from ucf_agents.grid.checks import (
     USE_DDQN,
     GridWarning,
     NoGridError,
     examine_grid,
     scrolling_share,
 )
-from ucf_agents.planning.grid.config import GridConfig
-from ucf_agents.planning.grid.finding import find_agent
-from ucf_agents.planning.grid.lattice import find_lattice
-from ucf_agents.planning.grid.model import GridDiagnosis, GridModel
-from ucf_agents.planning.grid.poses import find_looks, merge_looks, nearest_looks
-from ucf_agents.planning.grid.rules import (
+from ucf_agents.grid.config import GridConfig
+from ucf_agents.grid.lattice import find_lattice
+from ucf_agents.grid.locating import agent_cells
+from ucf_agents.grid.model import GridModel
+from ucf_agents.grid.poses import find_looks, merge_looks, nearest_looks
+from ucf_agents.grid.rules import (
     Rules,
     counted,
     likeliest_moves,
@@ -27,8 +26,8 @@ from ucf_agents.planning.grid.rules import (
     of_rewards,
     without_noise,
 )
-from ucf_agents.planning.grid.steps import Kind, Steps
-from ucf_agents.planning.grid.tiles import TileTrainer, judge, neighbours
+from ucf_agents.grid.steps import Kind, Steps
+from ucf_agents.grid.tiles import TileTrainer, judge, neighbours
 
 _STEPS_AN_UPDATE, _FEWEST_UPDATES, _MOST_UPDATES = 20, 300, 5000
 _FEWEST_MOVES = 20
@@ -57,8 +56,7 @@ def fit_grid_model(
     with seeded(rng):
         model = _fit(data, steps, config.updates or usual, rng)
     model.diagnosis = examine_grid(model, steps)
-    for problem in model.diagnosis.problems:
-        warnings.warn(problem, GridWarning, stacklevel=2)
+    model.diagnosis.warn(GridWarning)
     return model
 
 
@@ -83,7 +81,7 @@ def _on_a_lattice(data: Transitions, cell: float | None) -> Steps:
 
 
 def _fit(data: Transitions, steps: Steps, updates: int, rng: np.random.Generator) -> GridModel:
-    places = find_agent(steps, updates, rng)
+    places = agent_cells(data, steps, updates, rng)
     moves, seen = observed_moves(steps, places)
     if (moved := ~steps.held_out & (seen > 0)).sum() < _FEWEST_MOVES:
         raise NoGridError(f"Nothing that the actions change moves from cell to cell. {USE_DDQN}")
@@ -112,6 +110,6 @@ def _fit(data: Transitions, steps: Steps, updates: int, rng: np.random.Generator
     turning = (poses[steps.before], steps.actions, poses[steps.after])
     turns = counted((count, size[1], count), explained & (seen >= 0), *turning)
     chances = without_noise(tried, idle), without_noise(turns, np.eye(count)[:, None])
-    rules, unchecked = Rules._make((moves, *chances, *of_rewards(steps))), GridDiagnosis((), {})
+    rules = Rules._make((moves, *chances, *of_rewards(steps)))
     learned = (steps.spaces, steps.lattice, network, looks, look_poses, rules)
-    return GridModel(*learned, data.env_id, data.env_options, unchecked)
+    return GridModel(*learned, data.env_id, data.recipe, Diagnosis((), {}))

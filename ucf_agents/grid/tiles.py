@@ -5,12 +5,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, softplus
 
-from ucf_agents.core.optimiser import Optimiser
+from ucf_agents.core.optimiser import minimise
 from ucf_agents.core.spaces import Spaces
+from ucf_agents.grid.lattice import Lattice
+from ucf_agents.grid.rules import likelihoods
+from ucf_agents.grid.steps import Kind, Steps, as_inputs
 from ucf_agents.networks.layers import mlp
-from ucf_agents.planning.grid.lattice import Lattice
-from ucf_agents.planning.grid.rules import likelihoods
-from ucf_agents.planning.grid.steps import Kind, Steps, as_inputs
 
 _WIDTH, _RATE = 64, 5e-3
 _COLOURS, _COLOUR_GAIN = 24, 3
@@ -91,11 +91,12 @@ class TileTrainer:
 
     def train(self, updates: int, rng: np.random.Generator) -> nn.Module:
         network = tile_network(self._steps.tiles.shape[3], self._steps.lattice)
-        optimiser = Optimiser([(network, _RATE)])
-        for update in range(updates):
+
+        def loss(update: int) -> Tensor:
             widens = self._has_reward and update > _WIDENING_FROM * updates
-            loss = self._frame_loss(network, rng, widens) + self._kind_loss(network, rng)
-            optimiser.step(loss, min(1, 2 - 2 * update / updates))
+            return self._frame_loss(network, rng, widens) + self._kind_loss(network, rng)
+
+        minimise(loss, network, _RATE, updates)
         return network.requires_grad_(False)
 
     def _frame_loss(self, network: nn.Module, rng: np.random.Generator, widens: bool) -> Tensor:

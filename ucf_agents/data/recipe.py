@@ -1,0 +1,203 @@
+"""How to make an env: the one description that runs, datasets and models all store."""
+
+import contextlib
+import dataclasses
+import importlib
+import importlib.util
+import json
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from ucf_agents.core.imports import without_module
+from ucf_agents.core.profiles import profile_of
+from ucf_agents.core.settings import OF_BATCHING, Changes
+from ucf_agents.core.spaces import AnyEnv, Channels, single_spaces
+from ucf_agents.data.wrappers import layers_of, read_wrapper, written_wrappers
+from ucf_envs import World
+from ucf_envs.checks import unknown
+
+# These libraries register their ids only once they are imported. Each has an extra of ours.
+_FAMILIES = {
+    "ale_py": ("atari", ("ALE/", "NoFrameskip-")),
+    "minigrid": ("minigrid", ("MiniGrid-", "BabyAI-")),
+}
+_WORLD_ENTRY_POINT = "ucf_envs.vector_env:WorldVectorEnv"
+
+
+@dataclasses.dataclass(frozen=True)
+class EnvRecipe:
+    """It makes one env, or a batch of that same env."""
+
+    id: str
+    options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    wrappers: tuple[str, ...] = ()
+    channels: Channels = None
+    own_vector_env: bool = False
+    """Batch with the vector env of the id's library. ALE's has other frames than its single env."""
+
+    def make(self) -> gym.Env[Any, Any]:
+        with self._explained():
+            env = gym.make(known_id(self.id), **self.options)
+            for text in self.wrappers:
+                env = read_wrapper(text)(env)
+            return env
+
+    def make_batch(self, count: int) -> AnyEnv:
+        batching: dict[str, Any] = {}
+        if self.wrappers or not (self.is_world or self.has_no_single):
+            wrappers = [read_wrapper(text) for text in self.wrappers]
+            batching = {"vectorization_mode": "sync", "wrappers": wrappers}
+        with self._explained():
+            return gym.make_vec(known_id(self.id), count, **batching | self.options)
+
+    @property
+    def has_no_single(self) -> bool:
+        """Whether the batch is another library's own, which no single env need be like."""
+        is_foreign = self._spec.vector_entry_point is not None and not self.is_world
+        is_wanted = self.own_vector_env or self._spec.entry_point is None
+        return is_foreign and is_wanted and not self.wrappers
+
+    def fitting(self, require_fit: Callable[[AnyEnv], object]) -> Self:
+        """This recipe, or the library's own vector env if only that can be made and fits."""
+        if self._spec.vector_entry_point is None or self.is_world or self.wrappers:
+            return self
+        for recipe in (self, dataclasses.replace(self, own_vector_env=not self.own_vector_env)):
+            with contextlib.suppress(ValueError), contextlib.closing(recipe.make_batch(1)) as envs:
+                require_fit(envs)
+                return recipe
+        return self
+
+    def with_options(self, changes: Changes) -> Self:
+        return dataclasses.replace(self, options={**self.options, **changes})
+
+    def for_evaluation(self) -> Self:
+        """On episodes that training never saw, and without the options that only help training."""
+        profile = profile_of(self.id)
+        kept = {k: v for k, v in self.options.items() if k not in profile.training_options}
+        return dataclasses.replace(self, options={**profile.held_out_options, **kept})
+
+    @property
+    def _spec(self) -> EnvSpec:
+        return gym.registry[without_module(known_id(self.id))]
+
+    @property
+    def is_world(self) -> bool:
+        return self._spec.vector_entry_point == _WORLD_ENTRY_POINT
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (TypeError, AssertionError, AttributeError) as error:
+            raise ValueError(
+                f"Cannot make or wrap {self.id} with {self.options}: {error}"
+            ) from None
+
+
+class KnowsEnv:
+    """What a model knows of the env that its data came from."""
+
+    env_id: str | None
+    """The id of the env that its data came from, or None if wrappers changed the images."""
+    recipe: EnvRecipe | None
+
+    @property
+    def env_options(self) -> dict[str, Any]:
+        """The options that this env was made with."""
+        return self.recipe.options if self.recipe and self.env_id else {}
+
+    @env_options.setter
+    def env_options(self, options: dict[str, Any]) -> None:
+        self.recipe = EnvRecipe(self.env_id, options) if self.env_id else self.recipe
+
+    def env_text(self) -> str:
+        return f", for {self.recipe.id}" if self.recipe else ""
+
+
+def env_tree(env_id: str | None, recipe: EnvRecipe | None) -> dict[str, Any]:
+    return {"env_id": env_id, "recipe": recipe and dataclasses.asdict(recipe)}
+
+
+def stored_recipe(tree: Mapping[str, Any]) -> EnvRecipe | None:
+    """Earlier formats hold only an id and options, and only if no wrapper changed the images."""
+    if stored := tree.get("recipe"):
+        typed = {"options": dict(stored["options"]), "wrappers": tuple(stored["wrappers"])}
+        return EnvRecipe(**stored | typed)
+    return EnvRecipe(tree["env_id"], dict(tree.get("env_options", {}))) if tree["env_id"] else None
+
+
+def known_id(env_id: str) -> str:
+    """The id as a run stores it. A mistyped one gets the nearest match."""
+    name = without_module(env_id)
+    for module, (extra, marks) in _FAMILIES.items():
+        if name in gym.registry:
+            break
+        if importlib.util.find_spec(module):
+            importlib.import_module(module)
+        elif any(mark in name for mark in marks):
+            raise ValueError(f"{name} needs {module}. Install ucf-gym with its {extra} extra.")
+    if name not in gym.registry:
+        raise ValueError(unknown("env", name, gym.registry))
+    return env_id.removeprefix("ucf_envs:")
+
+
+def world_of(env: AnyEnv) -> World | None:
+    """The world that draws this env's observations, if there is one."""
+    world = getattr(env.unwrapped, "world", None)
+    return world if isinstance(world, World) and _shows_own_frames(env) else None
+
+
+def origin(env: AnyEnv, seen: np.ndarray) -> tuple[str | None, EnvRecipe | None]:
+    """The id whose own frames an env shows, and the recipe that makes it again, if there are any.
+
+    `seen` is the present observation of the first env. It gives away any wrapper of a world.
+    """
+    core: Any = env.unwrapped
+    is_plain = _shows_own_frames(env)
+    if is_plain and isinstance(core, gym.vector.SyncVectorEnv):
+        return origin(core.envs[0], seen)
+    if is_plain and isinstance(core, gym.vector.AsyncVectorEnv):
+        with contextlib.closing(core.env_fns[0]()) as like_the_first:
+            return origin(like_the_first, like_the_first.reset(seed=0)[0])
+    is_batch = isinstance(core, gym.vector.VectorEnv)
+    if not isinstance(core.spec, EnvSpec) or (is_batch and not is_plain):
+        return None, None
+
+    is_world = isinstance(getattr(core, "world", None), World)
+    if is_world and is_plain:
+        is_plain = np.array_equal(seen, core.draw(np.atleast_1d(core.get_state())[0]))
+    wrappers = () if is_plain else written_wrappers(env)
+    if not (is_plain or wrappers):
+        return None, None
+    options = storable(core.options if is_world else core.spec.kwargs) | _own_step_limit(env)
+    recipe = EnvRecipe(core.spec.id, options, wrappers, own_vector_env=is_batch and not is_world)
+    return recipe.id if is_plain else None, recipe
+
+
+def storable(options: Changes) -> dict[str, Any]:
+    def plain(each: Any) -> Any:
+        return each.tolist() if isinstance(each, np.ndarray | np.generic) else None
+
+    as_json = json.loads(json.dumps(dict(options), default=plain, skipkeys=True))
+    return {k: v for k, v in as_json.items() if v is not None and k not in OF_BATCHING}
+
+
+def _own_step_limit(env: Any) -> dict[str, int]:
+    """The option max_episode_steps, if the env was made with another than its id has."""
+    spec = env.spec
+    if spec is None or spec.id not in gym.registry:
+        return {}
+    limit = spec.kwargs.get("max_episode_steps", spec.max_episode_steps)
+    is_usual = limit == gym.registry[spec.id].max_episode_steps
+    return {} if is_usual else {"max_episode_steps": int(limit or -1)}
+
+
+def _shows_own_frames(env: AnyEnv) -> bool:
+    of_images = (gym.ObservationWrapper, gym.vector.VectorObservationWrapper)
+    if any(isinstance(layer, of_images) for layer in layers_of(env)):
+        return False
+    return single_spaces(env)[0] == single_spaces(env.unwrapped)[0]

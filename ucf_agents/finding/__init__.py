@@ -1,0 +1,1 @@
+"""The one way to find the agent: evidence of the action, joined into a track."""

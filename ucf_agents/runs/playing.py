@@ -1,0 +1,48 @@
+"""Playing in the env of a run: at random for data, and with a policy for its scores."""
+
+import contextlib
+import dataclasses
+import math
+from typing import Any
+
+from ucf_agents.agents.baselines import has_solver
+from ucf_agents.agents.evaluation import Episode, batch_for, evaluate
+from ucf_agents.core.profiles import profile_of
+from ucf_agents.data.collect import collect
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.runs.config import RunConfig
+
+_COLLECTING_ENVS = 32
+
+
+def collect_for(config: RunConfig, steps: int, seed: int) -> Transitions:
+    options = {**profile_of(config.env).collection_options, **config.env_options}
+    recipe = config.recipe.with_options(options)
+    with contextlib.closing(recipe.make_batch(min(config.num_envs, _COLLECTING_ENVS))) as envs:
+        data = collect(envs, steps, seed, channels=config.channels)
+    if not config.wrappers:
+        return data
+    # Wrappers are known better by the text that they were made from than by looking at them.
+    return dataclasses.replace(data, recipe=recipe, env_options=options if data.env_id else {})
+
+
+def play_scores(prefix: str, policy: Any, config: RunConfig, episodes: int) -> dict[str, float]:
+    def returns_enough(episode: Episode) -> bool:
+        return episode.total_reward >= (config.success_return or 0)
+
+    success = None if config.success_return is None else returns_enough
+    with batch_for(config.test_recipe, episodes) as envs:
+        score = evaluate(policy, envs, episodes, success=success)
+        scores = {"success": score.success, "return": score.mean_return}
+        if config.test_epsilon and policy != "random":
+            with_random_actions = evaluate(policy, envs, episodes, epsilon=config.test_epsilon)
+            scores["epsilon_return"] = with_random_actions.mean_return
+    return {prefix + name: value for name, value in scores.items() if not math.isnan(value)}
+
+
+def baseline_scores(config: RunConfig) -> dict[str, float]:
+    scores = play_scores("random_", "random", config, config.episodes)
+    with batch_for(config.test_recipe, 1) as envs:
+        if has_solver(envs):
+            scores |= play_scores("optimal_", "optimal", config, config.episodes)
+    return scores
