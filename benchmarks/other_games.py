@@ -81,10 +81,12 @@ def r2_by_axis(representation, probe):
 def trained_on_labels(probe, seed):
     """The default encoder on the default schedule, with a linear map from zc to the true place."""
     representation = pretrain(probe.data, seed=seed, steps=0).requires_grad_(True)
-    truth = torch.tensor(probe.factors["controllable"], dtype=torch.float32)
+    truth = torch.tensor(probe.factors["controllable"], dtype=torch.float32).to(
+        representation.device
+    )
     truth, updates = (truth - truth.mean(dim=0)) / truth.std(dim=0), RIVAL["updates"]
     torch.manual_seed(seed)
-    readout = torch.nn.Linear(representation.sizes.controllable, truth.shape[1])
+    readout = torch.nn.Linear(representation.sizes.controllable, truth.shape[1]).to(truth.device)
     groups = [{"params": representation.parameters()}, {"params": readout.parameters(), "lr": 0.03}]
     optimiser = torch.optim.Adam(groups, representation.config.encoder_lr)
     rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda at: min(1, 2 - 2 * at / updates))
@@ -153,7 +155,7 @@ def minigrid():
             "untrained_": pretrain(seen.data, seed=seed, steps=0),
         }.items():
             found[f"{prefix}x_r2"], found[f"{prefix}y_r2"] = r2_by_axis(each, fresh)
-            pose = each.encode(facing.frames).controllable[:, 2:]
+            pose = each.encode(facing.frames).controllable[:, 2:].cpu()
             reader = LinearDiscriminantAnalysis().fit(pose, headings)
             found[f"{prefix}heading_accuracy"] = reader.score(pose, headings)
         found["latent_ok"] = int(ours.diagnosis.ok)

@@ -1,4 +1,4 @@
-"""Learn the rules of small mazes from 5,000 random steps, then solve a maze of 128×128 cells."""
+"""Learn the rules of small mazes from 5,000 random steps, then solve a maze of 128 by 128 cells."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def main(size: int = 128, seed: int = 0, out: Path = Path("runs/large-mazes")):
 
     for name, policy in (("planner", planner), ("random", "random")):
         score = evaluate(policy, LARGE, 20, size=24, style="corridors")
-        print(f"{name:<8} solves {score.success:.0%} of 20 unseen mazes of 24×24 cells")
+        print(f"{name:<8} solves {score.success:.0%} of 20 unseen mazes of 24 by 24 cells")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def main(steps: int = 10_000, updates: int = 2000, seed: int = 0, lit: bool = Fa
     ):
         scores = analysis.measure(each, probe)
         r2, share = scores["position_r2"], scores["controllable_share"]
-        print(f"{name:<10} position R² of zc: {r2:.3f}   position's share of zc: {share:.3f}")
+        print(f"{name:<10} position R2 of zc: {r2:.3f}   position's share of zc: {share:.3f}")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def main(steps: int = 40_000, seed: int = 0):
 
         losses = agent.update() if step % 16 == 0 else {}
         if step % 8000 == 0:
-            print(f"step {step:>6}   ε {agent.epsilon:.2f}   Q-loss {losses['q']:.4f}")
+            print(f"step {step:>6}   epsilon {agent.epsilon:.2f}   Q-loss {losses['q']:.4f}")
 
     print(f"success with planning: {evaluate(LatentPlanner(agent), MAZE).success:.1%}")
 

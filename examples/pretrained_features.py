@@ -55,7 +55,7 @@ def main(
         limited = {"goal": GOAL, "max_episode_steps": 20}
         success = evaluate(LatentPlanner(agent), GRIDWORLD, 50, **limited).success
         print(
-            f"{name:<11} position R² {scores['position_r2']:.3f}   "
+            f"{name:<11} position R2 {scores['position_r2']:.3f}   "
             f"step accuracy {scores['step_accuracy']:.3f}   success with planning {success:.0%}"
         )
     print(f"Random play succeeds in {evaluate('random', GRIDWORLD, **limited).success:.0%}.")

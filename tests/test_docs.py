@@ -107,7 +107,7 @@ def test_the_example_of_frozen_features(capsys, monkeypatch, tmp_path):
     ResNetModel(tiny).save_pretrained(tmp_path)  # so that the tests need no network
     arguments = ("--model", tmp_path, "--steps", 250, "--learning-steps", 1100)
     output = run_example("pretrained_features.py", capsys, monkeypatch, *arguments)
-    assert re.search(r"pretrained +position R² 0\.\d+ .*planning \d+%\nrandom ", output)
+    assert re.search(r"pretrained +position R2 0\.\d+ .*planning \d+%\nrandom ", output)
 
 
 def test_the_demo(capsys, monkeypatch, tmp_path):
@@ -126,7 +126,7 @@ def test_the_demo(capsys, monkeypatch, tmp_path):
         (
             "minigrid_room.py",
             "--steps 200 --updates 5",
-            r"(?s)learned +position R² of zc: \d.*untrained",
+            r"(?s)learned +position R2 of zc: \d.*untrained",
         ),
         (
             "symmetry_theorems.py",

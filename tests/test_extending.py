@@ -299,8 +299,10 @@ def test_anyones_env_can_be_measured_and_drawn(tmp_path):
     unlabelled = analysis.measure(representation, analysis.probe(env, 400))
     assert "action_from_zc" in unlabelled
     assert "position_r2" not in unlabelled
+    assert "action_from_zc" in analysis.measure(representation)  # it remembers the wrappers
+    unnamed = gym.wrappers.TransformObservation(env, lambda frame: frame, None)
     with pytest.raises(ValueError, match=r"analysis\.probe"):
-        analysis.measure(representation)
+        analysis.measure(pretrain(collect(unnamed, 20), steps=0))
 
     for figure in (analysis.plot_latent(representation, env), analysis.plot_plans(agent, env, [2])):
         # A fresh notebook asks a figure for this.

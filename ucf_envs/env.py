@@ -1,5 +1,6 @@
 """The Gymnasium Env over any world."""
 
+import inspect
 import math
 import operator
 from typing import Any
@@ -21,7 +22,7 @@ class WorldEnv(WorldAccess, gym.Env[np.ndarray, Any]):
         self.observation_space, self.action_space = self._build(world, 1, render_mode, options)
         self._action_count = len(self.world.actions)
         self._terminated = False
-        self._steps_left = self._limit = self.world.own_step_limit or math.inf
+        self._steps_left = self._limit = self._own_step_limit() or math.inf
         self.world.check_step_limit()
 
     def reset(
@@ -64,6 +65,14 @@ class WorldEnv(WorldAccess, gym.Env[np.ndarray, Any]):
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
         """The key map that `gymnasium.utils.play` asks for."""
         return {(key,): action for key, action in actions_by_key(self).items()}
+
+    def _own_step_limit(self) -> int | None:
+        """gym.make hands max_episode_steps to a wrapper and tells the env nothing, so look."""
+        frame = inspect.currentframe()
+        while frame and frame.f_code is not gym.make.__code__:
+            frame = frame.f_back
+        is_replaced = frame and frame.f_locals.get("max_episode_steps") is not None
+        return None if is_replaced else self.world.own_step_limit
 
     def _after_set_state(self) -> tuple[np.ndarray, dict[str, Any]]:
         self._terminated = False

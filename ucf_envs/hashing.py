@@ -26,7 +26,7 @@ def below(seeds: np.ndarray, bound: np.ndarray | int) -> np.ndarray:
 
 def pick_cells(seeds: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """Uniform (row, column) picks: seeds (n, k) and masks (n, rows, columns) give (n, k, 2)."""
-    counted = allowed.reshape(len(allowed), -1).cumsum(axis=1, dtype=np.int16)
+    counted = allowed.reshape(len(allowed), -1).cumsum(axis=1, dtype=np.int32)
     rank = below(seeds, counted[:, -1:])
     cells = (counted[:, None, :] > rank[:, :, None]).argmax(axis=2)
     return np.stack(np.divmod(cells, allowed.shape[2]), axis=-1)

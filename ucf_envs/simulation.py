@@ -21,6 +21,7 @@ class Simulation:
     def __init__(self, world: World, count: int) -> None:
         self.world = world
         self.started = False
+        self.is_observed = True
         self.states = np.zeros(count, world.state_dtype)
         self._backdrops = world.backdrop(self.states)
         self._keys = np.random.default_rng().integers(2**64, size=count, dtype=np.uint64)
@@ -56,6 +57,8 @@ class Simulation:
 
     def observe(self, envs: Envs) -> tuple[np.ndarray, dict[str, Any]]:
         """New arrays for all envs: `envs` is every index, or 0 if there is only one."""
+        if not self.is_observed:
+            return np.zeros((len(self.states), 0), np.uint8), {}
         frames = self.world.new_frames(self._backdrops)
         self.world.paint(frames, self.states, envs)
         return with_channels(frames), self.world.info(self.states, envs)

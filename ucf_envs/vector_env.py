@@ -1,6 +1,8 @@
 """The natively batched Gymnasium VectorEnv over any world."""
 
-from collections.abc import Sequence
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -12,6 +14,7 @@ from ucf_envs import checks
 from ucf_envs.access import RENDER_MODES, WorldAccess
 
 _NO_LIMIT = np.iinfo(np.int64).max
+_NOT_GIVEN: Any = object()
 
 
 class WorldVectorEnv(WorldAccess, gym.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
@@ -21,7 +24,7 @@ class WorldVectorEnv(WorldAccess, gym.vector.VectorEnv[np.ndarray, np.ndarray, n
         self,
         world: str,
         num_envs: int = 1,
-        max_episode_steps: int | None = None,
+        max_episode_steps: int | None = _NOT_GIVEN,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         **options: Any,
@@ -29,16 +32,31 @@ class WorldVectorEnv(WorldAccess, gym.vector.VectorEnv[np.ndarray, np.ndarray, n
         spaces = self._build(world, num_envs, render_mode, options)
         self.num_envs = int(num_envs)
         self.single_observation_space, self.single_action_space = spaces
-        self.observation_space, self.action_space = (batch_space(s, self.num_envs) for s in spaces)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.metadata["autoreset_mode"] = self._mode = _autoreset_mode(autoreset_mode)
-        limit = _NO_LIMIT if max_episode_steps in (None, -1) else max_episode_steps
-        limit = checks.integer("max_episode_steps", limit, 1, _NO_LIMIT)
-        self._step_limit = min(limit, self.world.own_step_limit or _NO_LIMIT)
+        limit = _NO_LIMIT if max_episode_steps in (None, -1, _NOT_GIVEN) else max_episode_steps
+        limit = self._step_limit = checks.integer("max_episode_steps", limit, 1, _NO_LIMIT)
+        if max_episode_steps is _NOT_GIVEN or limit == self.world.step_limit:
+            self._step_limit = min(limit, self.world.own_step_limit or _NO_LIMIT)
         if limit == self.world.step_limit:
             self.world.check_step_limit()
         self._envs = np.arange(num_envs)
         self._elapsed = np.zeros(num_envs, np.int64)
         self._ended = np.zeros(num_envs, bool)
+
+    @functools.cached_property
+    def observation_space(self) -> gym.Space[Any]:  # type: ignore[override]
+        """Its bounds take four times the memory of the frames, and few callers need them."""
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    @contextlib.contextmanager
+    def without_frames(self) -> Iterator[None]:
+        """Inside, observations and info are empty. It is for policies that never look."""
+        self._simulation.is_observed = False
+        try:
+            yield
+        finally:
+            self._simulation.is_observed = True
 
     def reset(
         self,

@@ -52,7 +52,7 @@ class World(ABC):
 
     @property
     def own_step_limit(self) -> int | None:
-        """A limit that depends on the options. It holds beside any `max_episode_steps`."""
+        """A limit that depends on the options. A user's own `max_episode_steps` replaces it."""
         return None
 
     @abstractmethod

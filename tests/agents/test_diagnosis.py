@@ -39,28 +39,36 @@ class Oracle(torch.nn.Module):
         return self.mix(place(255), walls.float(), place(190))
 
 
+def folded(agent):
+    """The right half of the maze lies between the columns of the left half."""
+    return torch.stack([(agent[:, 0] - 0.06).abs(), agent[:, 1]], dim=1)
+
+
 @pytest.fixture(scope="module")
 def distracted():
-    return collect(gym.make_vec(MAZE, 16, random_start=True, distractors=1), 3000)
+    return collect(gym.make_vec(MAZE, 16, random_start=True, distractors=1), 4000)
 
 
 @pytest.mark.parametrize(
     ("mix", "updates", "expected"),
     [
         (lambda agent, walls, other: (agent, walls), 200, []),
-        (lambda agent, walls, other: (other, walls), 200, ["has not found the agent"]),
+        (lambda agent, walls, other: (other, walls), 200, ["agent was not found"]),
         (
             lambda agent, walls, other: (agent + 4 * walls[:, 7:9], walls),
             200,
             ["follows the scene"],
         ),
         (lambda agent, walls, other: (agent[:, [0, 0]], walls), 200, ["copies"]),
-        (lambda agent, walls, other: (agent, agent), 200, ["change of zu tells"]),
+        (lambda agent, walls, other: (agent + 0.7 * walls[:, 7:9], walls), 200, ["the scene"]),
+        (lambda agent, walls, other: (folded(agent), walls), 200, ["folded"]),
+        (lambda agent, walls, other: (agent, walls[:, :27]), 200, ["zu has lost"]),
+        (lambda agent, walls, other: (agent, agent), 200, ["change of zu tells", "zu has lost"]),
         (lambda agent, walls, other: (agent, walls), 0, ["nothing moves"]),
         (
             lambda agent, walls, other: (agent, 0 * walls),
             200,
-            ["uncontrollable latent is collapsing"],
+            ["uncontrollable latent is collapsing", "zu has lost"],
         ),
     ],
 )
@@ -70,9 +78,23 @@ def test_each_fault_gets_its_sentence(distracted, mix, updates, expected):
         Representation.from_encoder(Oracle(mix), distracted, config=config), distracted
     )
     assert checks.ok == (not expected)
+    assert checks.found_agent == (expected != ["agent was not found"])
     for phrase in expected:
         assert any(phrase in problem and "Try" in problem for problem in checks.problems), checks
     assert len(checks.problems) <= 2 * len(expected), checks
+
+
+@pytest.mark.parametrize("is_fine", [True, False])
+def test_a_curve_is_no_fault_unless_it_runs_back_along_itself(is_fine):
+    class Bent(torch.nn.Module):
+        def forward(self, images):
+            angle = images[:, 0, 46].eq(1).float() @ torch.linspace(-3, 3, 51) / 9
+            zc = torch.stack([angle.cos(), angle.sin() if is_fine else (2 * angle).cos()], dim=1)
+            return zc, zc[:, :0]
+
+    data = collect(gym.make_vec("UCF/Catcher-v0", 16), 2000)
+    verdict = Representation.from_encoder(Bent(), data, config={"dynamics_updates": 150}).diagnosis
+    assert verdict.ok == is_fine, verdict
 
 
 def test_it_objects_to_a_released_model_whose_zc_settled_on_the_floor(maze_data):

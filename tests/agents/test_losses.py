@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from ucf_agents import pretrain
+from ucf_agents.finding.track import track_of
 from ucf_agents.pretraining import losses
 from ucf_agents.pretraining.batches import Batch, Sampler
 
@@ -43,23 +44,6 @@ def test_unexplained_by_action():
     assert losses.unexplained_by_action(torch.zeros(3, 1), actions) == 1
 
 
-def test_information():
-    guesses = torch.tensor([[0.5, 0.5], [1 - 1e-9, 1e-9]]).log()
-    assert losses.information(guesses, torch.tensor([0.5, 0.5])).tolist() == pytest.approx(
-        [0, math.log(2)], abs=1e-6
-    )
-    assert losses.information(guesses, torch.tensor([0.999, 0.001]))[1] < 0.01
-
-
-def test_off_the_evidence():
-    log_heat = torch.tensor([[0.5, 0.25, 0.25], [0.01, 0.01, 0.98]]).log()
-    evidence = torch.tensor([[2.0, 2, 0], [0, 0, 0]])  # nothing moved in the second transition
-    wide, narrow = (losses.off_the_evidence(log_heat, evidence, each) for each in (0, 1))
-    assert wide == pytest.approx((math.log(2) + math.log(4)) / 2)
-    assert narrow == pytest.approx(-math.log(0.75), abs=2e-3)
-    assert losses.off_the_evidence(log_heat, 0 * evidence, 0.5) == 0
-
-
 def test_gradient_reversal():
     values = torch.tensor([2.0, -3.0], requires_grad=True)
     reversed_values = losses.reverse_gradient(values)
@@ -75,7 +59,8 @@ def terms_of(data, method="ucf", **config):
     if method == "ucf":
         heads = model.encoder.heads
         model.encoder.heads = lambda features: passes.append(heads(features)) or passes[-1]
-    batch = Batch(Sampler(data, data.spaces, np.random.default_rng(0), torch.device("cpu")), 32)
+    sampler = Sampler(data, data.spaces, np.random.default_rng(0), torch.device("cpu"))
+    batch = Batch(sampler, 32, track_of(data, model.track_stride) if model.finds_agent else None)
     return model, model.losses(batch, 0), passes, batch
 
 
@@ -87,8 +72,7 @@ def terms_of(data, method="ucf", **config):
         ({}, "h1", ZC | ZU),
         ({}, "h2", ZC),
         ({"action_hint_weight": 1}, "action_hint", ZC),
-        ({}, "evidence", ZC),
-        ({}, "reader", {"reader"}),
+        ({}, "track", ZC),
         ({"detach_uncontrollable": False}, "controllable", ZC | ZU | TC),
         ({"adversarial_weight": 1}, "adversarial", ZC | {"adversary"}),
         ({"control_loss": "inverse"}, "inverse", ZC | {"inverse"}),
@@ -118,7 +102,7 @@ def test_each_loss_reaches_exactly_its_parameters(maze_data, config, term, expec
 )
 def test_the_spread_setting_chooses_the_terms(maze_data, spread, expected):
     _, terms, _, _ = terms_of(maze_data, spread=spread, action_hint_weight=0, contrast=0)
-    assert set(terms) == expected | {"controllable", "uncontrollable", "reader", "evidence"}
+    assert set(terms) == expected | {"controllable", "uncontrollable", "track"}
     if spread != "reconstruction":
         assert sum(terms[name] for name in expected) == 1
 

@@ -57,3 +57,24 @@ def test_a_dataset_of_minaris_own_collector_knows_its_env():
     data = from_minari("maze/theirs-v0")
     assert (data.env_id, data.env_options["size"]) == (MAZE, 6)
     assert np.array_equal(data.frames[0], first)
+
+
+def test_a_dict_with_one_image_is_read():
+    from minigrid.wrappers import RGBImgObsWrapper
+
+    room = RGBImgObsWrapper(gym.make("MiniGrid-Empty-5x5-v0", max_steps=5))
+    env = minari.DataCollector(gym.wrappers.FilterObservation(room, ["image", "direction"]))
+    env.reset(seed=0)
+    for _ in range(5):
+        env.step(0)
+    env.create_dataset("room/turning-v0")
+    assert from_minari("room/turning-v0").frames.shape == (6, 40, 40, 3)
+
+
+def test_minari_recovers_the_env_that_gave_the_frames_or_none():
+    game = gym.wrappers.AtariPreprocessing(gym.make("ale_py:ALE/Pong-v5", frameskip=1))
+    to_minari(collect(game, 3), "pong/wrapped-v0")
+    to_minari(collect(gym.make_vec("ALE/Pong-v5", 1), 3), "pong/batched-v0")
+    recovered = minari.load_dataset("pong/wrapped-v0").recover_environment()
+    assert recovered.observation_space == game.observation_space
+    assert minari.load_dataset("pong/batched-v0").env_spec is None

@@ -4,9 +4,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from ucf_agents.pretraining.tracking import likely_path
 
 from ucf_agents import LatentWarning, Transitions, analysis, collect, pretrain
+from ucf_agents.finding.path import likely_path
+from ucf_agents.finding.track import track_of
 from ucf_agents.pretraining.loop import Pretrainer
 from ucf_agents.pretraining.representation import config_for, untrained
 
@@ -75,11 +76,9 @@ def test_a_place_that_is_seldom_reached_gets_more_of_the_training():
             return super().step(action)
 
     probe = analysis.probe(Sinking(obeys=1), 3000)
-    config = config_for(probe.data, "ucf", "fast", QUICK)
-    model = untrained(probe.data, "ucf", config, 0, "cpu").model
-    track = model.track_in(probe.data, np.random.default_rng(0))
+    track = track_of(probe.data, None)
     is_high = probe.factors["controllable"][probe.data.frame_index[track.steps], 0] < 20
-    assert track.shares[is_high].sum() > 2 * is_high.mean() > 0
+    assert track.step_weights[is_high].sum() > 2 * is_high.mean() > 0
 
 
 def test_stacked_colour_frames_work():
@@ -101,7 +100,7 @@ def test_the_diagnosis_objects_to_a_zc_on_the_twin(paddles):
 
 
 def test_no_player_is_invented_where_the_actions_do_nothing():
-    with pytest.warns(LatentWarning, match="Neither the change of zc nor that of the pixels"):
+    with pytest.warns(LatentWarning, match="neither the change of zc nor that of the pixels"):
         pretrain(collect(Paddles(obeys=0), 3000), config=QUICK | {"updates": 50})
 
 

@@ -1,6 +1,8 @@
+import tracemalloc
 import warnings
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 MAZE, LARGE_MAZE = "ucf_envs:UCF/RandomMaze-v0", "ucf_envs:UCF/LargeMaze-v0"
@@ -35,3 +37,20 @@ def test_corridors_can_be_won_and_are_longer_than_scattered_mazes():
         assert all(won for _, won in played)
         lengths[style] = sum(steps for steps, _ in played)
     assert lengths["corridors"] > 1.5 * lengths["scattered"]
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+@pytest.mark.parametrize(("limit", "cut"), [({}, 25), (40, 40), (9, 9), (-1, None)])
+def test_max_episode_steps_replaces_the_limit_that_follows_the_size(make, limit, cut):
+    env = make("UCF/LargeMaze-v0", size=5, **({"max_episode_steps": limit} if limit else {}))
+    env.reset(seed=0)
+    left = 2 if make is gym.make else np.array([2])
+    assert next((step for step in range(1, 60) if np.any(env.step(left)[3])), None) == cut
+
+
+def test_a_batch_of_large_mazes_takes_little_more_than_its_frames():
+    tracemalloc.start()
+    frames, _ = gym.make_vec("UCF/LargeMaze-v0", 16, size=128).reset(seed=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * frames.nbytes

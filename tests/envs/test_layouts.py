@@ -56,14 +56,14 @@ def test_a_layout_as_people_save_it_reads_like_a_clean_one(text, encoding, tmp_p
         (CLEAN.replace("#....#", "#..A.#"), "second agent at line 5, column 4"),
         (CLEAN.replace("#....#", "#....."), "open at line 5, column 6"),
         (CLEAN.replace("#.##.#", "#.####"), "cannot reach the key at line 2, column 5"),
-        (CLEAN.replace("#....#\n", ""), "5 rows of 6"),
+        ("#" * 600 + "\n#AK" + "#" * 597 + "\n" + "#" * 600, "limit is 514 a side"),
         ("#####\n#.#K#\n#A..#\n#...#\n#####", "size=5"),
         (CLEAN.translate(str.maketrans("#.", "10")), "0 and 1, and either.*#A..K#"),
         (CLEAN.replace(".", " "), "blank at line 2, column 2 could be"),
         (CLEAN.replace("######", "###.##", 1), "open at line 1, column 4"),
         (parted(",").replace("A,.", "A,x"), "'x' at line 4, column 5"),
         (" \n", "empty"),
-        ("#" * 70_000, "over the limit"),
+        ("#" * 3_000_000, "over the limit"),
         ("missing.txt", "Cannot read"),
         (3, "text or a file"),
     ],
@@ -86,3 +86,44 @@ def test_any_edit_gives_a_playable_maze_or_our_own_error(edits):
         assert str(error).endswith(".")
     else:
         assert layout.walls[layout.agent] == layout.walls[layout.key] == 0
+
+
+MAP = "type octile\nheight 3\nwidth 6\nmap\n.@..T.\n@G.SW.\n..O..@\n"
+
+
+@pytest.mark.parametrize(
+    "text", [MAP, MAP.replace("\n", "\r\n"), MAP.upper(), MAP.lower(), f"\ufeffMine\n\n{MAP}\n"]
+)
+def test_an_oblong_moving_ai_map_gets_a_border_and_is_played_in_its_largest_region(text, tmp_path):
+    (tmp_path / "arena.map").write_bytes(text.encode())
+    env = gym.make("UCF/LargeMaze-v0", layout=tmp_path / "arena.map")
+    walls = env.reset(seed=0)[1]["uncontrollable"]
+    assert walls[1:4, 1:7].tolist() == [[0, 1, 0, 0, 1, 0], [1, 0, 0, 0, 1, 0], [0, 0, 1, 0, 0, 1]]
+    assert walls.sum() == 8 * 8 - 12
+    state = env.unwrapped.get_state()
+    assert (state["agent"].tolist(), state["key"].tolist()) == ([1, 3], [3, 5])
+
+
+def test_the_largest_map_has_room_for_a_path_of_any_length():
+    rows = ["." * 512, "@" * 511 + ".", "." * 512, "." + "@" * 511] * 128
+    text = "\n".join(["type octile", "height 512", "width 512", "map", *rows])
+    env = gym.make("UCF/LargeMaze-v0", layout=text).unwrapped
+    env.reset(seed=0)
+    assert env.optimal_return() == pytest.approx(1 - 0.1 * (256 * 513 - 2))
+    again = gym.make("UCF/LargeMaze-v0", **env.options, random_start=True, random_key=True)
+    again.reset(seed=0)
+    assert np.isfinite(again.unwrapped.optimal_return())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (MAP.replace("height 3", "height 4"), "3 rows, but its height is 4"),
+        (MAP.replace("@G.SW.", "@G.SW"), "Line 6 has 5 cells"),
+        (MAP.replace("SW", "SX"), "'X' at line 6, column 5"),
+        (MAP.replace("width 6", "width 513"), "1 to 512"),
+    ],
+)
+def test_a_faulty_map_says_what_and_where(text, message):
+    with pytest.raises(ValueError, match=message):
+        gym.make(MAZE, layout=text)

@@ -146,3 +146,28 @@ def test_in_watch_a_click_moves_a_wall_or_sets_the_goal(planner):
     for _ in range(6):
         viewer.tick()
     assert viewer.game.core.get_state()["agent"].tolist() == [5, 3]
+
+
+def hidden(frame):
+    return np.where(frame == 255, 0, frame).astype(np.uint8)
+
+
+def test_envs_on_one_map_act_in_a_batch_as_they_do_alone(maze_model):
+    starts = [frame_of(RING), frame_of(RING.replace("A", ".").replace("#.....#", "#...A.#"))]
+    alone = []
+    for start in starts:
+        planner = GridPlanner(maze_model)
+        alone.append([planner.act(start), *(planner.act(hidden(start)) for _ in range(3))])
+    assert alone == [[3, 3, 3, 3], [3, 0, 0, 0]]
+    planner, batch = GridPlanner(maze_model), np.stack(starts)
+    together = [planner.act(batch), *(planner.act(hidden(batch)) for _ in range(3))]
+    assert np.transpose(together).tolist() == alone
+
+
+def test_an_episode_start_makes_a_row_forget(maze_model):
+    start = frame_of(RING.replace("A", ".").replace("#.....#", "#...A.#"))
+    planner, batch = GridPlanner(maze_model), np.stack([start, start])
+    planner.act(batch)
+    actions, _ = planner.predict(hidden(batch), episode_start=np.array([False, True]))
+    assert actions.tolist() == [0, GridPlanner(maze_model).act(hidden(start))]
+    assert actions[0] != actions[1]

@@ -48,7 +48,7 @@ assert "torch" not in sys.modules
 def test_a_run_folder_holds_everything(finished_run):
     manifest = json.loads((finished_run / "run.json").read_text())
     assert manifest["config"]["pretrain"]["stem"] == "tiles"
-    assert (manifest["config"]["seed"], manifest["version"]) == (0, 2)
+    assert (manifest["config"]["seed"], manifest["version"]) == (0, 3)
     assert {"torch", "ucf-gym"} <= set(manifest["versions"])
     records = [
         json.loads(line) for line in (finished_run / "metrics.jsonl").read_text().splitlines()

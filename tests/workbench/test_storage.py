@@ -74,9 +74,12 @@ def test_version_1_models_and_data_still_give_the_same_numbers():
     assert np.allclose(torch.cat(latent, dim=1), expected["latents"], atol=1e-4)
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
-def test_a_stored_run_still_resumes_and_reports(ucf, tmp_path, version):
-    shutil.copytree(STORED / version / "interrupted-run", tmp_path / "run")
+@pytest.mark.parametrize(
+    "stored",
+    ["v1/interrupted-run", "v2/interrupted-run", "v2/pretraining-run", "v3/interrupted-run"],
+)
+def test_a_stored_run_still_resumes_and_reports(ucf, tmp_path, stored):
+    shutil.copytree(STORED / stored, tmp_path / "run")
     assert ucf("train", "--out", "run", "--resume")[0] == 0
     assert RunFolder("run").results()["env_steps"] == 300
     assert ucf("report", "run")[0] == 0
@@ -146,8 +149,15 @@ def test_a_full_disk_leaves_the_previous_save_whole(young_agent, tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_version_2_models_and_data_still_give_the_same_numbers():
-    folder = STORED / "v2"
+def test_a_stored_run_resumes_from_the_command_that_started_it(ucf, tmp_path):
+    shutil.copytree(STORED / "v2/pretraining-run", tmp_path / "run")
+    config = STORED / "v2/pretraining-run.toml"
+    assert ucf("train", "--config", config, "--out", "run", "--resume")[0] == 0
+
+
+@pytest.mark.parametrize("version", ["v2", "v3"])
+def test_later_models_and_data_still_give_the_same_numbers(version):
+    folder = STORED / version
     data, expected = (
         load_transitions(folder / "dataset"),
         json.loads((folder / "expected.json").read_text()),

@@ -80,12 +80,16 @@ class FakeRay(types.SimpleNamespace):
     """A cluster with a GPU on another node. It notes what each task asks for, and runs nothing."""
 
     def __init__(self):
-        super().__init__(asked=[], running=0, most_running=0)
+        super().__init__(asked=[], max_calls=None, running=0, most_running=0)
         self.is_initialized, self.cluster_resources = lambda: True, lambda: {"GPU": 1}
         self.get, self.cancel = lambda _: "not run", lambda _: None
 
-    def remote(self, *arguments):
-        if isinstance(arguments[0], RunConfig):
+    def __call__(self, function):
+        return self
+
+    def remote(self, *arguments, max_calls=None):
+        self.max_calls = max_calls or self.max_calls
+        if arguments:
             self.running += 1
             self.most_running = max(self.most_running, self.running)
         return self
@@ -103,6 +107,7 @@ def test_on_ray_a_run_asks_for_its_gpu_and_workers_is_a_limit(device, gpus, tmp_
     monkeypatch.setitem(sys.modules, "ray", cluster := FakeRay())
     sweep({"a": RunConfig(device=device)}, range(5), tmp_path, workers=2, ray=True)
     assert (cluster.asked, cluster.most_running) == ([gpus] * 5, 2)
+    assert cluster.max_calls == 1
 
 
 def test_the_newer_precision_switch_is_respected_and_restored(maze_representation, monkeypatch):

@@ -1,5 +1,7 @@
 import csv
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -83,3 +85,23 @@ def test_the_intervals_cover_the_truth_95_times_in_100(runs):
 
 def test_the_interval_of_three_seeds_by_hand():
     assert Statistics.of([1, 2, 3]).mean_high == pytest.approx(2 + 4.303 / 3**0.5, abs=1e-3)
+
+
+def test_a_worker_outlives_its_cut_lifeline_only_while_the_sweep_lives():
+    # As on Windows, the sweep is not the worker's parent process.
+    sweep = subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
+    code = f"""
+import os, time
+from ucf_agents.runs import workers
+class Cut:
+    def recv(self):
+        raise BrokenPipeError
+workers._become_worker(Cut(), {sweep.pid})
+time.sleep(0.5)
+print("saved", flush=True)
+time.sleep(60)
+"""
+    worker = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE)
+    said = worker.stdout.readline()
+    sweep.kill()
+    assert (said, worker.wait(10)) == (b"saved\n", 1)

@@ -24,6 +24,7 @@ from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.policy import Exploration, Policy
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, discrete
+from ucf_agents.data.env_checks import checked_rewards
 from ucf_agents.data.rollout import Step
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.representation import Representation
@@ -62,8 +63,9 @@ class DDQN(Policy):
         self.spaces = spaces = representation.spaces
         if discrete(action_space) != (spaces.actions, spaces.first_action):
             raise ValueError(
-                f"The representation was pretrained with {spaces.actions} actions, not with "
-                f"{action_space}. Pretrain on the env that the agent will act in."
+                f"The representation was pretrained with {spaces.actions} actions that start at "
+                f"{spaces.first_action}, not with {action_space}. Pretrain on the env that the "
+                "agent will act in."
             )
         self.config = config = agent_config(preset, representation.env_id, config)
         device = representation.device if device is None else pick_device(device)
@@ -151,6 +153,7 @@ class DDQN(Policy):
         """
         before, single = self.spaces.as_batch(obs)
         after, _ = self.spaces.as_batch(next_obs)
+        reward = checked_rewards(reward, len(before))
         columns = [as_numpy(each).reshape(-1) for each in (action, reward, terminated, truncated)]
         if any(len(each) != len(before) for each in (after, *columns)):
             raise ValueError(f"Every argument of observe needs {len(before)} rows, as obs has.")
@@ -197,13 +200,18 @@ class DDQN(Policy):
 
 
 def load_agent(
-    source: PathLike, device: Device = "auto", *, encoder: nn.Module | None = None
+    source: PathLike,
+    device: Device = "auto",
+    *,
+    encoder: nn.Module | None = None,
+    trust_code: bool = False,
 ) -> DDQN:
     """Read a saved agent, or a bundled one by name: "random-maze" or "catcher".
 
     If it was made with an encoder of your own, pass a new module of the same class as `encoder`.
+    Code that came with the folder runs only with `trust_code`.
     """
-    folder = storage.locate(source)
+    folder = storage.locate(source, trust_code)
     device = pick_device(device)
     tree = storage.load(folder, "agent")
     with storage.reading(folder, "agent"):

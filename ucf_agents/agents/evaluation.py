@@ -1,22 +1,28 @@
 """Success and return of any policy, on episodes that training never saw."""
 
 import contextlib
+import math
+import warnings
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode
 
 from ucf_agents.agents.baselines import baseline
 from ucf_agents.core.compute import generator
 from ucf_agents.core.policy import Actor, Exploration
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.spaces import AnyEnv, Spaces
-from ucf_agents.data.recipe import EnvRecipe, known_id
-from ucf_agents.data.rollout import Rollout
+from ucf_agents.data.recipe import EnvRecipe, clips_rewards, known_id, world_of
+from ucf_agents.data.rollout import Rollout, autoreset_mode
 from ucf_envs.checks import integer
 
 MAX_EPISODE_STEPS = 108_000
 """Where an env states no longer limit. It is Atari's half an hour of frames."""
+
+_MOST_BATCH_BYTES = 36 * 2**20
 
 Player = Callable[[Rollout, np.ndarray], np.ndarray]
 """From a rollout, and which of its envs still count, to the actions of those."""
@@ -59,7 +65,9 @@ def evaluate(
     """Score a policy. The same seed gives every policy the same episodes.
 
     Args:
-        policy: An agent, a planner, a function of batched observations, "random" or "optimal".
+        policy: An agent, a planner, a model of Stable-Baselines3, a function of batched
+            observations, "random" or "optimal". One that takes `episode_start` gets it, and a
+            batch whose row i is always env i.
         env: An env, or an id. Given by id, the mazes use levels that training never sees.
         episodes: The number of episodes.
         seed: The seed of the episodes.
@@ -78,26 +86,47 @@ def evaluate(
     with contextlib.ExitStack() as made:
         if isinstance(env, str):
             recipe = EnvRecipe(known_id(env), options).fitting(require_fit)
-            env = made.enter_context(
-                batch_for(recipe.for_evaluation().with_options(options), episodes)
+            recipe = recipe.for_evaluation().with_options(options)
+            env = made.enter_context(batch_for(recipe, episodes))
+        elif clips_rewards(env.spec):
+            warnings.warn(
+                "This env clips its rewards. Make it with reward_clipping=False.", stacklevel=2
             )
         require_fit(env)
         player = baseline(policy, env, seed) if isinstance(policy, str) else _player(Actor(policy))
         if epsilon:
             player = _with_random_actions(player, epsilon, Spaces.of(env), seed)
+        is_blind = isinstance(policy, str) and _can_skip_frames(env)
+        if is_blind:  # drawing a large maze takes far longer than a step in it
+            made.enter_context(env.without_frames())  # type: ignore[union-attr]
         seeds = generator(seed, "evaluate")
-        limit = max(getattr(env.spec, "max_episode_steps", 0) or 0, MAX_EPISODE_STEPS)
         played: list[Episode] = []
         while len(played) < episodes:
-            played += _first_episodes(player, Rollout(env, int(seeds.integers(2**31))), limit)
+            rollout = Rollout(env, int(seeds.integers(2**31)), has_frames=not is_blind)
+            played += _first_episodes(player, rollout, _longest_episode(env))
     return _score(played[:episodes], success)
 
 
 def batch_for(recipe: EnvRecipe, episodes: int) -> contextlib.closing[AnyEnv]:
     """As many envs as it is worth stepping together for so many episodes."""
-    most = profile_of(recipe.id).envs_at_once
-    count = min(episodes, most(recipe.options) if callable(most) else most)
+    count = min(episodes, profile_of(recipe.id).envs_at_once)
+    if recipe.is_world and count > 1:
+        with contextlib.closing(recipe.make_batch(1)) as one:
+            frame_bytes = math.prod(one.unwrapped.single_observation_space.shape or ())  # type: ignore[union-attr]
+        count = min(count, _MOST_BATCH_BYTES // frame_bytes + 1)
     return contextlib.closing(recipe.make_batch(count))
+
+
+def _can_skip_frames(env: AnyEnv) -> bool:
+    is_bare = env is env.unwrapped and hasattr(env, "without_frames")
+    return is_bare and autoreset_mode(env) is AutoresetMode.NEXT_STEP
+
+
+def _longest_episode(env: AnyEnv) -> int:
+    world = world_of(env)
+    of_batch = env.spec.kwargs.get("max_episode_steps") if isinstance(env.spec, EnvSpec) else 0
+    stated = (getattr(env.spec, "max_episode_steps", 0), of_batch, world and world.own_step_limit)
+    return max(MAX_EPISODE_STEPS, *(each or 0 for each in stated))
 
 
 def _score(played: list[Episode], success: Callable[[Episode], bool] | None) -> Score:

@@ -13,6 +13,7 @@ from ucf_agents.agents.networks import AgentModel
 from ucf_agents.core.compute import LARGE_BATCH, Record, repeatable, require_room_to_train
 from ucf_agents.core.optimiser import Optimiser
 from ucf_agents.core.pixels import as_numpy
+from ucf_agents.data.env_checks import checked_rewards
 from ucf_agents.data.replay import NO_SLOT, Experience, Outcomes, Replay
 from ucf_agents.data.rollout import Step
 from ucf_agents.data.transitions import Transitions
@@ -87,8 +88,7 @@ class Learner:
     def _experience(
         self, before: Any, actions: Any, rewards: Any, after: Any, terminated: Any
     ) -> Experience:
-        if not np.isfinite(rewards).all():
-            raise ValueError("A reward is NaN or infinite. Rewards must be numbers.")
+        rewards = checked_rewards(rewards, len(actions))
         actions = torch.tensor(self.spaces.action_indices(actions), device=before.device)
         rewards, terminated = (
             torch.tensor(each, dtype=torch.float32, device=before.device)

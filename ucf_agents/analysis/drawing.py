@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from einops import rearrange
+from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -47,11 +49,22 @@ def pixels(figure: Figure) -> np.ndarray:
 
 
 def viewable(frames: np.ndarray, spaces: Spaces) -> np.ndarray:
-    """Observations as grey or RGB bytes. Of a stack of frames, the last one is shown."""
-    images = to_images(to_tensor(frames, torch.device("cpu")), spaces).permute(0, 2, 3, 1)
-    as_bytes = (images.clamp(0, 1) * 255).round().byte().numpy()
-    colours = as_bytes.shape[3] // (spaces.shape[0] if len(spaces.shape) == 4 else 1)
-    return as_bytes[..., -3:] if colours == 3 else as_bytes[..., -1]
+    """Observations as grey or RGB bytes. Of a stack of whole frames, the last one is shown."""
+    images = to_images(to_tensor(frames, torch.device("cpu")), spaces).clamp(0, 1).numpy()
+    stacked = spaces.shape[0] if len(spaces.shape) == 4 else 1
+    images = rearrange(images, "n (frame channel) y x -> frame n y x channel", frame=stacked)[-1]
+    if images.shape[3] not in (1, 3):
+        images = _hue_for_each_channel(images)
+    as_bytes = (255 * images).round().astype(np.uint8)
+    return as_bytes[..., 0] if images.shape[3] == 1 else as_bytes
+
+
+def _hue_for_each_channel(images: np.ndarray) -> np.ndarray:
+    """Where all channels agree, as in the still parts of a grey stack, the hues add up to grey."""
+    hues = colormaps["hsv"](np.linspace(0, 1, images.shape[3], endpoint=False))[:, :3]
+    mixed = images @ (hues / hues.sum(axis=0).clip(1e-9))
+    brightness = images.max(axis=3, keepdims=True)
+    return np.asarray(mixed * brightness / mixed.max(axis=3, keepdims=True).clip(1e-9))
 
 
 def show_image(axes: Any, image: Any, title: str = "", **style: Any) -> None:

@@ -5,7 +5,6 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -27,8 +26,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):  # a console may lack γ, or a letter in a file's name
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)  # for the module of a "module:name"
     try:
         command = parse((sys.argv[1:] if arguments is None else arguments) or ["--help"])
     except SystemExit as stop:  # tyro has shown the help, or what is wrong

@@ -32,6 +32,10 @@ Wrappers = Annotated[
     ),
 ]
 
+TrustCode = Annotated[
+    bool, tyro.conf.arg(help="Let a stored folder run the Python files that came with it.")
+]
+
 _METAVARS = {int: "INT", float: "FLOAT", str: "TEXT", bool: "{true,false}"}
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from tyro.conf import Positional
 
-from ucf_agents.cli.flags import EnvOptions, RunFlags, Wrappers, env_options, run_config
+from ucf_agents.cli.flags import EnvOptions, RunFlags, TrustCode, Wrappers, env_options, run_config
 from ucf_agents.cli.tables import print_results, print_summary, print_table
+from ucf_agents.core.imports import trust
 from ucf_agents.pretraining.presets import transitions_to_collect
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.toml import parse_pairs, parse_value
@@ -76,6 +77,7 @@ class _Run(RunFlags):
     """Continue the run in that folder exactly, with the settings it began with."""
     overwrite: bool = False
     """Replace the run in that folder."""
+    trust_code: TrustCode = False
 
     def execute(self, train_agent: bool) -> None:
         from ucf_agents.runs.folder import RunFolder
@@ -83,6 +85,9 @@ class _Run(RunFlags):
         from ucf_agents.runs.loading import learner_in
 
         folder = RunFolder(self.out)
+        if self.trust_code:
+            for source in filter(None, (self.out, self.representation, self.data)):
+                trust(source)
         base = folder.config() if self.resume and folder.started else RunConfig()
         config = run_config(self, base.changed({"train_agent": train_agent}))
         results = run(config, self.out, resume=self.resume, overwrite=self.overwrite, progress=True)

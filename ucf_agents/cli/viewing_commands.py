@@ -3,12 +3,13 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from tyro.conf import Positional
 
-from ucf_agents.cli.flags import EnvOptions, Wrappers, env_options
+from ucf_agents.cli.flags import EnvOptions, TrustCode, Wrappers, env_options
 from ucf_agents.cli.tables import print_results
+from ucf_agents.core.imports import without_module
 from ucf_agents.runs.config import RunConfig
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Play:
     def run(self) -> None:
         from ucf_envs.play import play
 
+        without_module(self.env)
         play(self.env, self.seed, **env_options(self.env_options))
 
 
@@ -43,13 +45,14 @@ class _OfModel:
     """How many steps the planner looks ahead."""
     device: str = "auto"
     """cpu, cuda or mps. 'auto' takes CUDA if there is any."""
+    trust_code: TrustCode = False
 
-    def load(self) -> "Loaded":
+    def load(self, **changes: Any) -> "Loaded":
         from ucf_agents.runs.loading import load
 
-        changes = {"env_options": env_options(self.env_options), "depth": self.depth}
-        changes |= {"wrappers": self.wrappers} if self.wrappers else {}
-        return load(self.source, self.env, changes, self.device)
+        changes |= {"env_options": env_options(self.env_options), "wrappers": self.wrappers}
+        changes |= {"depth": self.depth, "device": self.device}
+        return load(self.source, self.env, changes, self.trust_code)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,8 +69,7 @@ class Evaluate(_OfModel):
     """Print one JSON object and nothing else."""
 
     def run(self) -> None:
-        learner, config = self.load()
-        config = config.changed({"episodes": self.episodes, "extra_measures": self.extra_measures})
+        learner, config = self.load(episodes=self.episodes, extra_measures=self.extra_measures)
         if self.success_return is not None:
             config = config.changed({"success_return": self.success_return})
         results = learner.scores(config)
@@ -110,9 +112,10 @@ class Report:
     """The folders of runs or of sweeps."""
     out: Path = Path("report.html")
     """The file to write."""
+    trust_code: TrustCode = False
 
     def run(self) -> None:
         from ucf_agents.runs.report import write_report
 
-        write_report(self.runs, self.out)
+        write_report(self.runs, self.out, trust_code=self.trust_code)
         print(f"Saved {self.out}")

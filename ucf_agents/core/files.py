@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,19 @@ def writing(path: Path) -> Iterator[None]:
 def commit(partial: Path, path: Path) -> None:
     with partial.open("rb+") as file:
         os.fsync(file.fileno())
+    make_writable(path)
     partial.replace(path)
+
+
+def delete(path: Path) -> None:
+    make_writable(path)
+    path.unlink(missing_ok=True)
+
+
+def make_writable(path: Path) -> None:
+    """Windows neither replaces nor deletes a read-only file, and a copied run may have such."""
+    if path.is_file() and not path.is_symlink() and not path.stat().st_mode & stat.S_IWUSR:
+        path.chmod(path.stat().st_mode | stat.S_IWUSR)
 
 
 def write_json(path: Path, value: Any) -> None:

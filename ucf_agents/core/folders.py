@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ucf_agents.core.files import require_ours
+from ucf_agents.core.files import delete, require_ours
 
 MODELS = ("representation", "agent", "grid-model")
 REPLACED = "replaced"
@@ -64,7 +64,7 @@ def discard_overwritten(folder: Path) -> None:
     """Remove the runs that were set aside for one that has now finished."""
     for aside in folder.glob(f"{REPLACED}/overwritten-*"):
         for path in run_files(aside):
-            path.unlink(missing_ok=True)
+            delete(path)
         for emptied in (aside / "figures", aside / "tensorboard", aside, aside.parent):
             with contextlib.suppress(OSError):
                 emptied.rmdir()

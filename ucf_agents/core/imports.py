@@ -17,6 +17,10 @@ _NAMED_BY: dict[str, set[Path]] = {}
 _TRUSTED: set[Path] = set()
 
 
+class UntrustedCodeError(ValueError):
+    """A stored file names code that came with its folder."""
+
+
 def without_module(name: str) -> str:
     """Import the module of a "module:name", which registers the name."""
     module, _, bare = name.rpartition(":")
@@ -81,7 +85,7 @@ def _home_of(package: str, folders: list[Path]) -> Path | None:
 
 def _require_not_from(folder: Path, module: str, home: Path | None) -> None:
     """A package around the folder, as a sweep is around its runs, may have come with it too."""
-    package = module.partition(".")[0]
+    package, *inner = module.split(".")
     spec = PathFinder.find_spec(package, [str(home)]) if home else find_spec(package)
     if spec is None:
         return
@@ -89,10 +93,11 @@ def _require_not_from(folder: Path, module: str, home: Path | None) -> None:
     origins = [spec.origin] if spec.has_location and spec.origin else []
     for place in map(Path, spec.submodule_search_locations or origins):
         # A link counts both where it lies and where it leads.
-        for path in (place.parent.resolve() / place.name, place.resolve()):
+        on_the_way = [place.joinpath(*inner[:depth]).resolve() for depth in range(len(inner) + 1)]
+        for path in (place.parent.resolve() / place.name, *on_the_way):
             came_along = path.is_relative_to(folder) or folder.is_relative_to(path)
             if came_along and not any(map(path.is_relative_to, installed)):
-                raise ValueError(
+                raise UntrustedCodeError(
                     f"{folder} names the module {module}, which came with that folder, in {path}. "
                     "It was not run. If you trust it, pass --trust-code, or trust_code=True."
                 )

@@ -1,7 +1,7 @@
 """What is known about a particular env. General code asks here, and never tests an id itself."""
 
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,8 +26,10 @@ class Profile:
     """The options that give episodes which training never sees."""
     training_options: tuple[str, ...] = ()
     """The options that a run leaves out when it evaluates."""
-    envs_at_once: int | Callable[[Changes], int] = 16
-    """How many envs an evaluation steps together, or a function of their options for that."""
+    replaced_options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For an option that a user gives, the stored ones that would contradict it."""
+    envs_at_once: int = 16
+    """The most envs that an evaluation steps together."""
     hooks: Mapping[str, str] = field(default_factory=dict)
     """Functions as "module:name", loaded on first use: a "survey", and an "overview" figure."""
 

@@ -106,6 +106,11 @@ class Spaces:
 
     def require_same(self, env: "AnyEnv | Spaces") -> None:
         other = env if isinstance(env, Spaces) else Spaces.of(env)
+        if other.actions == self.actions and other.first_action != self.first_action:
+            raise ValueError(
+                f"This env's actions start at {other.first_action}, and the model's at "
+                f"{self.first_action}. Shift them with gymnasium.wrappers.TransformAction."
+            )
         if replace(other, black=self.black, white=self.white, channels=self.channels) != self:
             raise ValueError(
                 f"This env has observations of shape {other.shape} and {other.actions} actions, "

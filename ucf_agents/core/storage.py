@@ -9,7 +9,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ import safetensors
 import safetensors.numpy
 import torch
 
-from ucf_agents.core.files import PathLike, commit, write_json, writing
+from ucf_agents.core.files import PathLike, commit, delete, write_json, writing
 from ucf_agents.core.folders import (
     MODELS,
     RESULTS,
@@ -27,6 +27,7 @@ from ucf_agents.core.folders import (
     set_aside,
     stored_files,
 )
+from ucf_agents.core.imports import UntrustedCodeError, note_stored_names, trust
 from ucf_agents.core.memory import require_memory
 from ucf_agents.core.pixels import as_numpy
 from ucf_envs.checks import unknown
@@ -48,8 +49,8 @@ class FormatError(ValueError):
     """A stored file is truncated, damaged, another program's, or too new for this release."""
 
 
-def save(folder: PathLike, kind: str, tree: Mapping[str, Any]) -> None:
-    """Store nested dicts of arrays, tensors and JSON values."""
+def save(folder: PathLike, kind: str, tree: Mapping[str, Any], order: int = 0) -> None:
+    """Store nested dicts of arrays, tensors and JSON values. A later model has a higher order."""
     folder = Path(folder).expanduser()
     require_place(folder, kind)
     arrays: dict[str, np.ndarray] = {}
@@ -71,7 +72,8 @@ def save(folder: PathLike, kind: str, tree: Mapping[str, Any]) -> None:
     finally:
         shutil.rmtree(workshop, ignore_errors=True)
     before = stored_files(folder, kind)[1:]
-    write_manifest(folder, kind, {"sha256": checksum, "bytes": size, "content": content})
+    fields = {"sha256": checksum, "bytes": size, "order": order, "content": content}
+    write_manifest(folder, kind, fields)
     _remove_tensors(folder, kind, before, keep=tensors)
 
 
@@ -80,7 +82,7 @@ def save_model(folder: PathLike, kind: str, tree: Mapping[str, Any]) -> None:
     folder = Path(folder).expanduser()
     require_place(folder, kind)
     if not has_our_manifest(folder, "run"):
-        save(folder, kind, tree)
+        save(folder, kind, tree, order=1 + max(_order(folder, each) for each in MODELS))
         return
     manifest = read_manifest(folder, "run")
     outdated = [path for each in ("checkpoint", *MODELS) for path in stored_files(folder, each)]
@@ -127,7 +129,7 @@ def load(folder: PathLike, kind: str) -> dict[str, Any]:
 def remove(folder: Path, kind: str) -> None:
     files = stored_files(folder, kind)
     for manifest in files[:1]:
-        manifest.unlink()
+        delete(manifest)
     _remove_tensors(folder, kind, files)
     shutil.rmtree(folder / f"ucf-{kind}.partial", ignore_errors=True)
 
@@ -136,9 +138,24 @@ def exists(folder: PathLike, *kinds: str) -> bool:
     return any((Path(folder).expanduser() / f"{kind}.json").is_file() for kind in kinds)
 
 
-def locate(source: PathLike) -> Path:
+def newest(folder: Path, kinds: Sequence[str]) -> str:
+    """The kind that was saved last. Where that is not known, it is the first that is there."""
+    return max(kinds, key=lambda kind: _order(folder, kind))
+
+
+def _order(folder: Path, kind: str) -> int:
+    if not exists(folder, kind):
+        return -1
+    with contextlib.suppress(ValueError, TypeError):  # a damaged file is named when it is loaded
+        return int(read_manifest(folder, kind).get("order", 0))
+    return 0
+
+
+def locate(source: PathLike, trust_code: bool = False) -> Path:
     """A folder as given, or else the bundled model of that name."""
     folder = Path(source).expanduser()
+    if trust_code:
+        trust(folder)
     names = sorted(path.name for path in BUNDLED.glob("*") if path.is_dir())
     if str(source) in names and not exists(folder, *VERSIONS):
         return BUNDLED / source
@@ -152,7 +169,7 @@ def reading(folder: PathLike, kind: str) -> Iterator[None]:
     """Turn whatever goes wrong while a file's content is taken apart into one clear error."""
     try:
         yield
-    except FormatError:
+    except (FormatError, UntrustedCodeError):
         raise
     except (
         LookupError,
@@ -197,6 +214,7 @@ def read_manifest(folder: Path, kind: str) -> dict[str, Any]:
             f"{path} has format version {version}, newer than this release reads "
             f"({VERSIONS[kind]}). Upgrade ucf-gym."
         )
+    note_stored_names(manifest, folder)
     return manifest
 
 
@@ -229,4 +247,4 @@ def _remove_tensors(folder: Path, kind: str, named: list[Path], keep: Path | Non
     """Those that our manifest named, and those of a killed save, whose name is their checksum."""
     for path in folder.glob(f"{kind}-{'[0-9a-f]' * 12}.safetensors"):
         if path != keep and (path in named or path == _tensor_file(folder, kind, _checksum(path))):
-            path.unlink()
+            delete(path)

@@ -4,13 +4,14 @@ import contextlib
 import dataclasses
 import importlib
 import importlib.util
+import inspect
 import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ucf_agents.core.imports import without_module
 from ucf_agents.core.profiles import profile_of
@@ -72,13 +73,20 @@ class EnvRecipe:
         return self
 
     def with_options(self, changes: Changes) -> Self:
-        return dataclasses.replace(self, options={**self.options, **changes})
+        replaced = profile_of(self.id).replaced_options
+        differing = (name for name in changes if changes[name] != self.options.get(name))
+        dropped = {each for name in differing for each in replaced.get(name, ())}
+        kept = {name: value for name, value in self.options.items() if name not in dropped}
+        return dataclasses.replace(self, options={**kept, **changes})
 
     def for_evaluation(self) -> Self:
         """On episodes that training never saw, and without the options that only help training."""
         profile = profile_of(self.id)
         kept = {k: v for k, v in self.options.items() if k not in profile.training_options}
-        return dataclasses.replace(self, options={**profile.held_out_options, **kept})
+        in_points = (
+            {"reward_clipping": False} if self.has_no_single and _can_clip(self._spec) else {}
+        )
+        return dataclasses.replace(self, options={**profile.held_out_options, **kept, **in_points})
 
     @property
     def _spec(self) -> EnvSpec:
@@ -143,6 +151,22 @@ def known_id(env_id: str) -> str:
     if name not in gym.registry:
         raise ValueError(unknown("env", name, gym.registry))
     return env_id.removeprefix("ucf_envs:")
+
+
+def clips_rewards(spec: Any) -> bool:
+    """ALE's own vector env does, unless it is told not to."""
+    if (
+        not isinstance(spec, EnvSpec)
+        or spec.kwargs.get("vectorization_mode") != "vector_entry_point"
+    ):
+        return False
+    return _can_clip(spec) and bool(spec.kwargs.get("reward_clipping", True))
+
+
+def _can_clip(spec: EnvSpec) -> bool:
+    maker: Any = spec.vector_entry_point
+    maker = load_env_creator(maker) if isinstance(maker, str) else maker
+    return "reward_clipping" in inspect.signature(maker).parameters
 
 
 def world_of(env: AnyEnv) -> World | None:

@@ -3,11 +3,18 @@
 import warnings
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import AnyEnv, is_single
+from ucf_agents.data.env_checks import (
+    checked_flags,
+    checked_frames,
+    checked_rewards,
+    require_results,
+    warn_if_seed_is_ignored,
+)
 
 
 class Step(NamedTuple):
@@ -57,33 +64,27 @@ def reset_some(envs: Any, ended: np.ndarray, observations: np.ndarray) -> np.nda
     return merged
 
 
-def require_every_row(envs: Any, observations: np.ndarray) -> None:
-    if len(observations) != envs.num_envs:
-        raise ValueError(
-            f"This vector env answers for {len(observations)} of its {envs.num_envs} envs at a "
-            "time. Make its batch_size equal to num_envs."
-        )
-
-
 class Rollout:
-    def __init__(self, env: Any, seed: int) -> None:
+    def __init__(self, env: Any, seed: int, has_frames: bool = True) -> None:
         self.is_single = is_single(env)
-        self._env = env
         self.count: int = 1 if self.is_single else env.num_envs
+        self._env = env
+        self._has_frames = has_frames
         self._mode = autoreset_mode(env)
         self._resetting = np.zeros(self.count, bool)
         self.episode_starts = np.ones(self.count, bool)
+        warn_if_seed_is_ignored(env)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "EnvPool seeds are fixed")  # when the pool is made
-            self.observations = self._rows(env.reset(seed=seed)[0])
-        if not self.is_single:
-            require_every_row(env, self.observations)
+            self.observations = self._reset(seed=seed)
 
     def step(self, actions: np.ndarray) -> Step:
-        *results, info = self._env.step(int(actions[0]) if self.is_single else actions)
-        after, rewards, terminated, truncated = (self._rows(each) for each in results)
-        terminated = terminated.astype(bool)
-        truncated = truncated.astype(bool)
+        results = self._call("step", int(actions[0]) if self.is_single else actions)
+        after, rewards, terminated, truncated, info = results
+        after = checked_frames(self._env, "step", after) if self._has_frames else after
+        rewards = checked_rewards(rewards, self.count)
+        terminated = checked_flags("terminated", terminated, self.count)
+        truncated = checked_flags("truncated", truncated, self.count)
         before = self.observations
         valid = ~self._resetting
         ended = terminated | truncated
@@ -91,7 +92,7 @@ class Rollout:
         self.episode_starts = ended
         if self.is_single:
             if ended[0]:
-                self.observations = self._rows(self._env.reset()[0])
+                self.observations = self._reset()
         elif self._mode is AutoresetMode.NEXT_STEP:
             self.episode_starts = self._resetting
             self._resetting = ended
@@ -102,6 +103,18 @@ class Rollout:
             self.observations = reset_some(self._env, ended, after)
         return Step(before, actions, rewards, after, terminated, truncated, valid)
 
-    def _rows(self, values: Any) -> np.ndarray:
-        """A copy, since other people's envs may write into the arrays they handed out."""
-        return np.array([as_numpy(values)] if self.is_single else as_numpy(values))
+    def _reset(self, **seed: int) -> np.ndarray:
+        observations, _ = self._call("reset", **seed)
+        return (
+            checked_frames(self._env, "reset", observations) if self._has_frames else observations
+        )
+
+    def _call(self, name: str, *actions: Any, **seed: int) -> Any:
+        try:
+            return require_results(name, getattr(self._env, name)(*actions, **seed))
+        except (ValueError, TypeError):
+            # A sync vector env trips over such faults itself, in words that do not name them.
+            if isinstance(self._env.unwrapped, gym.vector.SyncVectorEnv):
+                first = self._env.unwrapped.envs[0]
+                Rollout(first, seed=0).step(np.array([first.action_space.sample()]))
+            raise

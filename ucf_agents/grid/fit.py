@@ -4,6 +4,7 @@ import numpy as np
 
 from ucf_agents.core.compute import generator, seeded
 from ucf_agents.core.diagnosis import Diagnosis
+from ucf_agents.data.env_checks import checked_rewards
 from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.grid.checks import (
     USE_DDQN,
@@ -50,6 +51,7 @@ def fit_grid_model(
         updates: The updates of each of two small networks. By default they grow with the data.
     """
     require_data(data)
+    checked_rewards(data.rewards, len(data))
     config = GridConfig(cell=cell, updates=updates)
     usual = min(max(len(data) // _STEPS_AN_UPDATE, _FEWEST_UPDATES), _MOST_UPDATES)
     steps, rng = _on_a_lattice(data, config.cell), generator(seed, "grid")

@@ -21,7 +21,7 @@ from ucf_agents.grid.rules import Rules
 from ucf_agents.grid.steps import Kind
 from ucf_agents.grid.tiles import judge, tile_network
 
-MAX_CELLS = 512 * 512
+MAX_CELLS = 514 * 514  # the largest Moving AI maps, with a border
 SUBJECT = "The grid model"
 
 

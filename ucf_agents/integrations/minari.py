@@ -12,8 +12,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from ucf_agents.core.imports import note_stored_names
 from ucf_agents.core.memory import require_memory
-from ucf_agents.data.recipe import storable
+from ucf_agents.data.recipe import env_tree, storable, stored_recipe
 from ucf_agents.data.transitions import Transitions
 
 try:
@@ -61,7 +62,8 @@ def to_minari(data: Transitions, dataset_id: str) -> None:
                 action_space=gym.spaces.Discrete(spaces.actions, start=spaces.first_action),
                 jpeg_encoding=False,
             )
-        ours = {"env_id": data.env_id, "options": data.env_options, "channels": spaces.channels}
+        ours = env_tree(data.env_id, data.recipe)
+        ours |= {"options": data.env_options, "channels": spaces.channels}
         dataset.storage.update_metadata({_OURS: ours | {"cut_off": cut_off}, **_spec_of(data)})
     except BaseException:
         # Half a dataset makes Minari unable to list any of the others.
@@ -85,19 +87,21 @@ def require_new_id(dataset_id: str) -> None:
 def from_minari(dataset_id: str) -> Transitions:
     """Read a local Minari dataset of image observations and discrete actions."""
     dataset = minari.load_dataset(dataset_id)
-    space = dataset.observation_space
-    if not isinstance(space, gym.spaces.Box):
-        raise ValueError(f"{dataset_id} has {type(space).__name__} observations, not images.")
+    key, space = _image_entry(dataset.observation_space, dataset_id)
     frames = dataset.total_steps + dataset.total_episodes
     needed = 2 * frames * math.prod(space.shape) * np.dtype(space.dtype).itemsize
     require_memory(needed, f"The dataset {dataset_id}", "Use a smaller one.")
     metadata = dataset.storage.metadata
-    ours = metadata.get(_OURS) or _origin(dataset.env_spec, metadata.get(_RELEASED_ENV_ID))
+    spec = None if key else dataset.env_spec
+    ours = metadata.get(_OURS) or _origin(spec, metadata.get(_RELEASED_ENV_ID))
+    note_stored_names(ours, get_dataset_path(dataset_id))
     cut_off = set(ours.get("cut_off", ()))
     episodes = (
         {
             # A grey JPEG comes back without its channel axis.
-            "observations": episode.observations.reshape(-1, *space.shape),
+            "observations": (episode.observations[key] if key else episode.observations).reshape(
+                -1, *space.shape
+            ),
             "actions": episode.actions,
             "rewards": episode.rewards,
             "terminated": episode.terminations,
@@ -108,18 +112,36 @@ def from_minari(dataset_id: str) -> Transitions:
     data = Transitions.from_episodes(
         episodes, dataset.action_space, env_id=ours["env_id"], channels=ours.get("channels")
     )
-    return dataclasses.replace(data, env_options=ours["options"])
+    recipe = stored_recipe(ours | {"env_options": ours["options"]})
+    return dataclasses.replace(data, env_options=ours["options"], recipe=recipe)
+
+
+def _image_entry(space: gym.Space[Any], dataset_id: str) -> tuple[str | None, gym.spaces.Box]:
+    """The space of the images, and their key if the observations are a Dict."""
+    entries: dict[Any, Any] = (
+        dict(space.spaces) if isinstance(space, gym.spaces.Dict) else {None: space}
+    )
+    images = {
+        key: each
+        for key, each in entries.items()
+        if isinstance(each, gym.spaces.Box) and len(each.shape) > 1
+    }
+    if len(images) != 1:
+        raise ValueError(
+            f"The observations of {dataset_id} must be an image, or a Dict with one. They have "
+            f"{list(images) or 'none'}. Pick one yourself, and use Transitions.from_episodes."
+        )
+    return next(iter(images.items()))
 
 
 def _spec_of(data: Transitions) -> dict[str, str]:
     """With this, Minari's `recover_environment` makes the env that the data came from."""
-    if data.env_id not in gym.registry:
+    if data.recipe is None or data.recipe.id.rpartition(":")[2] not in gym.registry:
         return {}
-    spec = gym.spec(data.env_id)
-    with contextlib.suppress(ValueError, TypeError):  # a spec that holds a function is no JSON
-        return {
-            "env_spec": dataclasses.replace(spec, kwargs=spec.kwargs | data.env_options).to_json()
-        }
+    # It gets none if no single env gives these frames, or if the spec holds a function.
+    with contextlib.suppress(ValueError, TypeError), contextlib.closing(data.recipe.make()) as env:
+        if env.spec and env.observation_space.shape == data.spaces.shape:
+            return {"env_spec": env.spec.to_json()}
     return {}
 
 

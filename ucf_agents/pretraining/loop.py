@@ -2,8 +2,11 @@
 
 import copy
 import dataclasses
+import functools
 import math
+import numbers
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -129,7 +132,9 @@ class Pretrainer:
             if update < config.updates:
                 optimiser = self._optimisers["encoder"]
                 progress = update / config.updates if config.decay_lr else 0
-                losses = self._model.losses(self._encoder_batch(), update)
+                losses = _checked_losses(
+                    self._model.losses(self._encoder_batch(), update), self._model
+                )
             else:
                 optimiser = self._optimisers["dynamics"]
                 decays = config.decay_lr or config.decay_dynamics_lr
@@ -184,6 +189,17 @@ class Pretrainer:
             f"The loss is not finite at update {self.done}; the last good weights are kept. "
             "Lower encoder_lr and the other learning rates."
         )
+
+
+def _checked_losses(losses: Any, model: Method) -> dict[str, Tensor]:
+    owner = f"{type(model).__name__}.losses"
+    if not isinstance(losses, Mapping) or not losses:
+        raise ValueError(f'{owner} must return a dict of named losses, such as {{"mine": loss}}.')
+    for name, loss in losses.items():
+        if not isinstance(loss, numbers.Real) and not (torch.is_tensor(loss) and loss.numel() == 1):
+            raise ValueError(f"The loss {name!r} of {owner} must be one number. Take its mean().")
+    as_tensor = functools.partial(torch.as_tensor, dtype=torch.float32, device=model.device)
+    return {name: as_tensor(loss).reshape(()) for name, loss in losses.items()}
 
 
 def require_room_for(model: Method, data: Transitions) -> None:

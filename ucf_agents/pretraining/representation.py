@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import warnings
 from pathlib import Path
 from typing import Any, Self
 
@@ -196,6 +197,12 @@ class Representation(KnowsEnv, nn.Module):
             )
         if encoder is not None and not own:
             raise ValueError("it has the method's own encoder. Leave out the encoder argument.")
+        if own and own != type(encoder).__name__:
+            warnings.warn(
+                f"The stored encoder was a {own}, not a {type(encoder).__name__}. The same weights "
+                f"may give other latents in another class, so pass encoder={own}(...).",
+                stacklevel=3,
+            )
         method = tree["method"]
         config = narrowed(method_class(method).config_class, tree["config"])
         spaces = Spaces(**tree["spaces"]).require_images()
@@ -217,25 +224,45 @@ class Representation(KnowsEnv, nn.Module):
 
 
 def load_representation(
-    source: PathLike, device: Device = "auto", *, encoder: nn.Module | None = None
+    source: PathLike,
+    device: Device = "auto",
+    *,
+    encoder: nn.Module | None = None,
+    trust_code: bool = False,
 ) -> Representation:
     """Read a saved representation, the one inside a saved agent, or a bundled one by name.
 
     If it was made with an encoder of your own, pass a new module of the same class as `encoder`.
-    A copy of that module gets the stored weights.
+    A copy of that module gets the stored weights. Code that came with the folder runs only with
+    `trust_code`.
     """
-    folder = storage.locate(source)
+    folder = storage.locate(source, trust_code)
     device = pick_device(device)
-    kind = kind_holding_representation(folder)
+    kind = kind_in_use(folder)
     tree = storage.load(folder, kind)
     with storage.reading(folder, kind):
         tree = tree["representation"] if kind == "agent" else tree
         return Representation.from_tree(tree, encoder).to(device)
 
 
-def kind_holding_representation(folder: Path) -> str:
-    in_agent = storage.exists(folder, "agent") and not storage.exists(folder, "representation")
-    return "agent" if in_agent else "representation"
+def kind_in_use(folder: Path, kinds: tuple[str, ...] = ("representation", "agent")) -> str:
+    """The first of these two kinds, unless the other is there and has a newer encoder."""
+    first, second = kinds
+    if not storage.exists(folder, second):
+        return first
+    if not storage.exists(folder, first):
+        return second
+    if storage.newest(folder, kinds) == first:
+        return first
+    alone = storage.load(folder, "representation")["weights"]
+    in_agent = storage.load(folder, "agent")["representation"]["weights"]
+    names = [name for name in alone | in_agent if name.startswith("encoder.")]
+    if all(
+        name in alone and name in in_agent and alone[name].equal(in_agent[name]) for name in names
+    ):
+        return first
+    warnings.warn(f"{folder} holds two encoders. That of its newer {second} is used.", stacklevel=3)
+    return second
 
 
 def diagnose(representation: Representation, data: Transitions) -> Diagnosis:

@@ -3,6 +3,8 @@
 import dataclasses
 import json
 import math
+import warnings
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from ucf_agents.agents.config import DDQNConfig, agent_config
@@ -84,7 +86,7 @@ class RunConfig(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in set(self.env_options) & set(OF_BATCHING):
+        for name in set(self.env_options) & {*OF_BATCHING, "wrappers"}:
             raise ValueError(f"A run batches its envs itself. Take {name} out of env_options.")
         try:
             json.dumps(self.env_options)
@@ -116,6 +118,12 @@ class RunConfig(Settings):
             pretrain=dataclasses.asdict(widened(pretrain)),
             agent=dataclasses.asdict(agent_config(self.preset, env_id, self.agent)),
         )
+
+    def warn_unused(self, names: Iterable[str], subject: str) -> None:
+        usual = RunConfig(device="cpu" if self.device == "cpu" else "auto")
+        unused = [name for name in names if getattr(self, name) != getattr(usual, name)]
+        if unused:
+            warnings.warn(f"{subject} makes no use of: {', '.join(unused)}.", stacklevel=3)
 
     def flat(self) -> dict[str, Any]:
         # Every setting by its dotted name, with lists for tuples, as after a trip through JSON.

@@ -15,7 +15,14 @@ from matplotlib.figure import Figure
 
 from ucf_agents.analysis.drawing import as_png
 from ucf_agents.core import storage
-from ucf_agents.core.files import PathLike, require_ours, write_atomically, write_json, writing
+from ucf_agents.core.files import (
+    PathLike,
+    make_writable,
+    require_ours,
+    write_atomically,
+    write_json,
+    writing,
+)
 from ucf_agents.core.folders import (
     MODELS,
     RESULTS,
@@ -43,6 +50,11 @@ class RunFolder:
     @property
     def finished(self) -> bool:
         return self.started and self._results.is_file()
+
+    @property
+    def describes_its_model(self) -> bool:
+        """A model that a user has saved over the run need not be of the run's env."""
+        return self.started and not self.manifest().get("saved_over")
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -106,6 +118,7 @@ class RunFolder:
             return RunConfig().changed(migrated | manifest["config"])
 
     def log(self, record: dict[str, Any]) -> None:
+        make_writable(self._metrics)
         with writing(self._metrics), self._metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record) + "\n")
 
@@ -124,6 +137,7 @@ class RunFolder:
     def rewind_metrics(self, size: int) -> None:
         """Drop the records made after a checkpoint, since they are about to be made again."""
         if self.metrics_size() > size:
+            make_writable(self._metrics)
             with self._metrics.open("rb+") as file:
                 file.truncate(size)
 

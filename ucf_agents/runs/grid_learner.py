@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from ucf_agents.agents.evaluation import batch_for
 from ucf_agents.analysis.grid_views import plot_grid_plan
 from ucf_agents.core import storage
+from ucf_agents.core.compute import pick_device
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.spaces import AnyEnv, Spaces
@@ -19,16 +20,29 @@ from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.fit import fit_grid_model
 from ucf_agents.grid.model import GridModel, load_grid_model
 from ucf_agents.grid.planner import GridPlanner
+from ucf_agents.pretraining.method import method_class
 from ucf_agents.pretraining.presets import transitions_to_collect
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.learner import Job, Learner
 from ucf_agents.runs.playing import baseline_scores, collect_for, play_scores
 
+_OF_TRAINING_A_LATENT = (
+    "method",
+    "preset",
+    "remember_data",
+    "act_by_planning",
+    "curve_every",
+    "curve_episodes",
+    "checkpoint_seconds",
+    "tensorboard",
+)
+
 
 class GridLearner(Learner):
     formats = ("grid-model",)
     main_figure = "plan.png"
+    unused_settings = ("depth", "extra_measures", "device")
 
     def __init__(self, model: GridModel, config: RunConfig) -> None:
         self.planner = GridPlanner(model, GridConfig().changed(config.grid).discount)
@@ -36,7 +50,9 @@ class GridLearner(Learner):
 
     @classmethod
     def load(cls, folder: RunFolder, device: str) -> Self:
-        return cls(load_grid_model(folder.path), folder.config() if folder.started else RunConfig())
+        pick_device(device)
+        config = folder.config() if folder.describes_its_model else RunConfig()
+        return cls(load_grid_model(folder.path), config)
 
     def require_fit(self, env: AnyEnv) -> None:
         self.planner.require_fit(env)
@@ -80,6 +96,10 @@ class GridJob(Job):
                 "The grid learner has no pretraining, representation or agent. Leave out those "
                 "settings, and use `ucf train`."
             )
+        method_class(config.method)  # a name that means nothing is an error all the same
+        pick_device(config.device)
+        unused = [*GridLearner.unused_settings, *_OF_TRAINING_A_LATENT]
+        config.warn_unused(unused, "The grid learner")
         transitions = config.transitions or transitions_to_collect("grid", env_id)
         settings = dataclasses.asdict(GridConfig().changed(config.grid))
         return dataclasses.replace(config, transitions=transitions, grid=settings)
@@ -88,7 +108,7 @@ class GridJob(Job):
         config = self.config
         settings = GridConfig().changed(config.grid)
         start = time.perf_counter()
-        small = config.changed({"env_options": profile_of(config.env).small_options})
+        small = config.in_env(config.recipe.with_options(profile_of(config.env).small_options))
         data = self.data or collect_for(small, config.transitions or 0, config.seed)
         model = fit_grid_model(data, config.seed, cell=settings.cell, updates=settings.updates)
         seconds = time.perf_counter() - start

@@ -5,6 +5,11 @@ import signal
 import threading
 from collections.abc import Iterator
 
+FROM_THE_KEYBOARD = [
+    getattr(signal, name) for name in ("SIGINT", "SIGBREAK") if hasattr(signal, name)
+]
+"""Ctrl-C, and on Windows Ctrl-Break."""
+
 
 class Interrupted(KeyboardInterrupt):
     """The run was asked to stop, and saved first. The argument is the signal's number."""
@@ -21,7 +26,7 @@ class StopRequest:
             self.number = number
             if self._is_urgent:
                 self.honour()
-        elif number == signal.SIGINT:
+        elif number in FROM_THE_KEYBOARD:
             raise KeyboardInterrupt
 
     def honour(self) -> None:
@@ -44,7 +49,7 @@ def deferred_signals() -> Iterator[StopRequest]:
     request = StopRequest()
     can_handle = threading.current_thread() is threading.main_thread()
     with contextlib.ExitStack() as undo:
-        for number in (signal.SIGINT, signal.SIGTERM) if can_handle else ():
+        for number in (*FROM_THE_KEYBOARD, signal.SIGTERM) if can_handle else ():
             if (before := signal.getsignal(number) or signal.SIG_DFL) != signal.SIG_IGN:
                 undo.callback(signal.signal, number, before)
                 signal.signal(number, request.note)

@@ -54,6 +54,12 @@ class LatentJob(Job):
 
     @staticmethod
     def resolved(config: RunConfig, env_id: str | None) -> RunConfig:
+        if not config.train_agent:
+            config.warn_unused(("agent", "act_by_planning", "remember_data"), "A run with no agent")
+        if config.representation:
+            config.warn_unused(("method", "pretrain"), "A run with a given representation")
+        if config.data:
+            config.warn_unused(("transitions",), "A run with given data")
         return config.resolved(env_id, method_class(config.method).config_class)
 
     def _check(self) -> None:

@@ -14,14 +14,18 @@ from ucf_agents.analysis.attention import plot_attention
 from ucf_agents.analysis.panels import plot_latent
 from ucf_agents.analysis.probes import Probe, probe
 from ucf_agents.analysis.scores import factor_scores
-from ucf_agents.core import storage
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.spaces import AnyEnv
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.planning.planner import LatentPlanner
-from ucf_agents.pretraining.representation import Representation, diagnose, load_representation
+from ucf_agents.pretraining.representation import (
+    Representation,
+    diagnose,
+    kind_in_use,
+    load_representation,
+)
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.explorer import explorer_data
 from ucf_agents.runs.folder import RunFolder
@@ -47,11 +51,12 @@ class LatentLearner(Learner):
         self.representation = agent.representation if agent else representation
         self.agent = agent
         self.recipe = representation.recipe
+        self.unused_settings = () if agent else ("depth",)
         self._data = data
 
     @classmethod
     def load(cls, folder: RunFolder, device: str) -> Self:
-        if storage.exists(folder.path, "agent"):
+        if kind_in_use(folder.path, cls.formats) == "agent":
             agent = load_agent(folder.path, device)
             return cls(agent.representation, agent)
         return cls(load_representation(folder.path, device), None)

@@ -44,6 +44,8 @@ class Learner(ABC):
     main_figure: ClassVar[str]
     """The picture that shows what a model sees."""
 
+    unused_settings: tuple[str, ...] = ()
+    """The settings of an evaluation that make no difference to this model."""
     recipe: EnvRecipe | None
     """The env that the model was trained in, if it knows."""
 

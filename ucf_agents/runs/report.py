@@ -26,8 +26,11 @@ _CURVES = {
 }
 
 
-def write_report(paths: Sequence[PathLike], out: PathLike) -> None:
-    """Write one offline HTML page about some runs, or about the runs in a sweep's folder."""
+def write_report(paths: Sequence[PathLike], out: PathLike, *, trust_code: bool = False) -> None:
+    """Write one offline HTML page about some runs, or about the runs in a sweep's folder.
+
+    Code that came with those folders runs only with `trust_code`.
+    """
     folders = _named([found for path in paths for found in _runs_in(Path(path))])
     out = Path(out)
     if not 1 <= len(folders) <= MAX_RUNS:
@@ -47,7 +50,7 @@ def write_report(paths: Sequence[PathLike], out: PathLike) -> None:
     explorers = []
     for name, folder in folders.items():
         if storage.exists(folder.path, *MODELS):
-            learner, config = load(folder.path, None, {}, "cpu")
+            learner, config = load(folder.path, None, {"device": "cpu"}, trust_code)
             verdicts += [(name, each) for each in learner.verdicts(config)]
             pictures[name] = data_address(as_png(learner.picture(config), dpi=90))
             if explorer := learner.explorer(config):

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ucf_agents.core import storage
+from ucf_agents.core.imports import without_module
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.collect import collect
 from ucf_agents.data.recipe import EnvRecipe, known_id
-from ucf_agents.pretraining.representation import kind_holding_representation
+from ucf_agents.data.wrappers import read_wrapper
+from ucf_agents.pretraining.representation import kind_in_use
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.loading import LEARNERS
@@ -25,6 +27,10 @@ Flat = dict[str, Any]
 def portable(config: RunConfig) -> RunConfig:
     """The same settings in a form that means the same from any working directory."""
     changes: dict[str, Any] = {"env": known_id(config.env)}
+    # What the user names is imported before any stored file can name it too.
+    without_module(config.method)
+    for wrapper in config.wrappers:
+        read_wrapper(wrapper)
     bare = EnvRecipe(config.env, config.env_options)
     if bare.is_world:
         with contextlib.closing(bare.make_batch(1)) as envs:
@@ -128,5 +134,5 @@ def _inputs(config: RunConfig) -> dict[str, str]:
 
 def _manifest_of_input(name: str, path: str) -> dict[str, Any]:
     folder = storage.locate(path)
-    kind = "dataset" if name == "data" else kind_holding_representation(folder)
+    kind = "dataset" if name == "data" else kind_in_use(folder)
     return storage.read_manifest(folder, kind)

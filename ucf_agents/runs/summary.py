@@ -12,7 +12,7 @@ from scipy import stats
 
 from ucf_agents.analysis.curves import compared_curves
 from ucf_agents.analysis.drawing import as_png
-from ucf_agents.core.files import require_ours, write_atomically
+from ucf_agents.core.files import delete, require_ours, write_atomically
 from ucf_agents.runs.folder import RunFolder
 
 
@@ -118,7 +118,7 @@ def write_summary(outcomes: Sequence[Outcome], out: Path) -> None:
     if curves:
         write_atomically(out / "curves.png", as_png(compared_curves(curves)))
     else:
-        (out / "curves.png").unlink(missing_ok=True)
+        delete(out / "curves.png")
 
 
 def _as_text(cell: str) -> str:

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import psutil
 from joblib.externals import loky
 from joblib.externals.loky.backend import get_context
 
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.interrupts import StopRequest
+from ucf_agents.runs.interrupts import FROM_THE_KEYBOARD, StopRequest
 from ucf_agents.runs.job import run
 
 Task = tuple[RunConfig, Path]
@@ -64,7 +65,7 @@ def on_ray(tasks: list[Task], workers: int | None) -> Errors:
             ray.init()
             undo.callback(ray.shutdown)
         has_gpus = bool(ray.cluster_resources().get("GPU"))
-        remote = ray.remote(_attempt)
+        remote = ray.remote(max_calls=1)(_attempt)  # so that a run gives back all its memory
         if not has_gpus and any(config.device.startswith("cuda") for config, _ in tasks):
             if "RAY_ADDRESS" not in os.environ:
                 raise ValueError("This Ray cluster has no GPU. Use --device cpu, or RAY_ADDRESS.")
@@ -120,18 +121,28 @@ def _in_processes(tasks: list[Task], workers: int, threads: int) -> Errors:
 def _become_worker(lifeline: Any, parent: int) -> None:
     """The sweep closes the lifeline to stop its workers, and so does the system if it is killed."""
 
+    # On Windows getppid() may name a launcher, and goes on naming a process that has died.
+    sweep = psutil.Process(parent)
+
     def stop_when_cut() -> None:
         with contextlib.suppress(EOFError, OSError):
             lifeline.recv()
         _thread.interrupt_main(signal.SIGTERM)
         with _busy:
-            while os.getppid() == parent:
+            while _is_alive(sweep):
                 threading.Event().wait(0.2)
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in FROM_THE_KEYBOARD:
+        signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _request.note)
     threading.Thread(target=stop_when_cut, daemon=True).start()
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False
 
 
 def _work(config: RunConfig, path: Path) -> str | None:

@@ -12,7 +12,6 @@ from ucf_agents.pretraining.configs import SplitConfig
 MAZE, QUADRUPLE, CATCHER, GRIDWORLD, LARGE_MAZE = ucf_envs.ENV_IDS
 
 _MOST_ENVS = 1000
-_MOST_CELLS = 2**20
 _STILL = {"moving_uncontrollable": False}
 # The contrast that the authors' frames have: of floor, wall, key and agent, and of ground, ball and
 # paddle.
@@ -35,15 +34,6 @@ def _register(env_id: str, overview: str, ucf: dict[str, Changes], **rest: Any) 
     pretraining: dict[str, Any] = {"ucf": ucf, "multistep-inverse": rival}
     rest.setdefault("envs_at_once", _MOST_ENVS)
     register_profile(env_id, Profile(pretraining=pretraining, hooks=hooks, **rest))
-
-
-def _mazes_at_once(options: Changes) -> int:
-    size = options.get("size")
-    return (
-        min(_MOST_ENVS, _MOST_CELLS // max(size, 1) ** 2 + 1)
-        if isinstance(size, int)
-        else _MOST_ENVS
-    )
 
 
 _register(
@@ -92,13 +82,11 @@ _register(
     held_out_options={"start_level": ucf_envs.HELD_OUT_LEVEL},
     training_options=("random_start", "start_level", "num_levels"),
     transitions={"grid": 5000},
-    envs_at_once=_mazes_at_once,
+    replaced_options={"layout": ("size", "num_walls"), "size": ("layout", "num_walls")},
 )
 register_profile(
     LARGE_MAZE,
-    dataclasses.replace(
-        profile_of(MAZE), small_options={"size": 8, "layout": None, "num_walls": None}
-    ),
+    dataclasses.replace(profile_of(MAZE), small_options={"size": 8}),
 )
 _register(
     QUADRUPLE,

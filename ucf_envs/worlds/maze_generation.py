@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -13,12 +13,13 @@ HELD_OUT_LEVEL = 2**31
 """Levels from here on have wall patterns that no lower level has."""
 
 MAX_LEVEL = 2**62
-UNREACHABLE = np.iinfo(np.int16).max
+UNREACHABLE = np.iinfo(np.int32).max
 
 _HELD_OUT_ONE_IN = 16
 _FEWEST_PATTERNS_TO_HOLD_OUT = 10_000
 _UNIFORM_DRAWS = 32
 _LARGEST_FLOODED = 16
+_REMEMBERED_CELLS = 2**24
 _TURNS = list(itertools.permutations(range(4)))
 
 
@@ -100,15 +101,20 @@ def distances(walls: np.ndarray, targets: np.ndarray) -> np.ndarray:
     if (size := walls.shape[1]) > _LARGEST_FLOODED:
         cells = np.broadcast_to(targets @ [size, 1], len(walls)).tolist()
         pairs = zip(walls.astype(np.int8), cells, strict=True)
-        return np.reshape([_search(each.tobytes(), size, at) for each, at in pairs], walls.shape)
-    steps = np.zeros(walls.shape, np.int16)
+        search = _remembering_search(size)
+        return np.reshape([search(each.tobytes(), size, at) for each, at in pairs], walls.shape)
+    steps = np.zeros(walls.shape, np.int32)
     for unseen in _flood(walls, targets):
         steps += unseen
     steps[unseen | (walls != 0)] = UNREACHABLE
     return steps
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=2)
+def _remembering_search(size: int) -> Callable[[bytes, int, int], np.ndarray]:
+    return functools.lru_cache(maxsize=min(_REMEMBERED_CELLS // size**2, 1024))(_search)
+
+
 def _search(walls: bytes, size: int, target: int) -> np.ndarray:
     """Breadth first, in one large maze. A flood would pass over all its cells at every step."""
     steps = [UNREACHABLE] * len(walls)
@@ -119,7 +125,7 @@ def _search(walls: bytes, size: int, target: int) -> np.ndarray:
             if not walls[there] and steps[there] == UNREACHABLE:
                 steps[there] = steps[here] + 1
                 queue.append(there)
-    return np.array(steps, np.int16)
+    return np.array(steps, np.int32)
 
 
 def _flood(walls: np.ndarray, targets: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,5 +1,6 @@
 """Reading a user's maze from text or a file."""
 
+import functools
 import itertools
 import os
 import re
@@ -9,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ucf_envs.text_files import check_length, read_text
+from ucf_envs.worlds import moving_ai
 from ucf_envs.worlds.maze_generation import UNREACHABLE, distances
 
 MIN_SIZE = 5
 MAX_SIZE = 128
+MAX_LAYOUT_SIZE = moving_ai.LONGEST_SIDE + 2  # with a border
+MAX_LAYOUT_BYTES = 2**21
 
 _MARKS = {"#": "#", ".": ".", "A": "A", "S": "A", "K": "K", "G": "K", "E": "K"}
 _FORM = "Write rows such as #A..K#, with # for a wall, . for floor, A for the agent, K for the key."
@@ -52,15 +56,41 @@ def read_layout(source: LayoutSource, size: int | None = None) -> Layout:
         if is_text:
             return _parse(source, size)
     try:
-        return _parse(read_text(Path(source)), size)
+        return _parse(read_text(Path(source), MAX_LAYOUT_BYTES), size)
     except ValueError as error:
         raise ValueError(f"{os.fspath(source)[:200]}: {error}") from None
 
 
+@functools.lru_cache(maxsize=4)
 def _parse(text: str, size: int | None) -> Layout:
-    check_length(len(text))
+    check_length(len(text), MAX_LAYOUT_BYTES)
+    text = text.removeprefix("\ufeff")
+    layout = _of_moving_ai(text) if moving_ai.is_map(text) else _of_own_marks(text)
+    side = len(layout.walls)
+    if size not in (None, side):
+        raise ValueError(
+            f"The layout takes {side} cells a side, but this env's size is {size}. "
+            f"Make it with size={side}."
+        )
+    return layout
+
+
+def _of_moving_ai(text: str) -> Layout:
+    walls = moving_ai.read_walls(text)
+    if not (walls[[0, -1]].all() and walls[:, [0, -1]].all()):
+        walls = np.pad(walls, 1, constant_values=1)
+    return Layout(_squared(walls), *moving_ai.ends_of_largest_region(walls))
+
+
+def _squared(walls: np.ndarray) -> np.ndarray:
+    """A maze is square, so an oblong one gets more wall below it or to its right."""
+    side = max(*walls.shape, MIN_SIZE)
+    return np.pad(walls, [(0, side - length) for length in walls.shape], constant_values=1)
+
+
+def _of_own_marks(text: str) -> Layout:
     rows = _rows(text)
-    _check_shape(rows, size)
+    _check_shape(rows)
     grid = np.array([list(row.cells) for row in rows])
     walls = (grid == "#").astype(np.int8)
     gaps = walls == 0
@@ -69,6 +99,7 @@ def _parse(text: str, size: int | None) -> Layout:
         raise ValueError(f"The border is open at {rows[row].place(column)}. Put a '#' there.")
     agent = _find(grid, rows, "A", "agent")
     key = _find(grid, rows, "K", "key")
+    walls = _squared(walls)
     if distances(walls[None], np.array(key))[0][agent] == UNREACHABLE:
         place = rows[key[0]].place(key[1])
         raise ValueError(f"The agent cannot reach the key at {place}. Remove a wall.")
@@ -76,7 +107,7 @@ def _parse(text: str, size: int | None) -> Layout:
 
 
 def _rows(text: str) -> list[_Row]:
-    lines = enumerate(text.removeprefix("\ufeff").splitlines(), start=1)
+    lines = enumerate(text.splitlines(), start=1)
     rows = [row for number, line in lines if (row := _row(number, line)).cells]
     if not rows:
         raise ValueError(f"The layout is empty. {_FORM}")
@@ -122,7 +153,7 @@ def _without_title(rows: list[_Row]) -> list[_Row]:
     return rows
 
 
-def _check_shape(rows: list[_Row], size: int | None) -> None:
+def _check_shape(rows: list[_Row]) -> None:
     widths = [len(row.cells) for row in rows]
     width = max(widths, key=widths.count)
     for row in rows:
@@ -131,11 +162,11 @@ def _check_shape(rows: list[_Row], size: int | None) -> None:
                 f"Ragged row at {row.place(min(width, len(row.cells)))}: "
                 f"it has {len(row.cells)} cells and the others have {width}."
             )
-    shape = f"The layout has {len(rows)} rows of {width} cells"
-    if len(rows) != width or not MIN_SIZE <= width <= MAX_SIZE:
-        raise ValueError(f"{shape}. Its size must be square, {MIN_SIZE} to {MAX_SIZE} a side.")
-    if size not in (None, width):
-        raise ValueError(f"{shape}, but this env's size is {size}. Make it with size={width}.")
+    if max(len(rows), width) > MAX_LAYOUT_SIZE:
+        raise ValueError(
+            f"The layout has {len(rows)} rows of {width} cells. "
+            f"The limit is {MAX_LAYOUT_SIZE} a side."
+        )
 
 
 def _find(grid: np.ndarray, rows: list[_Row], mark: str, name: str) -> tuple[int, int]:

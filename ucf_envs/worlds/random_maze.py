@@ -11,7 +11,13 @@ from ucf_envs.worlds import maze_generation as generation
 from ucf_envs.worlds import tiles
 from ucf_envs.worlds.maze import Maze
 from ucf_envs.worlds.maze_generation import HELD_OUT_LEVEL, MAX_LEVEL, UNREACHABLE
-from ucf_envs.worlds.maze_layout import MAX_SIZE, MIN_SIZE, LayoutSource, read_layout
+from ucf_envs.worlds.maze_layout import (
+    MAX_LAYOUT_SIZE,
+    MAX_SIZE,
+    MIN_SIZE,
+    LayoutSource,
+    read_layout,
+)
 
 STEP_REWARD = -0.1
 KEY_REWARD = 1.0
@@ -40,7 +46,7 @@ class RandomMaze(Maze):
         style: str = "scattered",
     ) -> None:
         if size is not None:
-            size = checks.integer("size", size, MIN_SIZE, MAX_SIZE)
+            size = checks.integer("size", size, MIN_SIZE, MAX_LAYOUT_SIZE if layout else MAX_SIZE)
         self.layout = None if layout is None else read_layout(layout, size)
         size = len(self.layout.walls) if self.layout else size or self.default_size
         if style not in STYLES:

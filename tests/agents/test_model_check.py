@@ -49,3 +49,13 @@ def test_noisy_q_values_do_not_hide_a_zu_that_the_model_cannot_foresee(foresees_
     assert ["zu changes" in str(each.message) for each in caught] == [True] * (
         not foresees_the_ball
     )
+
+
+def test_an_error_too_small_to_change_a_choice_is_no_cause_for_a_warning():
+    agent = load_agent("random-maze")
+    sums = agent.learner.model_check.sums
+    sums |= {"count": 1000, "q": 1, "lookahead": 3, "standstill": 50, "gap": 100}
+    assert agent.diagnosis.scores["lookahead_error"] == 3
+    assert agent.diagnosis.ok
+    sums["gap"] = 10
+    assert not agent.diagnosis.ok

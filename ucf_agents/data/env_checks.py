@@ -1,0 +1,76 @@
+"""Checking what an env returns, so that a fault is named where it starts."""
+
+import warnings
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from ucf_agents.core.pixels import as_numpy
+from ucf_agents.core.spaces import is_single, single_spaces
+from ucf_agents.data.wrappers import layers_of
+
+_RESULTS = {
+    "reset": ("observation", "info"),
+    "step": ("observation", "reward", "terminated", "truncated", "info"),
+}
+
+
+def require_results(call: str, results: Any) -> Any:
+    wanted = _RESULTS[call]
+    if not isinstance(results, tuple | list) or len(results) != len(wanted):
+        raise ValueError(
+            f"The env's {call} must return ({', '.join(wanted)}), as in Gymnasium. An env for the "
+            "old Gym needs shimmy's GymV21CompatibilityV0."
+        )
+    return results
+
+
+def checked_frames(env: Any, call: str, observations: Any) -> np.ndarray:
+    """A copy with a row for each env, since an env may write into an array that it handed out."""
+    frames = np.array(as_numpy(observations))
+    frames = frames[None] if is_single(env) else frames
+    space = single_spaces(env)[0]
+    if isinstance(space, gym.spaces.Box) and frames.shape[1:] != space.shape:
+        raise ValueError(
+            f"The env's {call} gave an observation of shape {frames.shape[1:]}, but its "
+            f"observation_space says {space.shape}. Make the two agree."
+        )
+    if not is_single(env) and len(frames) != env.num_envs:
+        raise ValueError(
+            f"This vector env answers for {len(frames)} of its {env.num_envs} envs at a time. "
+            "Make its batch_size equal to num_envs."
+        )
+    return frames
+
+
+def checked_rewards(rewards: Any, count: int) -> np.ndarray:
+    values = np.array(as_numpy(rewards))
+    if values.size != count or values.dtype.kind not in "buif":
+        raise ValueError(
+            f"A reward must be one number for each env, not {rewards!r:.60}. Sum or choose among "
+            "its parts with gymnasium.wrappers.TransformReward."
+        )
+    if not np.isfinite(values).all():
+        raise ValueError(
+            "A reward is NaN or infinite. Mend the env, or replace such rewards with "
+            "gymnasium.wrappers.TransformReward."
+        )
+    return values.reshape(count)
+
+
+def checked_flags(name: str, flags: Any, count: int) -> np.ndarray:
+    values = as_numpy(flags).astype(bool)
+    if values.size != count:
+        raise ValueError(f"{name} must be one bool for each env, not {flags!r:.60}.")
+    return values.reshape(count)
+
+
+def warn_if_seed_is_ignored(env: Any) -> None:
+    first = getattr(env.unwrapped, "envs", [env])[0]
+    if any(type(layer).__name__ == "EpisodicLifeEnv" for layer in layers_of(first)):
+        warnings.warn(
+            "Under EpisodicLifeEnv an episode is one life, and a reset may ignore its seed, so "
+            "results do not repeat. For whole games, pass terminal_on_life_loss=False.",
+            stacklevel=4,
+        )
