@@ -1,14 +1,12 @@
-"""Today's code beside that of an earlier commit, in CPU time, on this machine in one run.
+"""Updates of the published networks beside those of the first release, in CPU time, in one run.
 
-    python benchmarks/against_release.py demo       # the demo on five seeds, and the old one once
-    python benchmarks/against_release.py networks   # updates of the published networks
+    python benchmarks/against_release.py
 
 It needs a git clone, and Linux or macOS.
 """
 
 import json
 import os
-import re
 import resource
 import subprocess
 import sys
@@ -18,7 +16,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 RELEASE = "f97faa9"
-DEMO_SEEDS = (11, 21, 32, 8001, 8002)
 
 
 def python_in(folder, *arguments):
@@ -31,16 +28,7 @@ def python_in(folder, *arguments):
     return done.stdout, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def demo(release, out):
-    runs = [(RELEASE, release, DEMO_SEEDS[-1]), *(("today", ROOT, seed) for seed in DEMO_SEEDS)]
-    for code, folder, seed in runs:
-        script = "examples/pretrain_then_dqn.py"
-        text, seconds = python_in(folder, script, "--seed", seed, "--out", out)
-        success = float(re.search(r"with planning +([\d.]+)%", text)[1])
-        yield {"code": code, "seed": seed, "cpu_seconds": round(seconds), "success": success}
-
-
-def networks(release, _):
+def networks(release):
     for code, folder in ((RELEASE, release), ("today", ROOT)):
         yield {"code": code, **json.loads(python_in(folder, Path(__file__).resolve(), "time")[0])}
 
@@ -80,21 +68,17 @@ def milliseconds():
     return found
 
 
-def main(stage):
+def main():
     with tempfile.TemporaryDirectory() as release:
         archive = subprocess.run(["git", "archive", RELEASE], check=True, capture_output=True)
         subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
-        lines = []
-        for row in {"demo": demo, "networks": networks}[stage](release, Path(release) / "out"):
-            lines.append(json.dumps(row) + "\n")
-            print(row, flush=True)
-    (ROOT / "benchmarks" / "results" / f"release-{stage}.jsonl").write_text("".join(lines))
+        lines = "".join(json.dumps(row) + "\n" for row in networks(release))
+    print(lines)
+    (ROOT / "benchmarks" / "results" / "release-networks.jsonl").write_text(lines)
 
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["time"]:
         print(json.dumps(milliseconds()))
-    elif sys.argv[1:] in (["demo"], ["networks"]):
-        main(sys.argv[1])
     else:
-        sys.exit(__doc__)
+        main()

@@ -1,4 +1,4 @@
-"""Fill the tables of docs/results.md from benchmarks/results. `--check` only compares."""
+"""Fill the tables of docs/results from benchmarks/results. `--check` only compares."""
 
 import json
 import re
@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 from recording import RESULTS, recorded
-from ucf_agents.runs.scoring import DEPTHS
+from ucf_agents.runs.latent_learner import DEPTHS
 
 from ucf_agents.runs.summary import Statistics
 
-PAGE = Path(__file__).parent.parent / "docs" / "results.md"
+PAGES = sorted((Path(__file__).parent.parent / "docs" / "results").glob("*.md"))
 # <!-- FUNCTION ARGUMENT... --> is followed by the table that the function makes.
 MARKED = re.compile(r"(<!-- ([a-z_]+) ?(.*?) -->\n)(?:\|.*\n)*")
 
@@ -86,6 +86,19 @@ def verdicts(*names):
             yield [arm, len(runs), *counts, number(np.mean(values_of(runs, "seconds")))]
 
 
+def verdicts_by_r2(*names):
+    results = [run["results"] for name in names for run in recorded(name)]
+    yield ["true position R²", "latents", "objected to", "called not found"]
+    for band, low, high in (
+        ("below 0.7", -1, 0.7),
+        ("0.7 to 0.95", 0.7, 0.95),
+        ("above 0.95", 0.95, 2),
+    ):
+        within = [each for each in results if low <= each["position_r2"] < high]
+        failed = (sum(not each[name] for each in within) for name in ("latent_ok", "found_agent"))
+        yield [band, len(within), *failed]
+
+
 def against_release(stage):
     runs = recorded(f"release-{stage}")
     yield list(runs[0])
@@ -152,7 +165,7 @@ def scaling():
 
 
 TABLES = (means, each_seed, ranges, verdicts, against_release, depths, bundled_models, race)
-TABLES += (env_speed, scaling)
+TABLES += (env_speed, scaling, verdicts_by_r2)
 
 
 def filled(match):
@@ -163,9 +176,10 @@ def filled(match):
 
 
 if __name__ == "__main__":
-    before = PAGE.read_text(encoding="utf-8")
-    after = MARKED.sub(filled, before)
-    if sys.argv[1:] != ["--check"]:
-        PAGE.write_text(after, encoding="utf-8")
-    elif after != before:
-        sys.exit("docs/results.md is out of date. Run benchmarks/make_tables.py.")
+    for page in PAGES:
+        before = page.read_text(encoding="utf-8")
+        after = MARKED.sub(filled, before)
+        if sys.argv[1:] != ["--check"]:
+            page.write_text(after, encoding="utf-8")
+        elif after != before:
+            sys.exit(f"docs/results/{page.name} is out of date. Run benchmarks/make_tables.py.")

@@ -1,6 +1,7 @@
 """The default settings in Atari and MiniGrid, with nothing told to them.
 
-    python benchmarks/other_games.py atari     # how well zc finds the player, beside three controls
+    python benchmarks/other_games.py player    # how well zc finds the player, and the verdict on it
+    python benchmarks/other_games.py atari     # the same beside a rival and a ceiling, on three seeds
     python benchmarks/other_games.py minigrid
     python benchmarks/other_games.py control   # DDQN on the latent
     python benchmarks/other_games.py dqn       # Stable-Baselines3's DQN, with the same steps
@@ -18,7 +19,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 from minigrid.wrappers import ImgObsWrapper, RGBImgObsWrapper
-from recording import RESULTS, is_recorded, record
+from recording import RESULTS, is_recorded, record, verdict_of
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from stable_baselines3 import DQN
 
@@ -137,6 +138,23 @@ def atari():
         record("atari", arm, seed, **found, **ours.diagnosis.scores)
 
 
+def player(seed=3):
+    def in_ram(name):
+        return lambda env, _: {"controllable": env.unwrapped.ale.getRAM()[RAM[name]]}
+
+    def in_room(env, _):
+        return {"controllable": env.unwrapped.agent_pos}
+
+    for name in ("Pong", "Seaquest", "MsPacman", "Freeway", "Breakout", "DoorKey-5x5", "Berzerk"):
+        if is_recorded("player", name, seed):
+            continue
+        env, truth = (game(name), in_ram(name)) if name in RAM else (room(name), in_room)
+        ours, seen, fresh, found = learned_and_measured(name, env, truth, seed)
+        for prefix, each in (("", ours), ("untrained_", pretrain(seen.data, seed=seed, steps=0))):
+            found[f"{prefix}position_r2"] = float(np.mean(r2_by_axis(each, fresh)))
+        record("player", name, seed, **found, **verdict_of(ours.diagnosis))
+
+
 def minigrid():
     def truth(env, _):
         return {"controllable": env.unwrapped.agent_pos}
@@ -207,7 +225,7 @@ def record_play(arm, seed, start, policy, env):
     record("atari-control", arm, seed, cpu_seconds=seconds, **{"return": score.mean_return})
 
 
-STAGES = {each.__name__: each for each in (atari, minigrid, control, dqn)}
+STAGES = {each.__name__: each for each in (player, atari, minigrid, control, dqn)}
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in STAGES:

@@ -21,3 +21,8 @@ def record(name, arm, seed, **results):
         with (RESULTS / f"{name}.jsonl").open("a") as file:
             file.write(line + "\n")
         print(line, flush=True)
+
+
+def verdict_of(diagnosis):
+    verdict = {"latent_ok": int(diagnosis.ok), "found_agent": int(diagnosis.found_agent)}
+    return verdict | diagnosis.scores

@@ -17,5 +17,7 @@ bundle cyclic-gridworld representation pretrain --env UCF/CyclicGridworld-v0 \
     --method forward-vae --pretrain.exact-rotations true
 bundle random-maze agent train --agent.steps 800_000 --agent.replay-size 820_000 \
     --agent.steps-per-update 32 --curve-every 200_000
+# Of the three seeds of maze-encoders, this is the first that passes the diagnosis.
+bundle paper-maze representation pretrain --preset paper
 bundle large-maze grid-model train --learner grid --env UCF/LargeMaze-v0 --episodes 100 \
     --env-options style=corridors

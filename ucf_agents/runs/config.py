@@ -59,7 +59,10 @@ class RunConfig(Settings):
     agent: dict[str, Any] = setting({}, "Changes to the agent's preset.")
     grid: dict[str, Any] = setting({}, "Changes to the grid learner's settings.")
     train_agent: bool = setting(True, "Train an agent after pretraining.")
-    remember_data: bool | None = setting(None, "Start the replay with the pretraining data.")
+    remember_data: bool | None = setting(
+        None,
+        "Start the replay with random play. By default it does if the run has such data anyway.",
+    )
     act_by_planning: bool = setting(False, "Let the planner choose the actions during learning.")
     num_envs: int = setting(64, "The number of envs that are stepped together.", 1, 4096)
     depth: int = setting(3, "How many steps the planner looks ahead.", 0, 64)
@@ -111,10 +114,11 @@ class RunConfig(Settings):
         if self.grid:
             raise ValueError("The grid settings are for the grid learner. Pass --learner grid.")
         pretrain = method_config(kind, self.method, self.preset, env_id, self.pretrain)
+        has_data = bool(self.data or not self.representation)
         return dataclasses.replace(
             self,
             transitions=self.transitions or transitions_to_collect(self.preset, env_id),
-            remember_data=self.remember_data is not False,
+            remember_data=has_data if self.remember_data is None else self.remember_data,
             pretrain=dataclasses.asdict(widened(pretrain)),
             agent=dataclasses.asdict(agent_config(self.preset, env_id, self.agent)),
         )

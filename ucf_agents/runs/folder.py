@@ -115,7 +115,11 @@ class RunFolder:
         with storage.reading(self.path, "run"):
             # Up to version 2, a run always took the vector env of the id's library.
             migrated = {"own_vector_env": manifest["version"] < 3}
-            return RunConfig().changed(migrated | manifest["config"])
+            config = RunConfig().changed(migrated | manifest["config"])
+            # Nor did it collect data just to remember it.
+            if manifest["version"] < 3 and config.representation and not config.data:
+                config = config.changed({"remember_data": False})
+            return config
 
     def log(self, record: dict[str, Any]) -> None:
         make_writable(self._metrics)

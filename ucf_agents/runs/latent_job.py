@@ -121,8 +121,8 @@ class LatentJob(Job):
         """The env steps that went into the run before the agent's own."""
         if self.config.data and self.data:
             return len(self.data)
-        is_used = self.pretraining.updates or self.config.remember_data
-        return (self.config.transitions or 0) if is_used and not self.given else 0
+        is_used = self.config.remember_data or (self.pretraining.updates and not self.given)
+        return (self.config.transitions or 0) if is_used else 0
 
     def _agent(self, representation: Representation) -> DDQN:
         actions = single_spaces(self.envs)[1]
@@ -154,8 +154,8 @@ class LatentJob(Job):
     def _learn(self, representation: Representation, saved: dict[str, Any]) -> DDQN:
         config = self.config
         agent = self._agent(representation)
-        if self.data and config.remember_data and "agent" not in saved:
-            agent.remember(self.data)
+        if config.remember_data and "agent" not in saved:
+            agent.remember(self._random_data())
         policy = LatentPlanner(agent, config.depth) if config.act_by_planning else agent
         self._train(
             "agent", Trainer(agent.learner, policy, self.envs, self.learning.steps), saved, agent

@@ -55,6 +55,7 @@ def _pretraining(env: str) -> dict[str, Any]:
     return {"env": env, "train_agent": False}
 
 
+_AUTHORS_EPSILON = 0.1
 _INVERSE = {"pretrain.control_loss": "inverse"}
 _NO_RESTARTS = {"pretrain.restarts": 0}
 _BRIEF_DYNAMICS = {  # the further updates leave the encoder as it is
@@ -64,7 +65,18 @@ _BRIEF_DYNAMICS = {  # the further updates leave the encoder as it is
 }
 _KEYPOINT = {"pretrain.controllable_head": "keypoint"}
 _TEN_POINTS = {"curve_every": lambda base: _of_preset(base).agent["steps"] // 10}
-_FIGURE_4 = {"env": MAZE, "agent.imagined_targets": False, "curve_episodes": 200, **_TEN_POINTS}
+_FIGURE_4 = {
+    "env": MAZE,
+    "agent.imagined_targets": False,
+    "curve_episodes": 200,
+    "test_epsilon": _AUTHORS_EPSILON,
+    **_TEN_POINTS,
+}
+# The authors pretrained once, and gave that encoder to every seed.
+_ONE_ENCODER = {
+    "representation": lambda base: "paper-maze" if base.preset == "paper" else None,
+    "remember_data": True,
+}
 _FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
 _DISTRACTORS = _pretraining(MAZE) | {"env_options.distractors": 2}
 
@@ -78,8 +90,15 @@ EXPERIMENTS = {
             # Deep plans with the published networks would take longer than the training.
             "extra_measures": lambda base: ["depths"] if base.preset == "fast" else [],
             **_TEN_POINTS,
-            "act_by_planning": lambda base: base.preset != "fast",
+            "test_epsilon": _AUTHORS_EPSILON,
         },
+        {"default": {}},
+    ),
+    "maze-encoders": Experiment(
+        "UCF figure 3a: pretraining in the random maze, of which figure 4 takes one encoder",
+        3,
+        (0.3, 45),
+        _pretraining(MAZE),
         {"default": {}},
     ),
     "maze-seeds": Experiment(
@@ -106,8 +125,8 @@ EXPERIMENTS = {
         (1.5, 120),
         _FIGURE_4,
         {
-            "frozen": {},
-            "planning": {"act_by_planning": True},
+            "frozen": _ONE_ENCODER,
+            "planning": _ONE_ENCODER | {"act_by_planning": True},
             "end-to-end": _end_to_end(1),
             "inverse": _INVERSE,
         },

@@ -52,7 +52,11 @@ _register(
             **_MAZE_GREYS,
             "h2_episodes": 4,
             "controllable_widths": (128, 512, 512, 128),
-            "dynamics_updates": 250_000,
+            # As published, 250,000 batches of 32 at 4e-5, Tc never learns the inner walls.
+            "dynamics_updates": 50_000,
+            "dynamics_batch_size": 128,
+            "dynamics_lr": 1e-3,
+            "decay_dynamics_lr": True,
         },
         "short": {"dynamics_updates": 20_000, "dynamics_lr": 2e-3},
     },
