@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from recording import RESULTS, recorded
-from ucf_agents.runs.latent_learner import DEPTHS
 
+from ucf_agents.runs.latent_learner import DEPTHS
 from ucf_agents.runs.summary import Statistics
 
 PAGES = sorted((Path(__file__).parent.parent / "docs" / "results").glob("*.md"))

@@ -1,7 +1,7 @@
 """The default settings in Atari and MiniGrid, with nothing told to them.
 
     python benchmarks/other_games.py player    # how well zc finds the player, and the verdict on it
-    python benchmarks/other_games.py atari     # the same beside a rival and a ceiling, on three seeds
+    python benchmarks/other_games.py atari     # the same beside a rival and a ceiling
     python benchmarks/other_games.py minigrid
     python benchmarks/other_games.py control   # DDQN on the latent
     python benchmarks/other_games.py dqn       # Stable-Baselines3's DQN, with the same steps

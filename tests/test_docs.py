@@ -1,5 +1,6 @@
 """The manual's snippets and the examples really run."""
 
+import json
 import re
 import runpy
 import shlex
@@ -9,10 +10,13 @@ import tomllib
 from pathlib import Path
 
 import imageio.v3 as imageio
+import numpy as np
 import pytest
 
-from ucf_agents import load_agent
+import ucf_agents
+from ucf_agents import analysis, load_agent
 from ucf_agents.agents import ddqn
+from ucf_agents.analysis import forests
 from ucf_agents.cli import parse
 from ucf_agents.pretraining import representation
 from ucf_agents.pretraining.configs import UCFConfig
@@ -31,6 +35,28 @@ def pages_with(language):
     return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
+@pytest.fixture
+def scores(monkeypatch):
+    """What `evaluate` and `measure` return in an example, on fewer episodes, to compare with."""
+    noted, evaluate, measure = [], ucf_agents.evaluate, analysis.measure
+
+    def briefly(policy, env, episodes=100, **options):
+        noted.append(evaluate(policy, env, min(episodes, 100), **options))
+        return noted[-1]
+
+    def measured(*arguments):
+        noted.append(measure(*arguments))
+        return noted[-1]
+
+    monkeypatch.setitem(vars(ucf_agents), "evaluate", briefly)
+    monkeypatch.setitem(vars(analysis), "measure", measured)
+    return noted
+
+
+def figures(pattern, text):
+    return [float(each) for each in re.findall(pattern.replace("#", r"(-?[\d.]+)"), text)]
+
+
 def run_example(name, capsys, monkeypatch, *arguments):
     monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
     runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
@@ -38,7 +64,7 @@ def run_example(name, capsys, monkeypatch, *arguments):
 
 
 @pages_with("python")
-def test_python_snippets_run(page, tmp_path, monkeypatch):
+def test_python_snippets_run(page, tmp_path, monkeypatch, scores):
     def shorten(module, name, changes):
         whole = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *given: whole(*given).changed(changes))
@@ -86,8 +112,33 @@ def test_links_lead_somewhere():
                 ]
 
 
-def test_the_results_page_matches_the_result_files():
+def test_the_results_pages_match_the_result_files():
     subprocess.run([sys.executable, ROOT / "benchmarks/make_tables.py", "--check"], check=True)
+
+
+def test_the_readmes_figures_are_those_of_the_result_files():
+    def recorded(name, measure, *arms):
+        lines = (ROOT / f"benchmarks/results/{name}.jsonl").read_text().splitlines()
+        runs = [run for run in map(json.loads, lines) if not arms or run["arm"] in arms]
+        return np.array([run["results"][measure] for run in runs if measure in run["results"]])
+
+    found, demo = recorded("maze-seeds", "position_r2"), recorded("demo", "planner_success")
+    games = ("Pong", "Boxing", "Freeway", "Breakout", "Seaquest", "MsPacman", "SpaceInvaders")
+    atari, paper = recorded("atari", "r2", *games), recorded("maze-encoders-paper", "position_r2")
+    expected = [
+        f"on {(found > 0.99).sum()} seeds of {len(found)}",
+        f"R² {found.min():.3f} or more",
+        f"gives {recorded('maze-seeds', 'untrained_position_r2').mean():.2f} on average",
+        f"{demo.min():.1%} to {demo.max():.1%} of the mazes over {len(demo)} seeds",
+        f"random play solves {recorded('demo', 'random_success').mean():.0%}",
+        f"{recorded('grid-mazes', 'success').min():.0%} of the test mazes",
+        f"{recorded('grid-minigrid', 'success').min():.0%} of three MiniGrid tasks",
+        f"{recorded('grid-procgen', 'success', 'MazeEasy-v0').min():.0%} or more of Procgen's easy",
+        f"R² from {atari.min():.2f} to {atari.max():.3f}",
+        f"R² {paper.min():.3f} to {paper.max():.3f} on {len(paper)} seeds",
+    ]
+    readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
+    assert [each for each in expected if each not in readme] == []
 
 
 def test_the_reference_matches_the_docstrings():
@@ -100,47 +151,55 @@ def test_the_example_of_large_mazes(capsys, monkeypatch, tmp_path):
     assert imageio.imread(tmp_path / "plan.png").std() > 10
 
 
-def test_the_example_of_frozen_features(capsys, monkeypatch, tmp_path):
+def test_the_example_of_frozen_features(capsys, monkeypatch, tmp_path, scores):
     from transformers import ResNetConfig, ResNetModel
 
     tiny = ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], layer_type="basic")
     ResNetModel(tiny).save_pretrained(tmp_path)  # so that the tests need no network
     arguments = ("--model", tmp_path, "--steps", 250, "--learning-steps", 1100)
     output = run_example("pretrained_features.py", capsys, monkeypatch, *arguments)
-    assert re.search(r"pretrained +position R2 0\.\d+ .*planning \d+%\nrandom ", output)
+    measured = [each["position_r2"] for each in scores if isinstance(each, dict)]
+    assert figures("position R2 #", output) == pytest.approx(measured, abs=1e-3)
+    assert min(measured) > 0.5
 
 
-def test_the_demo(capsys, monkeypatch, tmp_path):
+def test_the_demo(capsys, monkeypatch, tmp_path, scores):
     output = run_example("pretrain_then_dqn.py", capsys, monkeypatch, "--quick", "--out", tmp_path)
-    assert re.search(r"random .*\nDDQN .*\nDDQN with planning .*\noptimal +100.0% +0.1\d\d", output)
+    random, *_, optimal = scores[-4:]
+    assert figures(" #% ", output) == pytest.approx([100 * each.success for each in scores[-4:]])
+    assert (random.success, optimal.success) == pytest.approx((0.07, 1), abs=0.05)
+    assert figures("position_r2 +#", output)[0] > 0.98 > figures(r"position_r2 +\S+ +#", output)[0]
     assert load_agent(tmp_path).env_steps == 1500
     for name in ("learning_curve.png", "latent.png", "planner.gif"):
         assert imageio.imread(tmp_path / name).std() > 10
 
 
 @pytest.mark.parametrize(
-    ("name", "arguments", "expected"),
-    [
-        ("own_loop.py", "--steps 1200", r"success with planning: \d"),
-        ("sb3_ppo.py", "--steps 1000", r"PPO catches \d"),
-        (
-            "minigrid_room.py",
-            "--steps 200 --updates 5",
-            r"(?s)learned +position R2 of zc: \d.*untrained",
-        ),
-        (
-            "symmetry_theorems.py",
-            "",
-            r"(?s)images: True.*plain world: 0\.00.*tells apart 4 .*100 of 100",
-        ),
-    ],
+    ("name", "steps", "line"),
+    [("own_loop.py", 1200, "success with planning: #%"), ("sb3_ppo.py", 1000, "PPO catches #%")],
 )
-def test_examples(name, arguments, expected, capsys, monkeypatch):
-    assert re.search(expected, run_example(name, capsys, monkeypatch, *arguments.split()))
+def test_an_example_prints_the_success_that_it_measured(
+    name, steps, line, capsys, monkeypatch, scores
+):
+    output = run_example(name, capsys, monkeypatch, "--steps", steps)
+    assert figures(line, output) == pytest.approx([100 * scores[-1].success])
+
+
+def test_the_example_of_a_minigrid_room(capsys, monkeypatch, scores):
+    output = run_example("minigrid_room.py", capsys, monkeypatch, "--steps", 200, "--updates", 5)
+    measured = [each["position_r2"] for each in scores]
+    assert figures("position R2 of zc: #", output) == pytest.approx(measured, abs=1e-3)
+
+
+def test_the_example_of_the_theorems(capsys, monkeypatch):
+    output = run_example("symmetry_theorems.py", capsys, monkeypatch)
+    assert re.search(r"(?s)images: True.*plain world: 0\.00.*tells apart 4 .*100 of 100", output)
 
 
 @pytest.mark.parametrize(("name", "updates"), [("ucf_figures.py", 100), ("symmetry.py", 5)])
 def test_examples_that_draw(name, updates, capsys, monkeypatch, tmp_path):
+    monkeypatch.setattr(forests, "DEPTHS", (1, 4))
+    monkeypatch.setattr(forests, "SIZES", (100, 300))
     run_example(name, capsys, monkeypatch, "--updates", updates, "--out", tmp_path)
     assert [imageio.imread(path).std() > 10 for path in tmp_path.glob("*.png")] == [True] * 5
 

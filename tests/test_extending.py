@@ -299,10 +299,8 @@ def test_anyones_env_can_be_measured_and_drawn(tmp_path):
     unlabelled = analysis.measure(representation, analysis.probe(env, 400))
     assert "action_from_zc" in unlabelled
     assert "position_r2" not in unlabelled
-    assert "action_from_zc" in analysis.measure(representation)  # it remembers the wrappers
-    unnamed = gym.wrappers.TransformObservation(env, lambda frame: frame, None)
     with pytest.raises(ValueError, match=r"analysis\.probe"):
-        analysis.measure(pretrain(collect(unnamed, 20), steps=0))
+        analysis.measure(representation)
 
     for figure in (analysis.plot_latent(representation, env), analysis.plot_plans(agent, env, [2])):
         # A fresh notebook asks a figure for this.
@@ -324,6 +322,12 @@ def test_a_representation_remembers_its_envs_options(tmp_path, capsys):
     )
     assert main(["evaluate", str(tmp_path), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["position_r2"] == scores["position_r2"]
+
+
+def test_a_representation_remembers_wrappers_that_took_plain_values(tmp_path):
+    stacked = gym.wrappers.FrameStackObservation(gym.make(BEACH, columns=5), 2)
+    pretrain(collect(stacked, 20), steps=0).save(tmp_path)
+    assert "position_r2" in analysis.measure(load_representation(tmp_path))
 
 
 def test_a_remembered_layout_does_not_need_its_file(tmp_path):

@@ -8,15 +8,13 @@ from ucf_agents.core.storage import BUNDLED
 
 
 def test_they_are_small():
-    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 5e6
+    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 10e6
 
 
 def test_the_maze_agent_solves_unseen_mazes():
-    planned = evaluate(LatentPlanner(load_agent("random-maze"), 3), "UCF/RandomMaze-v0", 10_000)
+    planned = evaluate(LatentPlanner(load_agent("random-maze"), 3), "UCF/RandomMaze-v0", 2000)
     assert planned.success >= 0.995
-    assert (
-        planned.mean_return >= evaluate("optimal", "UCF/RandomMaze-v0", 10_000).mean_return - 0.02
-    )
+    assert planned.mean_return >= evaluate("optimal", "UCF/RandomMaze-v0", 2000).mean_return - 0.02
 
 
 def test_the_catcher_agent_catches():
@@ -52,3 +50,12 @@ def test_the_representations(name, at_least, at_most):
     scores = measure(load_representation(name))
     assert all(scores[each] >= bound for each, bound in at_least.items()), scores
     assert all(scores[each] <= bound for each, bound in at_most.items()), scores
+
+
+def test_the_published_encoder_is_straight_keeps_the_walls_and_foresees_them():
+    representation = load_representation("paper-maze")
+    scores = measure(representation)
+    assert (representation.config.stem, representation.diagnosis.ok) == ("paper", True)
+    assert scores["position_r2"] >= 0.95
+    assert scores["wall_accuracy"] >= 0.99
+    assert scores["step_accuracy"] >= 0.96

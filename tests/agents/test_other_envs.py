@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 from stable_baselines3 import PPO
-from ucf_agents.data.recipe import EnvRecipe
 
 from ucf_agents import collect, evaluate
+from ucf_agents.data.recipe import EnvRecipe
 from ucf_agents.integrations.sb3 import VecEnvAdapter
 
 MAZE, PONG = "UCF/RandomMaze-v0", "ale_py:ALE/Pong-v5"

@@ -106,7 +106,7 @@ def test_a_plan_is_made_anew_when_the_map_changes(planner):
     [
         (lambda frame: frame / 255, {}, "one scale"),
         (lambda frame: frame.repeat(3, axis=2), {}, "same wrappers"),
-        (lambda frame: np.zeros((6 * 513, 6 * 513, 1), np.uint8), {}, "262,144 cells"),
+        (lambda frame: np.zeros((6 * 515, 6 * 515, 1), np.uint8), {}, "264,196 cells"),
         (lambda frame: frame, {"goal": (7, 0)}, "outside the 7×7 cells"),
         (lambda frame: frame, {"goal": (1.5, 2)}, "integers"),
         (lambda frame: frame, {"goal": [(1, 2), (1, 3)]}, "one goal"),
@@ -164,10 +164,10 @@ def test_envs_on_one_map_act_in_a_batch_as_they_do_alone(maze_model):
     assert np.transpose(together).tolist() == alone
 
 
+@pytest.mark.filterwarnings("ignore::ucf_agents.UnreachableWarning")
 def test_an_episode_start_makes_a_row_forget(maze_model):
-    start = frame_of(RING.replace("A", ".").replace("#.....#", "#...A.#"))
+    start = frame_of(RING)
     planner, batch = GridPlanner(maze_model), np.stack([start, start])
     planner.act(batch)
     actions, _ = planner.predict(hidden(batch), episode_start=np.array([False, True]))
-    assert actions.tolist() == [0, GridPlanner(maze_model).act(hidden(start))]
-    assert actions[0] != actions[1]
+    assert actions[0] == 3 != actions[1] == GridPlanner(maze_model).act(hidden(start))

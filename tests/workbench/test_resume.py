@@ -1,38 +1,23 @@
 """Real processes, really killed, end with the weights of a run that nobody disturbed."""
 
+import itertools
 import json
+import multiprocessing
 import os
+import pkgutil
 import signal
-import subprocess
 import sys
 import time
+import types
 
 import psutil
 import pytest
 
+from ucf_agents.cli import main
 from ucf_agents.runs.folder import RunFolder
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
-# Runs `ucf`, and sends itself a signal just before a function's n-th call.
-SABOTEUR = """
-import os, pkgutil, sys
-from ucf_agents.cli import main
-
-target, count, number, *arguments = sys.argv[1:]
-place, name = target.rsplit(".", 1)
-owner, calls = pkgutil.resolve_name(place), []
-original = getattr(owner, name)
-
-def sabotaged(*args, **kwargs):
-    calls.append(1)
-    if len(calls) == int(count):
-        os.kill(os.getpid(), int(number))
-    return original(*args, **kwargs)
-
-setattr(owner, name, sabotaged)
-sys.exit(main(arguments))
-"""
 PRETRAINING = "ucf_agents.pretraining.loop:Pretrainer.step"
 LEARNING = "ucf_agents.agents.learner:Learner.update"
 TENSORS_UNNAMED = "ucf_agents.core.storage.commit"
@@ -45,19 +30,31 @@ def heed_ctrl_c():
 
 
 def disturb(tiny, out, target, count, number, checkpoint_seconds):
-    command = [
-        "train",
-        "--config",
-        tiny,
-        "--out",
-        out,
-        "--resume",
-        "--checkpoint-seconds",
-        checkpoint_seconds,
-    ]
-    arguments = [sys.executable, "-c", SABOTEUR, target, count, int(number), *command]
-    arguments = list(map(str, arguments))
-    return subprocess.run(arguments, capture_output=True, text=True, preexec_fn=heed_ctrl_c)
+    """Runs `ucf` in a fork, which signals itself just before a function's n-th call."""
+    command = ["train", "--config", tiny, "--out", out, "--resume"]
+    command += ["--checkpoint-seconds", checkpoint_seconds]
+    errors = out.with_name("errors.txt")
+
+    def sabotaged_run():
+        place, name = target.rsplit(".", 1)
+        owner, calls = pkgutil.resolve_name(place), itertools.count(1)
+        original = getattr(owner, name)
+
+        def sabotaged(*arguments, **keywords):
+            if next(calls) == count:
+                os.kill(os.getpid(), number)
+            return original(*arguments, **keywords)
+
+        setattr(owner, name, sabotaged)
+        heed_ctrl_c()
+        with errors.open("w") as sys.stderr:
+            status = main(list(map(str, command)))
+        os._exit(status)
+
+    process = multiprocessing.get_context("fork").Process(target=sabotaged_run)
+    process.start()
+    process.join()
+    return types.SimpleNamespace(returncode=process.exitcode, stderr=errors.read_text())
 
 
 def outcome(folder):
@@ -151,5 +148,5 @@ def test_a_stopped_parallel_sweep_leaves_no_process_and_resumes_exactly(
     left = psutil.wait_procs(workers, timeout=3)[1]
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in left)
     assert (tmp_path / "sweep/default/seed-0/checkpoint.json").exists()
-    assert ucf(*command, "--workers", 1)[0] == 0
+    assert ucf("sweep", "--config", tiny, "--seeds", 0, "--out", "sweep")[0] == 0
     assert outcome(tmp_path / "sweep/default/seed-0") == outcome(finished_run)

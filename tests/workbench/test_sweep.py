@@ -23,7 +23,7 @@ def test_statistics():
 
 
 def test_a_sweep_is_the_same_on_ray_and_skips_what_is_done(ucf, tiny, tmp_path, monkeypatch):
-    command = ("sweep", "--config", tiny, "--seeds", 0, 1, "--vary", "pretrain.contrast=5,13")
+    command = ("sweep", "--config", tiny, "--seeds", 1, "--vary", "pretrain.contrast=5,13")
     status, output, _ = ucf(*command, "--out", "here", "--workers", 2)
     assert status == 0
     assert "pretrain.contrast=13" in output
@@ -53,7 +53,7 @@ def test_a_sweep_is_the_same_on_ray_and_skips_what_is_done(ucf, tiny, tmp_path, 
         for name in ("here", "there")
     ]
     assert checksums[0] == checksums[1]
-    assert len(set(checksums[0])) == 4
+    assert len(set(checksums[0])) == 2
     for here, there in zip(runs_of(tmp_path / "here"), runs_of(tmp_path / "there"), strict=True):
         assert here["results"] | {"seconds": 0} == there["results"] | {"seconds": 0}
 

@@ -44,7 +44,9 @@ class Track(NamedTuple):
 
     def centres(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean row and column in each frame, and how sure each is, as a weight."""
-        cells = rearrange(np.indices(self.places.shape[1:]), "axis row col -> (row col) axis")
+        cells = rearrange(
+            np.indices(self.places.shape[1:]), "coordinate row col -> (row col) coordinate"
+        )
         chances = rearrange(self.places, "frame row col -> frame (row col)")
         means = chances @ cells
         variances = (chances @ cells**2 - means**2).sum(axis=1)

@@ -62,9 +62,16 @@ def examine_grid(model: GridModel, steps: Steps) -> Diagnosis:
     firsts = np.flatnonzero(np.diff(stretches, prepend=-1))
     lasts = np.append(firsts[1:], len(chosen)) - 1
     walls = kinds == Kind.BLOCKS
+    walls_changed = (walls[before[firsts]] != walls[before[lasts]]).any(axis=(1, 2))
+    # A door may pass for floor that is entered only at times. But it changes when it is bumped.
+    rows, columns, inside = neighbours(places[before], rules.moves, kinds.shape[1:])
+    now, later = (steps.tiles[frames[each, None], rows, columns] for each in (before, after))
+    has_changed = (now != later).any(axis=2) & inside
+    was_tried = rules.move_chances[poses[before], actions] > 0
+    bumped = (seen == 0) & ~has_changed[:, 0] & (has_changed & was_tried).any(axis=1)
     scores = {
         "unexpected_steps": float((~is_expected).sum() / max(eventful.sum(), 1)),
-        "changing_maps": float((walls[before[firsts]] != walls[before[lasts]]).any((1, 2)).mean()),
+        "changing_maps": float((walls_changed | np.logical_or.reduceat(bumped, firsts)).mean()),
     }
     found = {
         "Tiles start or stop blocking within an episode, as with keys, doors or boxes, and the "
