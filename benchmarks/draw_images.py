@@ -7,8 +7,8 @@ import imageio.v3 as imageio
 from make_tables import runs_by_arm
 from matplotlib.ticker import EngFormatter
 
-from ucf_agents import GridPlanner, LatentPlanner, load_agent, load_grid_model
-from ucf_agents.analysis import plot_grid_plan, record_gif
+from ucf_agents import GridPlanner, LatentPlanner, load_agent, load_grid_model, load_representation
+from ucf_agents.analysis import plot_grid_plan, plot_latent, record_gif
 from ucf_agents.analysis.curves import compared_curves
 from ucf_agents.analysis.drawing import colour, new_figure
 from ucf_envs import HELD_OUT_LEVEL
@@ -36,6 +36,9 @@ for name, (env_id, options) in WORLDS.items():
 
 maze = gym.make("UCF/RandomMaze-v0", start_level=HELD_OUT_LEVEL)
 record_gif(LatentPlanner(load_agent("random-maze"), 9), maze, IMAGES / "watch.gif", frames=31)
+
+maze.reset(seed=0)
+plot_latent(load_representation("paper-maze"), maze).savefig(IMAGES / "paper-maze.png")
 
 frame, _ = gym.make("UCF/LargeMaze-v0", size=49, style="corridors").reset(seed=0)
 plot_grid_plan(GridPlanner(load_grid_model("large-maze")), frame).savefig(IMAGES / "large-maze.png")

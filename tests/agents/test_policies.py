@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from gymnasium.vector import AutoresetMode
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecTransposeImage
@@ -96,3 +97,15 @@ def test_random_actions_can_be_mixed_into_an_evaluation():
 
 def test_models_print_what_they_are():
     assert repr(load_agent("catcher")).endswith("zc of 2 values, zu of 8, for UCF/Catcher-v0>>")
+
+
+def test_an_agent_that_is_stuck_is_not_asked_about_the_same_frame_again(monkeypatch):
+    agent, asked = load_agent("random-maze"), []
+    always_left = torch.eye(4)[2]
+    monkeypatch.setattr(
+        agent,
+        "_values",
+        lambda frames: asked.append(len(frames)) or always_left.expand(len(frames), 4),
+    )
+    assert evaluate(agent, MAZE, 5).mean_return == pytest.approx(-5)
+    assert asked == [5]

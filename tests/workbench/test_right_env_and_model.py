@@ -53,8 +53,9 @@ def test_a_model_of_ales_own_vector_env_is_scored_there_in_points():
 
 def test_every_id_of_a_known_library_is_found_in_a_new_process():
     code = """
-from ucf_agents.data.recipe import known_id
-known_id("PongNoFrameskip-v4"), known_id("BabyAI-GoToObj-v0")
+from ucf_agents import evaluate
+for env in ("PongNoFrameskip-v4", "BabyAI-GoToObj-v0"):
+    evaluate("random", env, 2, max_episode_steps=3)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 

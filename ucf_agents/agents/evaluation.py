@@ -93,7 +93,11 @@ def evaluate(
                 "This env clips its rewards. Make it with reward_clipping=False.", stacklevel=2
             )
         require_fit(env)
-        player = baseline(policy, env, seed) if isinstance(policy, str) else _player(Actor(policy))
+        player: Player
+        if isinstance(policy, str):
+            player = baseline(policy, env, seed)
+        else:
+            player = _PolicyPlayer(Actor(policy))
         if epsilon:
             player = _with_random_actions(player, epsilon, Spaces.of(env), seed)
         is_blind = isinstance(policy, str) and _can_skip_frames(env)
@@ -141,22 +145,29 @@ def _ends_with_a_reward(episode: Episode) -> bool:
     return episode.terminated and episode.last_reward > 0
 
 
-def _player(actor: Actor) -> Player:
-    shown = np.empty(0)
+class _PolicyPlayer:
+    """Asks a policy about no more envs than it has to."""
 
-    def choose(rollout: Rollout, running: np.ndarray) -> np.ndarray:
-        nonlocal shown
-        if running.all():
-            shown = rollout.observations
-            return actor(shown, rollout.episode_starts)
-        if not actor.remembers:
-            return actor(rollout.observations[running], None)
-        # An env that has finished keeps its row, and its last frame, which costs no new plan.
-        shown = shown.copy()
-        shown[running] = rollout.observations[running]
-        return actor(shown, rollout.episode_starts & running)[running]
+    def __init__(self, actor: Actor) -> None:
+        self._actor = actor
+        self._shown = np.empty(0)
+        self._actions = np.empty(0, np.int64)
 
-    return choose
+    def __call__(self, rollout: Rollout, running: np.ndarray) -> np.ndarray:
+        frames = rollout.observations
+        asked = running.copy()
+        if rollout.episode_starts.all():
+            self._shown = frames.copy()
+            self._actions = np.zeros(rollout.count, np.int64)
+        elif self._actor.is_repeatable:  # a policy that is stuck may see one frame for hours
+            asked &= (frames != self._shown).reshape(rollout.count, -1).any(axis=1)
+        self._shown[asked] = frames[asked]
+        if self._actor.remembers:
+            # An env that has finished keeps its row, and its last frame, which costs no new plan.
+            self._actions[:] = self._actor(self._shown.copy(), rollout.episode_starts & running)
+        elif asked.any():
+            self._actions[asked] = self._actor(frames[asked], None)
+        return self._actions[running]
 
 
 def _with_random_actions(player: Player, epsilon: float, spaces: Spaces, seed: int) -> Player:

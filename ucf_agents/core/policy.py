@@ -42,6 +42,7 @@ class Policy:
     spaces: Spaces
     exploration: Exploration
     remembers = False
+    is_repeatable = True  # whether the same frame always gets the same action
 
     def _values(self, frames: np.ndarray) -> Tensor:
         raise NotImplementedError
@@ -101,6 +102,8 @@ class Actor:
         owner = getattr(self._act, "__self__", None)
         self.remembers = _takes_episode_start(self._act) and getattr(owner, "remembers", True)
         """If so, row i of every batch must be env i."""
+        is_ours = getattr(self._act, "__func__", None) is Policy.act
+        self.is_repeatable = is_ours and getattr(owner, "is_repeatable", False)
 
     def __call__(self, observations: np.ndarray, episode_starts: Any) -> np.ndarray:
         if self.remembers:

@@ -1,5 +1,6 @@
 """Checking what an env returns, so that a fault is named where it starts."""
 
+import copy
 import warnings
 from typing import Any
 
@@ -26,11 +27,13 @@ def require_results(call: str, results: Any) -> Any:
     return results
 
 
-def checked_frames(env: Any, call: str, observations: Any) -> np.ndarray:
+def checked_frames(env: Any, call: str, observations: Any) -> Any:
     """A copy with a row for each env, since an env may write into an array that it handed out."""
+    space = single_spaces(env)[0]
+    if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple) and not is_single(env):
+        return copy.deepcopy(observations)  # no learner takes these, but the baselines play them
     frames = np.array(as_numpy(observations))
     frames = frames[None] if is_single(env) else frames
-    space = single_spaces(env)[0]
     if isinstance(space, gym.spaces.Box) and frames.shape[1:] != space.shape:
         raise ValueError(
             f"The env's {call} gave an observation of shape {frames.shape[1:]}, but its "
@@ -67,8 +70,12 @@ def checked_flags(name: str, flags: Any, count: int) -> np.ndarray:
 
 
 def warn_if_seed_is_ignored(env: Any) -> None:
-    first = getattr(env.unwrapped, "envs", [env])[0]
-    if any(type(layer).__name__ == "EpisodicLifeEnv" for layer in layers_of(first)):
+    mark = "was_real_done"  # what EpisodicLifeEnv keeps, in Stable-Baselines3 and in its copies
+    if isinstance(env.unwrapped, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv):
+        is_marked = any(env.unwrapped.call("has_wrapper_attr", mark))
+    else:
+        is_marked = any(hasattr(layer, mark) for layer in layers_of(env))
+    if is_marked:
         warnings.warn(
             "Under EpisodicLifeEnv an episode is one life, and a reset may ignore its seed, so "
             "results do not repeat. For whole games, pass terminal_on_life_loss=False.",

@@ -115,6 +115,6 @@ class Rollout:
         except (ValueError, TypeError):
             # A sync vector env trips over such faults itself, in words that do not name them.
             if isinstance(self._env.unwrapped, gym.vector.SyncVectorEnv):
-                first = self._env.unwrapped.envs[0]
-                Rollout(first, seed=0).step(np.array([first.action_space.sample()]))
+                for each in self._env.unwrapped.envs:
+                    Rollout(each, seed=0).step(np.array([each.action_space.sample()]))
             raise

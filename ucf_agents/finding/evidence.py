@@ -20,8 +20,9 @@ from ucf_agents.networks.layers import mlp
 View = Callable[[np.ndarray], Tensor]
 """From frames to images of whole cells, (batch, channels, height, width), with values near ±1."""
 
-_STRETCHES = 40
+_MOST_STRETCHES = 40
 _STRETCH_STEPS = 500
+_MOST_CELLS = 2**25
 _MOST_PATCHES = 1_500_000
 _PIXELS_AT_ONCE = 2**20
 _LEVELS_A_UNIT = 16  # pixels are kept as signed bytes
@@ -35,7 +36,9 @@ class Patches:
     """The 3×3 cells around each cell that changes, before and after the step."""
 
     def __init__(self, data: Transitions, view: View, cell: int) -> None:
-        steps = data.stretches(_STRETCHES, _STRETCH_STEPS)
+        cells_a_frame = view(data.frames[:1])[0, 0].numel() // cell**2
+        stretches = np.clip(_MOST_CELLS // (cells_a_frame * _STRETCH_STEPS), 1, _MOST_STRETCHES)
+        steps = data.stretches(stretches, _STRETCH_STEPS)
         self.frames = np.union1d(data.frame_index[steps], data.frame_index[steps] + 1)
         before = np.searchsorted(self.frames, data.frame_index[steps])
         pixels = _as_bytes(data.frames, self.frames, view, margin=cell)

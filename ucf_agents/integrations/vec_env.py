@@ -1,6 +1,5 @@
 """A Gymnasium vector env as a VecEnv of Stable-Baselines3."""
 
-import copy
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -40,10 +39,7 @@ class VecEnvAdapter(VecEnv):
             self._try_out()
 
     def _try_out(self) -> None:
-        if isinstance(self.observation_space, gym.spaces.Box):
-            checked_frames(self.envs, "reset", self.envs.reset()[0])
-        else:
-            self.envs.reset()
+        checked_frames(self.envs, "reset", self.envs.reset()[0])
         if self._resets_itself or self.num_envs == 1:
             return
         actions = batch_space(
@@ -64,15 +60,14 @@ class VecEnvAdapter(VecEnv):
         self.reset_infos = _for_each_env(info, self.num_envs)
         self._reset_seeds()
         self._reset_options()
-        return copy.deepcopy(observations)
+        return checked_frames(self.envs, "reset", observations)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
-        # The env may write its next frames over these, which the learner has yet to store.
-        observations = copy.deepcopy(observations)
+        observations = checked_frames(self.envs, "step", observations)
         rewards = checked_rewards(rewards, self.num_envs)
         ended = terminated | truncated
         infos = _for_each_env(info, self.num_envs)

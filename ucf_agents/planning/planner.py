@@ -64,6 +64,7 @@ class LatentPlanner(Policy):
         actions = discrete(self.model.action_space)
         self.spaces = ours.representation.spaces if ours else Spaces(shape, *actions)
         self.exploration = ours.exploration if ours else Exploration(generator(0, "planner"), 0.1)
+        self.is_repeatable = ours is not None
         self.depth = integer("depth", depth, 0, MAX_DEPTH)
         self.breadth = min(integer("breadth", breadth, 1, 2**31), self.spaces.actions)
         if depth:

@@ -86,11 +86,11 @@ _register(
     held_out_options={"start_level": ucf_envs.HELD_OUT_LEVEL},
     training_options=("random_start", "start_level", "num_levels"),
     transitions={"grid": 5000},
-    replaced_options={"layout": ("size", "num_walls"), "size": ("layout", "num_walls")},
+    replaced_options={"layout": ("size", "num_walls"), "size": ("layout",)},
 )
 register_profile(
     LARGE_MAZE,
-    dataclasses.replace(profile_of(MAZE), small_options={"size": 8}),
+    dataclasses.replace(profile_of(MAZE), small_options={"size": 8, "num_walls": None}),
 )
 _register(
     QUADRUPLE,
