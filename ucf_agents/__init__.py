@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from ucf_agents.data.collect import collect
     from ucf_agents.data.transitions import Transitions, load_transitions
     from ucf_agents.grid.checks import GridWarning, NoGridError
+    from ucf_agents.grid.explore import explore_grid
     from ucf_agents.grid.fit import fit_grid_model
     from ucf_agents.grid.model import GridModel, GridState, load_grid_model
     from ucf_agents.grid.planner import GridPlan, GridPlanner, UnreachableWarning
+    from ucf_agents.grid.rules.rulebook import Belief, Successor
     from ucf_agents.planning.planner import LatentPlanner, Plan
     from ucf_agents.pretraining.batches import Batch
     from ucf_agents.pretraining.configs import MethodConfig, PretrainConfig

@@ -7,6 +7,7 @@ from ucf_envs.worlds.cyclic_gridworld import CyclicGridworld
 from ucf_envs.worlds.maze_generation import HELD_OUT_LEVEL
 from ucf_envs.worlds.quadruple_maze import QuadrupleMaze
 from ucf_envs.worlds.random_maze import LargeMaze, RandomMaze
+from ucf_envs.worlds.sokoban import Sokoban
 
 __all__ = ["ENV_IDS", "HELD_OUT_LEVEL", "World", "register_world"]
 
@@ -16,6 +17,7 @@ _WORLDS: dict[str, type[World]] = {
     "UCF/Catcher-v0": Catcher,
     "UCF/CyclicGridworld-v0": CyclicGridworld,
     "UCF/LargeMaze-v0": LargeMaze,
+    "UCF/Sokoban-v0": Sokoban,
 }
 ENV_IDS = tuple(_WORLDS)
 """The ids of the worlds that come with the package."""

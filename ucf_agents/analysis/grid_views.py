@@ -33,8 +33,8 @@ def draw_grid_plan(
 ) -> GridPlan | None:
     """The axes count cells. `picture` may show the same world more nicely than the observation."""
     model = planner.model
-    lattice = planner.model.lattice
-    frames, spaces, single = model.as_batch(observation)
+    lattice = model.reader.lattice
+    frames, spaces, single = model.reader.as_batch(observation)
     if not single:
         raise ValueError("This picture shows one observation, not a batch.")
     height, width, _ = spaces.image
@@ -52,7 +52,7 @@ def draw_grid_plan(
     below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False, "fontsize": 8}
     panels[1].legend(handles=[agent, *keys], ncols=6, handlelength=1, columnspacing=0.8, **below)
 
-    if goal is None and not model.rules.has_reward:
+    if goal is None and not model.rulebook.has_reward:
         show_image(panels[2], np.full(state.kinds.shape, np.nan), "no reward and no goal")
         return None
     plan: GridPlan = planner.plan(observation, goal=goal, avoid=avoid)

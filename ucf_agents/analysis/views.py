@@ -106,7 +106,7 @@ class GridView(View):
     def action(self, observation: Any) -> int | None:
         if self.goal == tuple(self._planner.model.read(observation).cell):
             self.goal = None
-        if self.goal is None and not self._planner.model.rules.has_reward:
+        if self.goal is None and not self._planner.model.rulebook.has_reward:
             return None
         with warnings.catch_warnings(action="ignore", category=UnreachableWarning):  # it is drawn
             return int(self._planner.act(observation, goal=self.goal))

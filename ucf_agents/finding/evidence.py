@@ -20,7 +20,6 @@ from ucf_agents.networks.layers import mlp
 View = Callable[[np.ndarray], Tensor]
 """From frames to images of whole cells, (batch, channels, height, width), with values near ±1."""
 
-_MOST_STRETCHES = 40
 _STRETCH_STEPS = 500
 _MOST_CELLS = 2**25
 _MOST_PATCHES = 1_500_000
@@ -35,9 +34,9 @@ _DOUBT = 0.1  # the chance that a patch has nothing to do with the action, whate
 class Patches:
     """The 3×3 cells around each cell that changes, before and after the step."""
 
-    def __init__(self, data: Transitions, view: View, cell: int) -> None:
+    def __init__(self, data: Transitions, view: View, cell: int, most_steps: int) -> None:
         cells_a_frame = view(data.frames[:1])[0, 0].numel() // cell**2
-        stretches = np.clip(_MOST_CELLS // (cells_a_frame * _STRETCH_STEPS), 1, _MOST_STRETCHES)
+        stretches = max(min(_MOST_CELLS // cells_a_frame, most_steps) // _STRETCH_STEPS, 1)
         steps = data.stretches(stretches, _STRETCH_STEPS)
         self.frames = np.union1d(data.frame_index[steps], data.frame_index[steps] + 1)
         before = np.searchsorted(self.frames, data.frame_index[steps])

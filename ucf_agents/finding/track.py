@@ -15,6 +15,7 @@ from ucf_agents.networks.foreground import Foreground
 
 # The updates of each round, and the share of its patches that come from the path found so far.
 _ROUNDS = ((200, 0.0), (600, 0.0), (200, 0.8), (200, 0.8))
+_MOST_STEPS = 20_000
 _STEPS_FOR_ALL_UPDATES = 10_000
 _PLAIN_ABOVE = 0.6  # once this share of the actions is explained, no further round is needed
 _RAREST = 100
@@ -66,12 +67,12 @@ def track_of(data: Transitions, stride: int | None) -> Track:
     return known[stride]
 
 
-def track_agent(data: Transitions, view: View, cell: int) -> Track:
+def track_agent(data: Transitions, view: View, cell: int, most_steps: int = _MOST_STEPS) -> Track:
     """Alternate between learning to read the action off patches and finding the likeliest path.
 
     It depends on the data alone, so a resumed run comes to the same track.
     """
-    patches = Patches(data, view, cell)
+    patches = Patches(data, view, cell, most_steps)
     starts = np.diff(data.frame_index[patches.steps], prepend=-2) > 1
     changing_share = patches.changed.any(axis=(1, 2)).mean()
     most_information = changing_share * entropy(patches.action_frequencies)

@@ -1,1 +1,1 @@
-"""Planning over every place at once, in a gridworld whose rules are learned from pixels."""
+"""Planning in a gridworld whose rules are learned from pixels."""

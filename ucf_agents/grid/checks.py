@@ -1,96 +1,251 @@
 """Whether a gridworld is what the model takes it for."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ucf_agents.core.diagnosis import Diagnosis
-from ucf_agents.grid.model import SUBJECT, GridModel
-from ucf_agents.grid.rules import likelihoods
+from ucf_agents.grid.model import SUBJECT
+from ucf_agents.grid.rules.evidence import Evidence
+from ucf_agents.grid.rules.moves import WALK
+from ucf_agents.grid.rules.rulebook import SAME, About, Outcome, Rulebook
+from ucf_agents.grid.seeing.reader import OUTSIDE, Reader
+from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
 from ucf_agents.grid.steps import Kind, Steps
-from ucf_agents.grid.tiles import neighbours
+from ucf_agents.grid.words import listed, symbol_names
 
 USE_DDQN = "Use pretrain and DDQN, which do not assume this."
+_MORE_STEPS = "Use explore_grid, or give it more steps."
 
 _FEWEST_CHECKED_STEPS = 100
+_FEWEST_CHANGING_STEPS = 20
 _COMPARED_STEPS = 300
+_SCROLLS_ABOVE = 0.1
+_FEWEST_EXPECTED_REVERSALS = 10
 
 
 class GridWarning(UserWarning):
-    """The grid model's assumptions do not hold in the data that it was fitted on."""
+    """A grid model does not fit its data or a frame, or its search gave up."""
 
 
 class NoGridError(ValueError):
     """The data shows no gridworld seen from a fixed view, so no grid model can be fitted."""
 
 
-def scrolling_share(steps: Steps) -> float:
-    """Of the steps that change anything, those that shift most of the picture by one cell."""
-    changing = np.flatnonzero((steps.before != steps.after) & ~steps.terminated)
-    chosen = changing[:: len(changing) // _COMPARED_STEPS + 1]
-    now, after = (steps.tiles[rows[chosen]] for rows in (steps.before, steps.after))
+def require_fixed_view(steps: Steps, tiles: np.ndarray) -> None:
+    """`tiles` is (frames, rows, columns, values)."""
 
     def differing(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.asarray((first != second).any(axis=3).sum(axis=(1, 2)))
 
-    still, scrolls = differing(now, after), np.zeros(len(chosen), bool)
+    candidates = np.flatnonzero((steps.before != steps.after) & ~steps.terminated)
+    chosen = candidates[:: len(candidates) // (10 * _COMPARED_STEPS) + 1]
+    chosen = chosen[differing(tiles[steps.before[chosen]], tiles[steps.after[chosen]]) > 0]
+    if len(chosen) < _FEWEST_CHANGING_STEPS:
+        raise NoGridError("Hardly any step changes the picture. Collect more, with random actions.")
+    chosen = chosen[:: len(chosen) // _COMPARED_STEPS + 1]
+    now = tiles[steps.before[chosen]]
+    after = tiles[steps.after[chosen]]
+    in_place = differing(now, after)
+    scrolls = np.zeros(len(chosen), bool)
     for one, other in ((now, after), (after, now)):
-        scrolls |= 2 * differing(one[:, 1:], other[:, :-1]) < still
-        scrolls |= 2 * differing(one[:, :, 1:], other[:, :, :-1]) < still
+        scrolls |= 2 * differing(one[:, 1:], other[:, :-1]) < in_place
+        scrolls |= 2 * differing(one[:, :, 1:], other[:, :, :-1]) < in_place
     # On a plain floor the agent's own two cells would pass for a shift of everything.
-    return float((scrolls & (still > 4)).mean())
+    if (scrolls & (in_place > 4)).mean() > _SCROLLS_ABOVE:
+        raise NoGridError(
+            "The view scrolls with the agent, and the grid model needs the whole map from a fixed "
+            f"view. In MiniGrid, RGBImgObsWrapper gives one. {USE_DDQN}"
+        )
 
 
-def examine_grid(model: GridModel, steps: Steps) -> Diagnosis:
-    """Read the held-out steps as the planner would, and compare them with what it expects."""
-    chosen = np.flatnonzero(steps.held_out)
-    if len(chosen) < _FEWEST_CHECKED_STEPS:
+class _Predictions(NamedTuple):
+    """For each step, what some rules say of it."""
+
+    chances: np.ndarray
+    """Of what happened, given where the action aimed."""
+    promises_event: np.ndarray
+    """Whether they are sure of a reward, a cost or an end."""
+
+
+def examine(
+    reader: Reader,
+    rulebook: Rulebook,
+    without_held_out: Rulebook,
+    seen: Sightings,
+    evidence: Evidence,
+    restless: frozenset[int],
+) -> Diagnosis:
+    """Compare the held-out steps with what the rules from the other steps expect."""
+    steps = evidence.steps
+    held_out = steps.held_out
+    if held_out.sum() < _FEWEST_CHECKED_STEPS:
         too_little = "The data is too little to check it on. Collect more steps."
         return Diagnosis((too_little,), {}, subject=SUBJECT)
-    frames, rows = np.unique([steps.before[chosen], steps.after[chosen]], return_inverse=True)
-    before, after = rows.reshape(2, -1)
-    places, poses, kinds = model.read_tiles(steps.tiles[frames])
-    rules, actions, outcomes = model.rules, steps.actions[chosen], steps.outcomes[chosen]
+    poses = reader.look_poses[seen.looks]
+    turns = rulebook.moves.pose_chances[poses[steps.before], steps.actions, poses[steps.after]]
+    predicted = _predictions(without_held_out, evidence)
+    is_event = steps.kinds != Kind.FREE
+    is_missed = (predicted.chances == 0) | ((turns == 0) & ~is_event)
+    is_eventful = is_event | is_missed | evidence.moved | (evidence.new_ahead != SAME)
+    is_eventful |= poses[steps.before] != poses[steps.after]
+    is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
+    is_jump = evidence.is_tried & ~evidence.is_clear & ~is_hidden
 
-    matches = ((places[after] - places[before])[:, None] == rules.moves).all(axis=2)
-    seen = np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
-    explains = likelihoods(aimed_kinds(kinds, before, places, rules.moves), outcomes, seen)
-    is_expected = (explains * rules.move_chances[poses[before], actions]).any(axis=1)
-    turns = rules.pose_chances[poses[before], actions, poses[after]] > 0
-    is_expected &= turns | (outcomes != Kind.FREE)
-    eventful = (before != after) | (outcomes != Kind.FREE) | ~is_expected
+    def share(some: np.ndarray, among: np.ndarray) -> float:
+        return float((some & among).sum() / max(among.sum(), 1))
 
-    stretches = steps.stretches[chosen]
-    firsts = np.flatnonzero(np.diff(stretches, prepend=-1))
-    lasts = np.append(firsts[1:], len(chosen)) - 1
-    walls = kinds == Kind.BLOCKS
-    walls_changed = (walls[before[firsts]] != walls[before[lasts]]).any(axis=(1, 2))
-    # A door may pass for floor that is entered only at times. But it changes when it is bumped.
-    rows, columns, inside = neighbours(places[before], rules.moves, kinds.shape[1:])
-    now, later = (steps.tiles[frames[each, None], rows, columns] for each in (before, after))
-    has_changed = (now != later).any(axis=2) & inside
-    was_tried = rules.move_chances[poses[before], actions] > 0
-    bumped = (seen == 0) & ~has_changed[:, 0] & (has_changed & was_tried).any(axis=1)
+    changes = _self_changes if reader.tiles.is_exact else _changed_walls
     scores = {
-        "unexpected_steps": float((~is_expected).sum() / max(eventful.sum(), 1)),
-        "changing_maps": float((walls_changed | np.logical_or.reduceat(bumped, firsts)).mean()),
+        "unexpected_steps": share(is_missed, held_out & is_eventful),
+        "unexpected_events": share(is_missed, held_out & (is_event | predicted.promises_event)),
+        "unexpected_wins": share(is_missed, held_out & steps.is_win),
+        "changing_maps": float(changes(rulebook, seen, evidence).mean()),
     }
-    found = {
-        "Tiles start or stop blocking within an episode, as with keys, doors or boxes, and the "
-        f"planner takes the map to stand still. {USE_DDQN}": scores["changing_maps"] > 0.15,
-        f"{scores['unexpected_steps']:.0%} of the held-out steps did not go as it expects. Either "
-        "the data is too little, or an outcome depends on more than the agent's pose and the tile "
-        f"that it enters, as with keys and doors. {USE_DDQN}": scores["unexpected_steps"] > 0.03,
-        "It never saw a reward, so it can plan only to a goal that you give. Collect more steps or "
-        "start nearer to the reward, or else use pretrain and DDQN, which explores.": (
-            not rules.has_reward
+    is_risky = any(len(rule.outcomes) > 1 for rule in rulebook.rules if rule.ahead in restless)
+    is_wrong = scores["unexpected_events"] > 0.2 or scores["unexpected_steps"] > 0.03
+    jumps = reader.tiles.is_exact and np.unique(steps.stretches[is_jump]).size > 0.1 * len(
+        steps.firsts
+    )
+    causes = {
+        "Something that moves by itself has a say in what happens, as an enemy does, and the rules "
+        f"know only what the agent changes. {USE_DDQN}": restless and (is_risky or is_wrong),
+        "Tiles change away from the agent, as with a switch or things that fall, and the rules "
+        f"reach only two tiles ahead. {USE_DDQN}": (
+            reader.tiles.is_exact and scores["changing_maps"] > 0.05
+        ),
+        "Tiles start or stop blocking within an episode, as with keys, doors or boxes. Where tiles "
+        "never repeat, the model can learn only a map that stands still. Turn off any backgrounds "
+        f"or textures. {USE_DDQN}": not reader.tiles.is_exact and scores["changing_maps"] > 0.15,
+        f"The agent cannot be seen in many frames. {USE_DDQN}": is_hidden.mean() > 0.05,
+        "The agent sometimes lands where its action did not aim, as with a teleporter or ice. "
+        f"{USE_DDQN}": jumps,
+        "What seems to happen by chance happens the same way whenever it is tried again. So it "
+        "depends on more than the two tiles ahead, what is carried and what is left on the map. "
+        f"{USE_DDQN}": _is_false_chance(rulebook, seen, evidence, poses),
+    }
+    symptoms = {
+        f"{scores['unexpected_steps']:.0%} of the held-out steps did not go as it expects. "
+        f"{_MORE_STEPS} If that does not help, the game has rules of a kind that it cannot "
+        f"learn. {USE_DDQN}": scores["unexpected_steps"] > 0.03,
+        f"It did not foresee {scores['unexpected_wins']:.0%} of the held-out wins, which are too "
+        f"rare in the data to learn from. {_MORE_STEPS}": scores["unexpected_wins"] > 0.2,
+        f"It was wrong about {scores['unexpected_events']:.0%} of the held-out rewards and ends. "
+        f"{_MORE_STEPS}": scores["unexpected_wins"] <= 0.2 < scores["unexpected_events"],
+        f"The data has one win, and none is left to check it on. {_MORE_STEPS}": (
+            steps.is_win.sum() == 1
         ),
     }
-    problems = tuple(problem for problem, is_so in found.items() if is_so)
-    return Diagnosis(problems, scores, subject=SUBJECT)
+    problems = [each for each, is_so in causes.items() if is_so]
+    problems = problems or [each for each, is_so in symptoms.items() if is_so]
+    if not rulebook.has_reward:
+        problems.append(
+            "It never saw a reward, so it can plan only to a goal that you give. Use explore_grid "
+            "in small levels, or else use pretrain and DDQN."
+        )
+    notes = _untried_tiles(reader, rulebook, seen, evidence)
+    return Diagnosis(tuple(problems), scores, notes=notes, subject=SUBJECT)
 
 
-def aimed_kinds(
-    kinds: np.ndarray, frames: np.ndarray, places: np.ndarray, moves: np.ndarray
+def _predictions(rulebook: Rulebook, evidence: Evidence) -> _Predictions:
+    steps = evidence.steps
+    # Where the action was not tried on a tile, nothing should happen.
+    chances = (~evidence.is_tried & (steps.kinds == Kind.FREE)).astype(float)
+    promises_event = np.zeros(len(steps), bool)
+    is_open = evidence.is_clear.copy()
+
+    def add(outcomes: tuple[Outcome, ...], rows: np.ndarray) -> None:
+        promises_event[rows] = all(each.ending or rulebook.gain(each) for each in outcomes)
+        for outcome in outcomes:
+            chances[rows] += outcome.chance * _came_true(rulebook, outcome, evidence, rows)
+        is_open[rows] = False
+
+    for rule in rulebook.rules:
+        applies = is_open & (evidence.verbs == rule.verb) & (evidence.ahead == rule.ahead)
+        for about, value in rule.facts:
+            applies &= evidence.facts[:, about, value]
+        add(rule.outcomes, np.flatnonzero(applies))
+    add((rulebook.nothing_happens,), np.flatnonzero(is_open))
+    return _Predictions(chances, promises_event)
+
+
+def _came_true(
+    rulebook: Rulebook, outcome: Outcome, evidence: Evidence, rows: np.ndarray
 ) -> np.ndarray:
-    """The kind of the tile that each move aims at in some frames. Beyond the edge is a wall."""
-    rows, columns, inside = neighbours(places[frames], moves, kinds.shape[1:])
-    return np.where(inside, kinds[frames[:, None], rows, columns], Kind.BLOCKS)
+    steps = evidence.steps
+    is_so = evidence.endings[rows] == outcome.ending
+    if outcome.ending:
+        return np.asarray(is_so)
+    is_so &= steps.is_gain[rows] == (rulebook.gain(outcome) > 0)
+    is_so &= (steps.kinds[rows] == Kind.COSTS) == (rulebook.gain(outcome) < 0)
+    is_so &= evidence.moved[rows] == outcome.moves
+    is_so &= evidence.new_ahead[rows] == outcome.ahead
+    return np.asarray(is_so & (evidence.new_beyond[rows] == outcome.beyond))
+
+
+def _self_changes(rulebook: Rulebook, seen: Sightings, evidence: Evidence) -> np.ndarray:
+    """For each stretch, whether a tile changes that the agent did not aim at.
+
+    A new reward may appear anywhere, since the planner plans again when it does.
+    """
+    steps = evidence.steps
+    when, cells = seen.changes(steps)
+    offsets = cells - seen.places[steps.before[when]]
+    aims = rulebook.moves.aims[evidence.aims[when]]
+    is_aimed_at = (offsets == aims).all(axis=1) | (offsets == 2 * aims).all(axis=1)
+    is_reward = rulebook.kinds[seen.at(steps.after[when], cells)] == Kind.REWARDS
+    is_own = ~is_aimed_at & ~is_reward & evidence.is_clear[when] & ~steps.terminated[when]
+    return np.bincount(steps.stretches[when[is_own]], minlength=len(steps.firsts)) > 0
+
+
+def _changed_walls(rulebook: Rulebook, seen: Sightings, evidence: Evidence) -> np.ndarray:
+    """For each stretch, whether it ends with other walls than it began with."""
+    steps = evidence.steps
+    firsts = steps.before[steps.firsts]
+    lasts = steps.before[steps.lasts]
+    is_wall = rulebook.kinds == Kind.BLOCKS
+    differs = is_wall[seen.symbols[firsts]] != is_wall[seen.symbols[lasts]]
+    for frames in (firsts, lasts):
+        differs[np.arange(len(frames)), *seen.places[frames].T] = False
+    return np.asarray(differs.any(axis=(1, 2)))
+
+
+def _is_false_chance(
+    rulebook: Rulebook, seen: Sightings, evidence: Evidence, poses: np.ndarray
+) -> bool:
+    """Whether an action that is repeated in one state of one episode varies less than it should."""
+    steps = evidence.steps
+    frames = steps.before
+    aim_chances = rulebook.moves.aim_chances[poses[frames], steps.actions]
+    was_shown = evidence.moved | (evidence.new_ahead != SAME)
+    of_aim = np.where(was_shown, aim_chances[np.arange(len(steps)), evidence.aims], 1)
+    chances = _predictions(rulebook, evidence).chances * of_aim
+    episodes = steps.starts.cumsum()
+    earlier: dict[tuple, int] = {}
+    expected_reversals = 0.0
+    reversals = 0
+    for step in np.flatnonzero(evidence.is_clear).tolist():
+        shown = hash(seen.symbols[frames[step]].tobytes())
+        held = evidence.facts[step, About.HOLDS].tobytes()
+        place = seen.places[frames[step]].tobytes()
+        state = (episodes[step], shown, held, place, poses[frames[step]], steps.actions[step])
+        last = earlier.get(state)
+        earlier[state] = step
+        if last is not None and 0 < chances[last] < 1:
+            expected_reversals += 1 - chances[last]
+            results = (evidence.aims, evidence.moved, evidence.new_ahead, steps.kinds)
+            reversals += any(each[last] != each[step] for each in results)
+    return expected_reversals >= _FEWEST_EXPECTED_REVERSALS and 4 * reversals < expected_reversals
+
+
+def _untried_tiles(
+    reader: Reader, rulebook: Rulebook, seen: Sightings, evidence: Evidence
+) -> tuple[str, ...]:
+    shown = np.flatnonzero(np.bincount(seen.symbols[evidence.steps.before].ravel()))
+    walked_into = evidence.ahead[evidence.is_tried & (evidence.verbs == WALK)]
+    untried = np.setdiff1d(shown, [OUTSIDE, *np.unique(walked_into)])
+    if not reader.tiles.is_exact or not len(untried):
+        return ()
+    names = symbol_names(reader)
+    tiles = listed([names[symbol] for symbol in untried], "or")
+    return (f"The agent never walked into {tiles}, so the planner takes that to block.",)

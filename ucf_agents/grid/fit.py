@@ -1,38 +1,57 @@
 """Learning a gridworld's rules from a dataset."""
 
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from ucf_agents.core.compute import generator, seeded
-from ucf_agents.core.diagnosis import Diagnosis
+from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.env_checks import checked_rewards
 from ucf_agents.data.transitions import Transitions, require_data
-from ucf_agents.grid.checks import (
-    USE_DDQN,
-    GridWarning,
-    NoGridError,
-    examine_grid,
-    scrolling_share,
-)
+from ucf_agents.grid.checks import USE_DDQN, GridWarning, NoGridError, examine, require_fixed_view
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.grid.lattice import find_lattice
-from ucf_agents.grid.locating import agent_cells
 from ucf_agents.grid.model import GridModel
-from ucf_agents.grid.poses import find_looks, merge_looks, nearest_looks
-from ucf_agents.grid.rules import (
-    Rules,
-    counted,
-    likeliest_moves,
-    likelihoods,
-    observed_moves,
-    of_rewards,
-    without_noise,
-)
-from ucf_agents.grid.steps import Kind, Steps
-from ucf_agents.grid.tiles import TileTrainer, judge, neighbours
+from ucf_agents.grid.rules.evidence import Evidence, gather_evidence
+from ucf_agents.grid.rules.learning import learn_rules, learn_rules_of_kinds, settle_carrying
+from ucf_agents.grid.rules.moves import learn_moves
+from ucf_agents.grid.rules.rulebook import SAME, Rulebook
+from ucf_agents.grid.seeing.lattice import Lattice, find_lattice
+from ucf_agents.grid.seeing.locating import agent_cells
+from ucf_agents.grid.seeing.network import FIRST_KIND
+from ucf_agents.grid.seeing.palette import MOST_LOOKS, Palette, find_palette
+from ucf_agents.grid.seeing.reader import Reader
+from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings, commonest
+from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.grid.seeing.symbols import find_meanings
+from ucf_agents.grid.seeing.training import TileTrainer
+from ucf_agents.grid.steps import Steps
 
-_STEPS_AN_UPDATE, _FEWEST_UPDATES, _MOST_UPDATES = 20, 300, 5000
+_STEPS_AN_UPDATE = 20
+_FEWEST_UPDATES = 300
+_MOST_UPDATES = 5000
 _FEWEST_MOVES = 20
-_SCROLLS_ABOVE = 0.1
+_FEW_LOOKS = 16
+_GROUND_ABOVE = 0.1  # the share of the tiles that the agent stands on
+
+_NOTHING_MOVES = f"Nothing that the actions change moves from cell to cell. {USE_DDQN}"
+
+
+class Fit(NamedTuple):
+    """A model before it is checked."""
+
+    reader: Reader
+    rulebook: Rulebook
+    without_held_out: Rulebook
+    seen: Sightings
+    evidence: Evidence
+    restless: frozenset[int] = frozenset()
+
+    def checked(self, data: Transitions) -> GridModel:
+        rulebooks = (self.rulebook, self.without_held_out)
+        diagnosis = examine(self.reader, *rulebooks, self.seen, self.evidence, self.restless)
+        return GridModel(self.reader, self.rulebook, data.env_id, data.recipe, diagnosis)
 
 
 def fit_grid_model(
@@ -40,78 +59,127 @@ def fit_grid_model(
 ) -> GridModel:
     """Learn a gridworld's rules from pixels, actions, rewards and end flags.
 
-    It finds the cells, the agent, its poses, what each action does and what each tile does. Then it
-    checks itself on a seventh of the data that it did not fit, and raises a `GridWarning` for each
-    problem. Data with no lattice, or with a view that scrolls, raises `NoGridError`.
+    It finds the cells, the agent, its poses, and what each action does to each tile. It checks the
+    rules on a seventh of the steps, and raises a `GridWarning` for each problem. Data with no
+    lattice, or with a view that scrolls, raises `NoGridError`.
 
     Args:
-        data: Random play in a gridworld that is seen whole and from a fixed view.
+        data: Anybody's play in a gridworld that is seen whole and from a fixed view.
         seed: The seed of the networks.
         cell: The side of a cell in pixels, if it is not to be found from the data.
-        updates: The updates of each of two small networks. By default they grow with the data.
+        updates: The updates of the two small networks that are needed where tiles never repeat.
+            By default they grow with the data.
     """
     require_data(data)
     checked_rewards(data.rewards, len(data))
-    config = GridConfig(cell=cell, updates=updates)
-    usual = min(max(len(data) // _STEPS_AN_UPDATE, _FEWEST_UPDATES), _MOST_UPDATES)
-    steps, rng = _on_a_lattice(data, config.cell), generator(seed, "grid")
-    with seeded(rng):
-        model = _fit(data, steps, config.updates or usual, rng)
-    model.diagnosis = examine_grid(model, steps)
+    model = fitted_model(data, seed, GridConfig(cell=cell, updates=updates))
     model.diagnosis.warn(GridWarning)
     return model
 
 
-def _on_a_lattice(data: Transitions, cell: float | None) -> Steps:
+def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
+    lattice = require_lattice([data], config.cell)
     spaces = data.spaces.scaled_to(data.frames)
-    if (lattice := find_lattice(data, cell)) is None:
+    tiles, frame_numbers = lattice.distinct_tiles(data.frames, spaces)
+    steps = Steps(data, frame_numbers)
+
+    def by_network() -> GridModel:
+        require_fixed_view(steps, tiles)
+        usual = min(max(len(data) // _STEPS_AN_UPDATE, _FEWEST_UPDATES), _MOST_UPDATES)
+        rng = generator(seed, "grid")
+        with seeded(rng):
+            fit = _fit_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
+        return fit.checked(data)
+
+    palette = find_palette(tiles, spaces)
+    if palette:
+        palette, looks = palette.along(tiles, spaces)
+    if not palette or len(palette.looks) > MOST_LOOKS:
+        return by_network()
+    of_looks = with_frames(data, looks[frame_numbers])
+    require_fixed_view(Steps(of_looks), of_looks.frames[..., None])
+    # Where cells are not whole pixels, a larger map would show each sprite in yet other ways.
+    has_many_looks = len(palette.looks) > _FEW_LOOKS
+    if has_many_looks and not lattice.cell.is_integer() and (model := by_network()).diagnosis.ok:
+        return model
+    return fit_to_looks(find_meanings(palette, of_looks), of_looks, spaces, lattice).checked(data)
+
+
+def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice:
+    lattice = find_lattice(datasets, cell)
+    if lattice is None:
         raise NoGridError(
-            "What changes between frames lies on no lattice, as when the agent moves smoothly or "
-            f"the view scrolls. If there are cells, give their side in pixels as cell. {USE_DDQN}"
+            "What changes between frames lies on no lattice, as when the agent moves smoothly, the "
+            "view scrolls or the noise is as strong as the picture. If there are cells, give their "
+            f"side in pixels as cell. {USE_DDQN}"
         )
-    if min(grid := lattice.grid(spaces)) < 1 or max(grid) < 2:
+    grids = np.array([lattice.grid(data.spaces) for data in datasets])
+    if grids.min() < 1 or grids.max() < 2:
         raise NoGridError(f"The images are too small for cells of {lattice.cell:g} pixels.")
-    steps = Steps(data, spaces, lattice)
-    if ((steps.before != steps.after) & ~steps.terminated & ~steps.held_out).sum() < _FEWEST_MOVES:
-        raise NoGridError("Hardly any step changes the picture. Collect more, with random actions.")
-    if scrolling_share(steps) > _SCROLLS_ABOVE:
-        raise NoGridError(
-            "The view scrolls with the agent, and the grid model needs the whole map from a fixed "
-            f"view. In MiniGrid, RGBImgObsWrapper gives one. {USE_DDQN}"
-        )
-    return steps
+    return lattice
 
 
-def _fit(data: Transitions, steps: Steps, updates: int, rng: np.random.Generator) -> GridModel:
-    places = agent_cells(data, steps, updates, rng)
-    moves, seen = observed_moves(steps, places)
-    if (moved := ~steps.held_out & (seen > 0)).sum() < _FEWEST_MOVES:
-        raise NoGridError(f"Nothing that the actions change moves from cell to cell. {USE_DDQN}")
-    agent_tiles = steps.tiles[np.arange(len(places)), *places.T]
-    looks = find_looks(agent_tiles[steps.before[moved]], rng)
-    look = nearest_looks(agent_tiles, looks)
+def with_frames(data: Transitions, looks: np.ndarray) -> Transitions:
+    """The same steps, in whose frames a pixel is the look of a cell."""
+    spaces = Spaces(looks.shape[1:], data.spaces.actions, data.spaces.first_action)
+    return dataclasses.replace(data, frames=looks, spaces=spaces)
 
-    # Until the walls are known, the moves that were made stand in for the moves that were tried.
-    cases, size = (look[steps.before], steps.actions), (len(looks), steps.spaces.actions)
-    made = counted((*size, len(moves)), moved, *cases, seen)
-    idle = np.eye(len(moves))[0]
-    guessed = without_noise(made + without_noise(made.sum(axis=0), 0 * idle), idle)
-    network = TileTrainer(steps, places, moves, seen, guessed[cases]).train(updates, rng)
 
-    rows, columns, inside = neighbours(places[steps.before], moves, steps.tiles.shape[1:3])
-    _, kinds = judge(network, steps.tiles[steps.before[:, None], rows, columns], steps.spaces)
-    kinds = np.where(inside, kinds, Kind.BLOCKS) * (1 - idle)
-    explains = likelihoods(kinds, steps.outcomes, seen)
-    patterns, pattern = np.unique(explains, axis=0, return_inverse=True)
-    explained = ~steps.held_out & explains.any(axis=1)
-    counts = counted((*size, len(patterns)), explained, *cases, pattern.ravel())
+def fit_to_looks(meanings: Meanings, data: Transitions, spaces: Spaces, lattice: Lattice) -> Fit:
+    """The frames of `data` hold the look of each cell, and `spaces` are those of the pixels."""
+    judge = meanings.judge
+    seen = meanings.sightings
+    steps = Steps(data)
+    grounds, _ = seen.grounds(steps)
+    if (seen.shifts(steps).any(axis=1) & ~steps.terminated).sum() < _FEWEST_MOVES:
+        raise NoGridError(_NOTHING_MOVES)
+    stood_on = np.bincount(grounds[grounds != UNKNOWN])
+    floor = int(stood_on.argmax())
+    agent_tiles = judge.agent_tiles
+    look_grounds = commonest(seen.looks[steps.before], grounds, np.full(len(agent_tiles), floor))
+    moves, look_poses, attempts = learn_moves(seen, steps, agent_tiles, sees_changes=True)
+    reader = Reader(spaces, lattice, judge, look_poses, look_grounds, meanings.margins)
 
-    look_poses = merge_looks(looks, counts, patterns)
-    of_looks, poses = np.eye(count := look_poses.max() + 1)[look_poses], look_poses[look]
-    tried, _ = likeliest_moves(np.tensordot(of_looks.T, counts, 1), patterns)
-    turning = (poses[steps.before], steps.actions, poses[steps.after])
-    turns = counted((count, size[1], count), explained & (seen >= 0), *turning)
-    chances = without_noise(tried, idle), without_noise(turns, np.eye(count)[:, None])
-    rules = Rules._make((moves, *chances, *of_rewards(steps)))
-    learned = (steps.spaces, steps.lattice, network, looks, look_poses, rules)
-    return GridModel(*learned, data.env_id, data.recipe, Diagnosis((), {}))
+    evidence = gather_evidence(seen, steps, moves, attempts, look_grounds, judge.symbol_count)
+    usual_grounds = np.flatnonzero(stood_on > _GROUND_ABOVE * stood_on.sum())
+    carrying = settle_carrying(evidence, set(usual_grounds.tolist()))
+
+    def rulebook(chosen: np.ndarray) -> Rulebook:
+        rules = learn_rules(evidence, carrying, chosen)
+        return Rulebook(moves, rules, steps.usual_reward, judge.symbol_count)
+
+    every_step = np.ones(len(steps), bool)
+    rulebooks = (rulebook(every_step), rulebook(~steps.held_out))
+    return Fit(reader, *rulebooks, seen, evidence, meanings.restless)
+
+
+def _fit_by_network(
+    data: Transitions,
+    steps: Steps,
+    tiles: np.ndarray,
+    lattice: Lattice,
+    updates: int,
+    rng: np.random.Generator,
+) -> Fit:
+    spaces = data.spaces.scaled_to(data.frames)
+    places = agent_cells(data, steps, tiles, lattice, updates, rng)
+    trainer = TileTrainer(steps, tiles, places, spaces, rng)
+    if len(trainer.moving_steps) < _FEWEST_MOVES:
+        raise NoGridError(_NOTHING_MOVES)
+    judge = trainer.train(lattice, updates)
+
+    # From here on the frames are read as the planner will read them.
+    judged = judge.judge(tiles, spaces)
+    cells = judged.agent_scores.reshape(len(tiles), -1).argmax(axis=1)
+    places = np.stack(np.divmod(cells, tiles.shape[2]), axis=1)
+    looks = judged.agent_looks[np.arange(len(tiles)), *places.T].astype(np.int64)
+    seen = Sightings(judged.symbols, places, looks)
+    moves, look_poses, attempts = learn_moves(seen, steps, judge.agent_tiles, sees_changes=False)
+    look_grounds = np.full(len(look_poses), FIRST_KIND)
+    reader = Reader(spaces, lattice, judge, look_poses, look_grounds)
+
+    evidence = gather_evidence(seen, steps, moves, attempts, look_grounds, judge.symbol_count)
+    unchanged = np.full(len(steps), SAME)
+    evidence = evidence._replace(new_ahead=unchanged, new_beyond=unchanged)
+    rulebook = Rulebook(moves, learn_rules_of_kinds(steps), steps.usual_reward, judge.symbol_count)
+    return Fit(reader, rulebook, rulebook, seen, evidence)

@@ -1,4 +1,4 @@
-"""Acting in a gridworld by a plan for every cell."""
+"""Acting in a gridworld by its learned rules."""
 
 import dataclasses
 import warnings
@@ -8,13 +8,16 @@ import numpy as np
 
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import AnyEnv, Spaces
+from ucf_agents.grid import doubts, memory
+from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.grid.model import GridModel, GridState
-from ucf_agents.grid.reading import FrameReader
-from ucf_agents.grid.solving import Solution
-from ucf_agents.grid.steps import Kind
-
-_KEPT_BYTES, _KEPT_PLANS = 2**28, 4096
+from ucf_agents.grid.model import GridModel
+from ucf_agents.grid.rules.rulebook import Belief
+from ucf_agents.grid.search.still import Solution
+from ucf_agents.grid.search.task import Advice, Task
+from ucf_agents.grid.seeing.frames import FrameReader
+from ucf_agents.grid.seeing.reader import Board, Cell
+from ucf_agents.grid.solver import Course, Solver
 
 
 class UnreachableWarning(UserWarning):
@@ -25,47 +28,64 @@ class GridPlan(NamedTuple):
     """The way to the goal from one observation."""
 
     actions: np.ndarray
-    """The actions, (steps,). Where moves are uncertain, each is taken to turn out well."""
+    """The actions, (steps,). Where outcomes are uncertain, each is taken to turn out well."""
     cells: np.ndarray
     """The rows and columns along the way, from the agent's own on, (steps + 1, 2)."""
-    reachable: bool
-    """Whether there is a way. If there is none, `actions` is empty."""
+    reachable: bool | None
+    """Whether there is a way, or None if the search gave up. With no way, `actions` is empty."""
     values: np.ndarray
-    """For each cell, the expected discount on reaching the goal from it, (rows, columns)."""
+    """The expected discount on reaching the goal, (rows, columns).
+
+    In a still map it is given for every cell, and in one that changes for those along the way.
+    """
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether the search reached its limit, so that there may be a way or not."""
+        return self.reachable is None
 
 
-class _Situation(NamedTuple):
-    """Where the agent of one env is, and the solution of its map."""
+class _Row(NamedTuple):
+    """What the planner remembers of one env."""
 
-    task: tuple[Any, ...]
-    solution: Solution
-    state: tuple[int, int]
+    belief: Belief
+    task: Task
+    guide: Solution | Course
+    advice: Advice
 
 
 class GridPlanner:
-    """Plans for every cell and pose at once, in images of any size with the model's cell size.
+    """Plans for the most reward, or to a goal, in images of any size with the model's cell size.
 
-    A plan is made once for a map and a goal, and is reused while they stay the same. The planner
-    remembers each env of a batch: if a frame does not show the agent, it is taken to be where its
-    last action led.
+    A still map is solved for every cell at once. Where the agent can change the map, it searches
+    over those changes, and plans again when a step turns out otherwise. It remembers each env of a
+    batch: what the agent carries, what it stands on, and where it is if a frame does not show it.
 
     Args:
         model: The rules of the gridworld.
         discount: Where moves are uncertain, a lower value takes more risk to save steps.
+        search_limit: The most changed maps that one search looks at before it gives up.
     """
 
     model: GridModel
     """The model that it plans with."""
 
-    def __init__(self, model: GridModel, discount: float = GridConfig.discount) -> None:
+    def __init__(
+        self,
+        model: GridModel,
+        discount: float = GridConfig.discount,
+        *,
+        search_limit: int = GridConfig.search_limit,
+    ) -> None:
         if not isinstance(model, GridModel):
             raise ValueError("GridPlanner takes a model from fit_grid_model or load_grid_model.")
         self.model = model
-        self.discount = GridConfig(discount=discount).discount
-        self._frames = FrameReader(model)
-        self._goal_frames = FrameReader(model)
-        self._solutions: dict[Any, Solution] = {}
-        self._last_acted_in: list[_Situation] = []
+        self._config = GridConfig(discount=discount, search_limit=search_limit)
+        self.discount = self._config.discount
+        self._solver = Solver(model.rulebook, self._config)
+        self._frames = FrameReader(model.reader)
+        self._goal_frames = FrameReader(model.reader)
+        self._rows: list[_Row] = []
 
     def __repr__(self) -> str:
         return f"<GridPlanner for {self.model!r}>"
@@ -77,35 +97,28 @@ class GridPlanner:
 
         Args:
             observations: One observation, or a batch whose row i is always env i.
-            goal: A (row, column), or a frame that shows the agent where it should be. A batch may
-                have one for each observation. By default the goal is the reward.
+            goal: A (row, column), or a frame that shows the agent where it should be. If the rules
+                can change the map, a frame asks for its whole map too. A batch may have one goal
+                for each observation. By default the goal is the most reward.
             avoid: The (row, column) of any cells that must not be entered.
-            episode_start: Whether an episode starts with this frame, for all rows or for each. A
-                frame with another map than the row's last one starts an episode anyway.
+            episode_start: Whether an episode starts with this frame, for all rows or for each.
+                Without it, a frame that cannot follow from the row's last one starts an episode.
         """
-        situations, single = self._solve(observations, goal, avoid, episode_start)
-        self._last_acted_in = situations
-        if not all(solution.values[state] for _, solution, state in situations):
+        self._rows, single = self._rows_after(observations, goal, avoid, episode_start, acts=True)
+        if any(row.advice.reachable is False for row in self._rows):
             message = "The goal cannot be reached. `plan(...).reachable` tells for which frames."
             warnings.warn(message, UnreachableWarning, stacklevel=2)
-        actions = np.array([solution.actions[state] for _, solution, state in situations], np.int64)
+        actions = np.array([row.advice.action for row in self._rows], np.int64)
         actions += self.model.spaces.first_action
         return int(actions[0]) if single else actions
 
     def plan(self, observations: Any, *, goal: Any = None, avoid: Any = ()) -> Any:
-        """Return the `GridPlan` of one observation, or a list of them for a batch, as in `act`."""
-        situations, single = self._solve(observations, goal, avoid)
-        plans = []
-        for _, solution, at in situations:
-            actions, cells = solution.path(*at)
-            plans.append(
-                GridPlan(
-                    np.array(actions, np.int64) + self.model.spaces.first_action,
-                    np.stack(np.divmod(cells, solution.grid[1]), axis=1),
-                    bool(solution.values[at]),
-                    solution.values.max(axis=0).reshape(solution.grid),
-                )
-            )
+        """Return the `GridPlan` of one observation, or a list of them for a batch, as in `act`.
+
+        It goes by what `act` has remembered, and changes nothing of that.
+        """
+        rows, single = self._rows_after(observations, goal, avoid, None, acts=False)
+        plans = [self._plan_of(row) for row in rows]
         return plans[0] if single else plans
 
     def predict(
@@ -116,79 +129,120 @@ class GridPlanner:
         deterministic: bool = True,
     ) -> tuple[np.ndarray, None]:
         """Act in the way that Stable-Baselines3 expects, also on its channels-first images."""
-        frames, own = as_numpy(observation), self.model.spaces
+        frames = as_numpy(observation)
+        own = self.model.spaces
         if len(own.shape) == 3 and not own.channels_first and frames.shape[-1] != own.shape[2]:
             frames = np.moveaxis(frames, -3, -1)
         return np.asarray(self.act(frames, episode_start=episode_start)), None
 
     def require_fit(self, env: AnyEnv) -> None:
         theirs = Spaces.of(env)
-        self.model.spaces_for(theirs.shape)
+        self.model.reader.spaces_for(theirs.shape)
         dataclasses.replace(self.model.spaces, shape=theirs.shape).require_same(theirs)
 
-    def _solve(
-        self, observations: Any, goal: Any, avoid: Any, episode_start: Any = None
-    ) -> tuple[list[_Situation], bool]:
-        if goal is None and not self.model.rules.has_reward:
+    def _plan_of(self, row: _Row) -> GridPlan:
+        actions, cells = row.guide.path(row.belief)
+        if isinstance(row.guide, Solution):
+            values = row.guide.values.copy()
+        else:
+            values = np.zeros(row.belief.symbols.shape)
+            steps_left = np.arange(len(cells))[::-1]
+            values[*cells.T] = bool(row.advice.reachable) * self.discount**steps_left
+        numbered = np.array(actions, np.int64) + self.model.spaces.first_action
+        return GridPlan(numbered, cells, row.advice.reachable, values)
+
+    def _rows_after(
+        self, observations: Any, goal: Any, avoid: Any, episode_start: Any, acts: bool
+    ) -> tuple[list[_Row], bool]:
+        if goal is None and not self.model.rulebook.has_reward:
             raise ValueError("The model never saw a reward. Give a goal, as a frame or a cell.")
-        read, single = self._frames.read(observations)
-        count, *grid = read.kinds.shape
-        avoided = _cells("avoid", () if avoid is None else list(avoid), tuple(grid))
-        goals = [None] * count if goal is None else self._goal_cells(goal, read)
-        remembered = self._remembered(count, episode_start)
-        without_agent = self._frames.maps_without_agent()
-        states = zip(read.pose.tolist(), (read.cell @ [grid[1], 1]).tolist(), strict=True)
-        situations = []
-        for row, state in enumerate(states):
-            last = remembered.get(row) if row in without_agent else None
-            if last and last.task == _task(without_agent[row], goals[row], avoided):
-                situations.append(last._replace(state=last.solution.after(*last.state)))
-            else:
-                task = _task(read.kinds[row], goals[row], avoided)
-                situations.append(_Situation(task, self._solution(task, read.kinds[row]), state))
-        return situations, single
+        boards, single = self._frames.read(observations)
+        frames = as_numpy(observations)[None] if single else as_numpy(observations)
+        tasks = self._tasks(goal, avoid, boards)
+        starts = _episode_starts(episode_start, len(boards))
+        lasts: list[Any] = self._rows if len(self._rows) == len(boards) else [None] * len(boards)
+        rows = []
+        messages = {}
+        for frame, board, task, start, last in zip(
+            frames, boards, tasks, starts, lasts, strict=True
+        ):
+            update = self._update(None if start else last, board, start is False, acts)
+            rows.append(self._row(last, update, task))
+            # The last frame of an episode need not show the agent.
+            if start is not False or not update.is_start:
+                doubt = doubts.doubt_about(self.model.reader, board, frame, "frame")
+                messages[doubt or (update.is_surprise and acts and doubts.SURPRISE)] = True
+        if any(row.advice.reachable is None for row in rows):
+            messages[doubts.gave_up(self._config.search_limit)] = True
+        for message in filter(None, messages):
+            warnings.warn(message, GridWarning, stacklevel=3)
+        return rows, single
 
-    def _remembered(self, count: int, episode_start: Any) -> dict[int, _Situation]:
-        """The last situation of each row whose episode goes on."""
-        starts = np.ravel(as_numpy(episode_start)).astype(bool)
-        if len(starts) not in (1, count):
-            raise ValueError(f"episode_start must be one bool, or one for each of {count} rows.")
-        if len(self._last_acted_in) != count:
-            return {}
-        goes_on = np.flatnonzero(~np.broadcast_to(starts, count)).tolist()
-        return {row: self._last_acted_in[row] for row in goes_on}
+    def _update(self, last: _Row | None, board: Board, goes_on: bool, acts: bool) -> memory.Update:
+        if last is None:
+            return memory.at_start(board)
+        if not acts and board.agents and memory.shows(board, last.belief):
+            return memory.Update(last.belief)
+        action, expected, _ = last.advice
+        update = memory.updated(self.model.rulebook, last.belief, action, expected, board, goes_on)
+        if self.model.reader.tiles.is_exact or not board.agents:
+            return update
+        # A network may misread a tile in one frame, so each frame is taken as it comes.
+        has_strayed = update.is_surprise and last.belief.has_map(board.symbols)
+        return memory.at_start(board)._replace(is_surprise=has_strayed, is_start=update.is_start)
 
-    def _goal_cells(self, goal: Any, state: GridState) -> list[Any]:
-        given, count, grid = as_numpy(goal), len(state.pose), state.kinds.shape[1:]
-        if given.ndim > 2 or given.shape[-1:] != (2,):
-            if given.ndim < 2:
-                raise ValueError(f"goal must be a (row, column) or a frame, not {goal!r}.")
-            shown, _ = self._goal_frames.read(given)
-            if shown.kinds.shape[1:] != grid:
+    def _row(self, last: _Row | None, update: memory.Update, task: Task) -> _Row:
+        belief = update.belief
+        guide: Solution | Course | None = None
+        if last and last.task == task:
+            if belief is last.belief:
+                return last
+            if isinstance(last.guide, Course) and belief is last.advice.expected:
+                guide = last.guide.rest()
+        guide = guide or self._solver.solve(belief, task)
+        return _Row(belief, task, guide, guide.advice(belief))
+
+    def _tasks(self, goal: Any, avoid: Any, boards: list[Board]) -> list[Task]:
+        if not boards:
+            return []
+        grid = boards[0].symbols.shape
+        avoided = _cells("avoid", () if avoid is None else list(avoid), grid)
+        if goal is None:
+            return [Task(avoided=avoided)] * len(boards)
+        given = as_numpy(goal)
+        if given.ndim <= 2 and given.shape[-1:] == (2,):
+            tasks = [Task(cell, None, avoided) for cell in _cells("goal", given, grid)]
+        elif given.ndim < 2:
+            raise ValueError(f"goal must be a (row, column) or a frame, not {goal!r}.")
+        else:
+            tasks = [task._replace(avoided=avoided) for task in self._shown_tasks(given, grid)]
+        if len(tasks) not in (1, len(boards)):
+            raise ValueError(f"Give one goal, or one for each of the {len(boards)} observations.")
+        return tasks * len(boards) if len(tasks) == 1 else tasks
+
+    def _shown_tasks(self, goal: np.ndarray, grid: tuple[int, ...]) -> list[Task]:
+        boards, single = self._goal_frames.read(goal)
+        tasks = []
+        for frame, board in zip(goal[None] if single else goal, boards, strict=True):
+            if board.symbols.shape != grid:
                 raise ValueError("A goal frame must have the same size as the observation.")
-            given = shown.cell
-        cells = _cells("goal", given, grid)
-        if len(cells) not in (1, count):
-            raise ValueError(f"Give one goal, or one for each of the {count} observations.")
-        return list(cells * count if len(cells) == 1 else cells)
-
-    def _solution(self, task: tuple[Any, ...], kinds: np.ndarray) -> Solution:
-        *_, goal, avoid = task
-        if (solution := self._solutions.pop(task, None)) is None:
-            targets = kinds == Kind.REWARDS if goal is None else _mask([goal], kinds.shape)
-            avoided = _mask(avoid, kinds.shape)
-            solution = Solution(self.model.rules, kinds, targets, avoided, self.discount)
-            while len(self._solutions) > min(_KEPT_BYTES // solution.nbytes, _KEPT_PLANS):
-                del self._solutions[next(iter(self._solutions))]
-        self._solutions[task] = solution
-        return solution
+            if doubt := doubts.doubt_about(self.model.reader, board, frame, "goal frame"):
+                warnings.warn(doubt, GridWarning, stacklevel=5)
+            whole_map = board.symbols.tobytes() if self.model.rulebook.changes_maps else None
+            tasks.append(Task(board.cell, whole_map))
+        return tasks
 
 
-def _task(kinds: np.ndarray, goal: Any, avoid: tuple[Any, ...]) -> tuple[Any, ...]:
-    return kinds.shape, kinds.tobytes(), goal, avoid
+def _episode_starts(episode_start: Any, count: int) -> list[bool | None]:
+    if episode_start is None:
+        return [None] * count
+    starts = np.ravel(as_numpy(episode_start)).astype(bool)
+    if len(starts) not in (1, count):
+        raise ValueError(f"episode_start must be one bool, or one for each of {count} rows.")
+    return list(np.broadcast_to(starts, count).tolist())
 
 
-def _cells(name: str, given: Any, grid: tuple[int, ...]) -> tuple[tuple[int, ...], ...]:
+def _cells(name: str, given: Any, grid: tuple[int, ...]) -> tuple[Cell, ...]:
     cells = np.atleast_2d(given)
     if not cells.size:
         return ()
@@ -196,10 +250,4 @@ def _cells(name: str, given: Any, grid: tuple[int, ...]) -> tuple[tuple[int, ...
         raise ValueError(f"Each cell of {name} must be a (row, column) of integers.")
     for row, column in cells[((cells < 0) | (cells >= grid)).any(axis=1)]:
         raise ValueError(f"({row}, {column}) in {name} is outside the {grid[0]}×{grid[1]} cells.")
-    return tuple(map(tuple, cells.tolist()))
-
-
-def _mask(cells: Any, grid: tuple[int, ...]) -> np.ndarray:
-    mask = np.zeros(grid, bool)
-    mask[*np.reshape(cells, (-1, 2)).astype(int).T] = True
-    return mask
+    return tuple((row, column) for row, column in cells.tolist())

@@ -1,18 +1,13 @@
-"""A dataset as the grid model reads it: tiles, and what each step came to."""
+"""The steps of a dataset as the grid fit uses them, and which of them are held out."""
 
 import enum
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from ucf_agents.core.memory import require_memory
-from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.grid.lattice import Lattice, pixel_indices
 
-_STRETCH_STEPS, _HELD_OUT_ONE_IN = 200, 7
-_FRAMES_AT_ONCE = 64
+_STRETCH_STEPS = 200
+_HELD_OUT_ONE_IN = 7
 
 
 class Kind(enum.IntEnum):
@@ -26,57 +21,56 @@ class Kind(enum.IntEnum):
 
 
 class Steps:
-    """The arrays `before`, `after`, `actions`, `outcomes` and `held_out` have a row for each step.
+    """Each array has a row for each step. `before` and `after` are the numbers of its frames."""
 
-    `before` and `after` are rows of `tiles`, in which a frame that repeats is stored once.
-    """
+    def __init__(self, data: Transitions, frame_numbers: np.ndarray | None = None) -> None:
+        """`frame_numbers` renumbers the frames, where those that repeat are stored once."""
+        numbers = np.arange(len(data.frames)) if frame_numbers is None else frame_numbers
+        self.before = numbers[data.frame_index]
+        self.after = numbers[data.frame_index + 1]
+        self.actions = data.spaces.action_indices(data.actions)
+        self.action_count = data.spaces.actions
+        self.rewards = data.rewards
+        self.terminated = data.terminated
 
-    def __init__(self, data: Transitions, spaces: Spaces, lattice: Lattice) -> None:
-        self.spaces, self.lattice, self.terminated = spaces, lattice, data.terminated
-        self.tiles, rows = _distinct_tiles(data.frames, spaces, lattice)
-        self.before, self.after = rows[data.frame_index], rows[data.frame_index + 1]
-        self.actions = spaces.action_indices(data.actions)
-
-        self.usual_reward = usual = float(np.median(data.rewards))
-        self.rewards, is_usual = data.rewards, np.isclose(data.rewards, usual)
-        # Where every step costs, an end at no further cost is what the agent is after.
-        wins = np.where(is_usual, data.terminated & (usual < 0), data.rewards > usual)
-        events = [Kind.REWARDS, Kind.ENDS, Kind.COSTS]
-        self.outcomes = np.select([wins, data.terminated, ~is_usual], events, Kind.FREE)
+        self.usual_reward = float(np.median(data.rewards))
+        is_usual = np.isclose(data.rewards, self.usual_reward)
+        self.is_gain = ~is_usual & (data.rewards > self.usual_reward)
+        self.is_win = _wins(data, self.usual_reward, is_usual)
+        rewarding = self.is_win | (self.is_gain & ~data.terminated)
+        self.kinds = np.select(
+            [rewarding, data.terminated, ~is_usual], [Kind.REWARDS, Kind.ENDS, Kind.COSTS]
+        )
 
         lengths = data.episode_lengths
-        opens = (
-            np.arange(len(data)) - (lengths.cumsum() - lengths).repeat(lengths)
-        ) % _STRETCH_STEPS == 0
-        self.stretches = opens.cumsum() - 1
-        """For each step, the number of its stretch: an episode, or a part of a long one."""
-        self.firsts = np.flatnonzero(opens)
+        step_in_episode = np.arange(len(data)) - (lengths.cumsum() - lengths).repeat(lengths)
+        self.starts = step_in_episode == 0
+        # A stretch is an episode, or a part of a long one.
+        opens_stretch = step_in_episode % _STRETCH_STEPS == 0
+        self.stretches = opens_stretch.cumsum() - 1
+        self.firsts = np.flatnonzero(opens_stretch)
         self.lasts = np.append(self.firsts[1:], len(data)) - 1
-        # Rewards may be rare, so the stretches that have one are shared out on their own.
-        has_win = np.bincount(self.stretches, wins) > 0
-        rank = np.where(has_win, has_win.cumsum(), (~has_win).cumsum())
-        self.held_out = (rank % _HELD_OUT_ONE_IN == 0)[self.stretches]
+        self.held_out = _held_out(self.stretches, self.is_win)
+
+    def __len__(self) -> int:
+        return len(self.actions)
 
 
-def as_inputs(tiles: np.ndarray, spaces: Spaces) -> Tensor:
-    """Tiles as the networks take them, from −1 to 1."""
-    values = torch.from_numpy(tiles.astype(np.float32))
-    return values.sub_((spaces.black + spaces.white) / 2).mul_(2 / (spaces.white - spaces.black))
+def _wins(data: Transitions, usual_reward: float, is_usual: np.ndarray) -> np.ndarray:
+    """The endings worth planning for. All others are losses."""
+    endings = data.terminated
+    paid = endings & (data.rewards > max(usual_reward, 0)) & ~is_usual
+    if paid.any() or usual_reward >= 0 or not endings.any():
+        return np.asarray(paid)
+    # Every step costs and no ending pays, so the agent is after the cheapest ending.
+    cheapest = data.rewards[endings].max()
+    is_no_dearer = is_usual | (data.rewards > usual_reward)
+    return np.asarray(endings & np.isclose(data.rewards, cheapest) & is_no_dearer)
 
 
-def _distinct_tiles(
-    frames: np.ndarray, spaces: Spaces, lattice: Lattice
-) -> tuple[np.ndarray, np.ndarray]:
-    is_new = np.ones(len(frames), bool)
-    for first in range(0, len(frames) - 1, _FRAMES_AT_ONCE):
-        part = frames[first : first + _FRAMES_AT_ONCE + 1]
-        is_new[first + 1 : first + len(part)] = (
-            (part[1:] != part[:-1]).reshape(len(part) - 1, -1).any(1)
-        )
-    kept, shape = np.flatnonzero(is_new), pixel_indices(lattice, spaces).shape
-    needed = len(kept) * int(np.prod(shape)) * frames.itemsize
-    require_memory(needed, f"Cutting {len(kept):,} frames into tiles", "Use fewer steps.")
-    tiles = np.empty((len(kept), *shape), frames.dtype)
-    for row, frame in enumerate(kept):
-        tiles[row] = lattice.tiles(frames[frame : frame + 1], spaces)[0]
-    return tiles, is_new.cumsum() - 1
+def _held_out(stretches: np.ndarray, is_win: np.ndarray) -> np.ndarray:
+    """Wins may be rare, so the stretches that have one are shared out on their own."""
+    has_win = np.bincount(stretches, is_win) > 0
+    second_win_and_on = has_win.cumsum() % _HELD_OUT_ONE_IN == 2
+    others = (~has_win).cumsum() % _HELD_OUT_ONE_IN == 0
+    return np.where(has_win, second_win_and_on, others)[stretches]

@@ -64,7 +64,7 @@ class GridLearner(Learner):
         model = self.planner.model
         scores = {"model_ok": float(model.diagnosis.ok), "cell": model.cell}
         scores |= {"poses": float(model.poses), **model.diagnosis.scores}
-        if model.rules.has_reward:
+        if model.rulebook.has_reward:
             scores |= play_scores("planner_", self.planner, config, config.episodes)
             scores |= baseline_scores(config)
         return scores

@@ -9,7 +9,7 @@ from ucf_agents.core.profiles import Profile, profile_of, register_profile
 from ucf_agents.core.settings import Changes
 from ucf_agents.pretraining.configs import SplitConfig
 
-MAZE, QUADRUPLE, CATCHER, GRIDWORLD, LARGE_MAZE = ucf_envs.ENV_IDS
+MAZE, QUADRUPLE, CATCHER, GRIDWORLD, LARGE_MAZE, SOKOBAN = ucf_envs.ENV_IDS
 
 _MOST_ENVS = 1000
 _STILL = {"moving_uncontrollable": False}
@@ -91,6 +91,16 @@ _register(
 register_profile(
     LARGE_MAZE,
     dataclasses.replace(profile_of(MAZE), small_options={"size": 8, "num_walls": None}),
+)
+register_profile(
+    SOKOBAN,
+    Profile(
+        held_out_options={"start_level": ucf_envs.HELD_OUT_LEVEL},
+        training_options=("start_level", "num_levels"),
+        small_options={"levels": None, "size": 7, "num_boxes": 2},
+        replaced_options={"levels": ("size", "num_boxes"), "size": ("levels",)},
+        envs_at_once=100,
+    ),
 )
 _register(
     QUADRUPLE,

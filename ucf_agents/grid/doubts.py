@@ -1,0 +1,92 @@
+"""Saying why a frame cannot be trusted to be what the model takes it for."""
+
+import math
+
+import numpy as np
+
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.grid.seeing.lattice import Lattice, pixel_indices
+from ucf_agents.grid.seeing.reader import MAX_CELLS, Board, Reader, as_levels, nearest
+
+SURPRISE = (
+    "A frame goes against the model's rules, so the planner plans again. If a new episode began, "
+    "pass episode_start. If the action that it chose was taken, this env has rules that the model "
+    "never saw: add the env to those of explore_grid."
+)
+
+_SCALES = (2, 3, 4, 1 / 2, 1 / 3, 1 / 4, 3 / 2, 2 / 3, 4 / 3, 3 / 4, 5 / 4, 5, 6, 8)
+_MOST_STRANGE_FOR_A_NEW_TILE = 0.5
+
+
+def gave_up(limit: int) -> str:
+    return (
+        f"The search gave up at its limit of {limit:,} changed maps, so there may be a way or not. "
+        "Give GridPlanner a higher search_limit."
+    )
+
+
+def doubt_about(reader: Reader, board: Board, frame: np.ndarray, what: str) -> str | None:
+    """`what` names the frame in the message."""
+    is_strange = board.is_strange.copy()
+    is_strange[board.cell] &= board.agents == 0  # it may stand on a tile for the first time
+    has_strange_tiles = bool(is_strange.any())
+    if board.agents == 1 and not has_strange_tiles:
+        return None
+    if cell := _better_cell_size(reader, frame):
+        return (
+            f"The {what} seems to have cells of {cell:g} pixels, and the model reads cells of "
+            f"{reader.lattice.cell:g}. Draw it at that size, or fit a model to frames like it."
+        )
+    if is_strange.mean() > _MOST_STRANGE_FOR_A_NEW_TILE:
+        return (
+            f"Most tiles of the {what} look like none that the model saw. Use the same env and "
+            "wrappers as for its data, or fit a model to frames like it."
+        )
+    if has_strange_tiles:
+        row, column = np.argwhere(is_strange)[0]
+        return (
+            f"The {what} has tiles that the model never saw, the first at ({row}, {column}). It "
+            "takes each for the most similar that it knows. Add a level with them to the envs of "
+            "explore_grid, or pass their cells as avoid."
+        )
+    if board.agents:
+        return (
+            f"The {what} shows {board.agents} agents, and the model knows of one. It takes the one "
+            f"at {board.cell}. Give it frames with one agent."
+        )
+    return (
+        f"The {what} shows no agent. The planner can guess its cell only from the frame before. "
+        "Give it frames that show the agent."
+    )
+
+
+def _better_cell_size(reader: Reader, frame: np.ndarray) -> float | None:
+    """Another size of cell at which the frame has one agent and fits the known tiles far better."""
+    spaces = reader.spaces_for(frame.shape)
+    own = reader.lattice
+    misfits = {}
+    for scale in _SCALES:
+        lattice = Lattice(own.cell * scale, own.top * scale, own.left * scale)
+        cells = np.divide(spaces.image[:2], lattice.cell)
+        fills_the_frame = (own.top, own.left) != (0, 0) or np.allclose(cells, cells.round())
+        if (
+            fills_the_frame
+            and lattice.cell >= 1
+            and 1 < math.prod(lattice.grid(spaces)) <= MAX_CELLS
+        ):
+            agents, misfit = _read_with(reader, frame, spaces, lattice)
+            misfits[lattice.cell] = misfit if agents == 1 else np.inf
+    best = min(misfits, key=lambda cell: misfits[cell], default=None)
+    _, own_misfit = _read_with(reader, frame, spaces, own)
+    return best if best and misfits[best] <= own_misfit / 2 else None
+
+
+def _read_with(
+    reader: Reader, frame: np.ndarray, spaces: Spaces, lattice: Lattice
+) -> tuple[int, float]:
+    """The number of agents, and how far the tiles are from known ones, in levels."""
+    tiles = frame.ravel()[pixel_indices(lattice, spaces, reader.lattice.samples)]
+    scores = reader.tiles.judge(tiles, spaces).agent_scores
+    agent_tile = tiles[np.unravel_index(scores.argmax(), scores.shape)]
+    _, misfit = nearest(as_levels(agent_tile[None], spaces), reader.tiles.agent_tiles)
+    return int((scores > 0).sum()), float(misfit[0] + reader.tiles.mean_misfit(tiles, spaces))

@@ -1,0 +1,1 @@
+"""From a frame to a board: the lattice, a symbol for each tile, and the agent."""

@@ -1,0 +1,199 @@
+"""Finding the grid of cells in some frames, and cutting frames into tiles along it."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from einops import rearrange
+from scipy.signal import find_peaks
+
+from ucf_agents.core.memory import require_memory
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.data.transitions import Transitions
+
+_MOST_SAMPLES = 8
+_MOST_PIXELS_COMPARED = 2**25
+_FEWEST_STEPS_COMPARED = 600
+_FRAMES_AT_ONCE = 64
+_SMALLEST_CELL = 2
+_REGULAR_ABOVE = 0.5
+_MOST_CODES_CHANGED = 3
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Square cells of `cell` pixels a side. The first has its corner at (`top`, `left`)."""
+
+    cell: float
+    top: float = 0.0
+    left: float = 0.0
+
+    @property
+    def samples(self) -> int:
+        """A tile is this many pixels of its cell a side."""
+        return min(math.ceil(self.cell - 0.3), _MOST_SAMPLES)
+
+    def grid(self, spaces: Spaces) -> tuple[int, int]:
+        height, width, _ = spaces.image
+        rows = int((height - self.top) / self.cell + 0.3)
+        columns = int((width - self.left) / self.cell + 0.3)
+        return rows, columns
+
+    def tiles(self, frames: np.ndarray, spaces: Spaces) -> np.ndarray:
+        """Each cell's pixels, as (frames, rows, columns, channels · samples²)."""
+        flat = frames.reshape(len(frames), math.prod(spaces.shape))
+        return flat.take(pixel_indices(self, spaces), axis=1)
+
+    def distinct_tiles(self, frames: np.ndarray, spaces: Spaces) -> tuple[np.ndarray, np.ndarray]:
+        """The tiles of the frames that differ from the one before, and each frame's row of them."""
+        is_new = np.ones(len(frames), bool)
+        for first in range(0, len(frames) - 1, _FRAMES_AT_ONCE):
+            part = frames[first : first + _FRAMES_AT_ONCE + 1]
+            differences = (part[1:] != part[:-1]).reshape(len(part) - 1, -1)
+            is_new[first + 1 : first + len(part)] = differences.any(axis=1)
+        kept = np.flatnonzero(is_new)
+        shape = (len(kept), *pixel_indices(self, spaces).shape)
+        needed = math.prod(shape) * frames.itemsize
+        require_memory(needed, f"Cutting {len(kept):,} frames into tiles", "Use fewer steps.")
+        tiles = np.empty(shape, frames.dtype)
+        for row, frame in enumerate(kept):
+            tiles[row] = self.tiles(frames[frame : frame + 1], spaces)[0]
+        return tiles, is_new.cumsum() - 1
+
+
+@functools.lru_cache(maxsize=8)
+def pixel_indices(lattice: Lattice, spaces: Spaces, samples: int | None = None) -> np.ndarray:
+    """For each value of each tile, its place in a flattened frame."""
+    numbered = np.arange(math.prod(spaces.shape)).reshape(1, *spaces.shape)
+    places = as_images(numbered, spaces)[0]
+    _, height, width = places.shape
+    rows, columns = lattice.grid(spaces)
+    samples = samples or lattice.samples
+    down = _sampled(lattice.top, lattice.cell, rows, samples).clip(0, height - 1)
+    across = _sampled(lattice.left, lattice.cell, columns, samples).clip(0, width - 1)
+    picked = places[:, down][:, :, across]
+    by_tile = rearrange(picked, "c (row y) (col x) -> row col (c y x)", y=samples, x=samples)
+    return np.ascontiguousarray(by_tile)
+
+
+def _sampled(start: float, cell: float, cells: int, count: int) -> np.ndarray:
+    """`count` pixels from each cell along an axis, out of those whose centres lie in it."""
+    firsts = np.ceil(start + cell * np.arange(cells + 1) - 0.5)
+    spread = np.diff(firsts)[:, None] * (np.arange(count) + 0.5) / count
+    return (firsts[:-1, None] + spread).astype(int).ravel()
+
+
+def as_images(frames: np.ndarray, spaces: Spaces) -> np.ndarray:
+    """Frames as (frames, channels, height, width)."""
+    height, width, channels = spaces.image
+    if len(spaces.shape) > 2 and not spaces.channels_first:
+        frames = np.moveaxis(frames, -1, -3)
+    return frames.reshape(-1, channels, height, width)
+
+
+def find_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice | None:
+    """What changes in a step begins and ends at the same few places within a cell.
+
+    So the edges of the changes repeat with the period of the lattice. The still scenery is no
+    evidence, because its texture may repeat at any other period.
+    """
+    height, width, _ = np.max([data.spaces.image for data in datasets], axis=0).tolist()
+    changes = [_changed_pixels(data) for data in datasets]
+    if cell is None and _are_single_codes(changes[0]):
+        return Lattice(1.0)
+    row_edges = _edges([changed.any(axis=2) for changed in changes], height)
+    column_edges = _edges([changed.any(axis=1) for changed in changes], width)
+    cell = cell or _period([*row_edges, *column_edges], max(height, width))
+    if cell is None:
+        return None
+    cell = float(cell)
+    return Lattice(cell, _offset(*row_edges, cell), _offset(*column_edges, cell))
+
+
+def _changed_pixels(data: Transitions) -> np.ndarray:
+    """Which pixels change by more than noise in a sample of the steps, (steps, height, width)."""
+    starts = data.frame_index[~data.terminated]
+    count = max(_MOST_PIXELS_COMPARED // data.frames[0].size, _FEWEST_STEPS_COMPARED)
+    parts = []
+    for some in np.array_split(starts[:: len(starts) // count + 1], 20):
+        now = as_images(data.frames[some], data.spaces).astype(np.float32)
+        after = as_images(data.frames[some + 1], data.spaces)
+        sizes = np.abs(after - now).max(axis=1)
+        parts.append(sizes > _noise_level(sizes))
+    return np.concatenate(parts)
+
+
+def _noise_level(sizes: np.ndarray) -> float:
+    """Noise and JPEG make many changes that are small beside those of the agent."""
+    changes = sizes[sizes > 0]
+    if not len(changes) or np.median(changes) > changes.max() / 6:
+        return 0.0
+    return float(changes.max() / 3)
+
+
+def _are_single_codes(changed: np.ndarray) -> bool:
+    """Whether a step changes a few lone pixels, as where each pixel is the code of a cell."""
+    counts = changed.sum(axis=(1, 2))
+    return bool(counts.any() and np.median(counts[counts > 0]) <= _MOST_CODES_CHANGED)
+
+
+def _edges(changed_lines: list[np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each row or column of pixels, how much a change starts there, and how much one ends."""
+    starts = np.zeros(length + 1)
+    ends = np.zeros(length + 1)
+    for lines in changed_lines:
+        jumps = np.diff(lines.astype(np.int8), prepend=0, append=0)
+        starts[: jumps.shape[1]] += (jumps > 0).sum(axis=0)
+        ends[: jumps.shape[1]] += (jumps < 0).sum(axis=0)
+    # The root keeps the cells around a fixed start from outvoting all others.
+    return np.sqrt(starts), np.sqrt(ends)
+
+
+def _phase(edges: np.ndarray, periods: np.ndarray | float) -> np.ndarray:
+    """The edges' mean as points on a circle. Its length is 1 if all lie alike within a period."""
+    turns = np.exp(2j * np.pi * np.divide.outer(np.arange(len(edges)), periods))
+    return np.asarray(edges @ turns / max(edges.sum(), 1e-9))
+
+
+def _period(edges: list[np.ndarray], longest: int) -> float | None:
+    # Along an axis on which nothing moves, every period fits.
+    telling = [each for each in edges if np.count_nonzero(each) > 1]
+    if not telling:
+        return None
+
+    def regularity(periods: np.ndarray | float) -> np.ndarray:
+        return np.mean([np.abs(_phase(each, periods)) for each in telling], axis=0)
+
+    frequencies = np.arange(1 / longest, 1.02 / _SMALLEST_CELL, 1 / (16 * longest))
+    scores = regularity(1 / frequencies)
+    peaks, _ = find_peaks(scores, height=_REGULAR_ABOVE, prominence=0.25)
+    if not len(peaks):
+        return None
+    # A half or a third of the period fits as well as the period does.
+    strong_peaks = peaks[scores[peaks] > 0.75 * scores[peaks].max()]
+    found = float(1 / frequencies[strong_peaks[0]])
+    score = scores[strong_peaks[0]]
+
+    # Most cells are a whole number of pixels, or a whole number of them fills the image.
+    whole = float(round(found))
+    filling = longest / round(longest / found)
+    if whole == filling and regularity(whole) > score - 0.15:
+        return whole
+    tidy = max(whole, filling, key=lambda period: float(regularity(period)))
+    return tidy if regularity(tidy) > score - 0.05 else found
+
+
+def _offset(starts: np.ndarray, ends: np.ndarray, cell: float) -> float:
+    """Where the first cell must begin for the changes to be centred in their cells."""
+    start = float(np.angle(_phase(starts, cell))) / (2 * np.pi)
+    end = float(np.angle(_phase(ends, cell))) / (2 * np.pi)
+    gap = (start - end + 0.2) % 1 - 0.2  # between the changes in two neighbouring cells
+    offset = (start - gap / 2 + 0.5) % 1 - 0.5
+    cells = (len(starts) - 1) / cell
+    fills_the_image = abs(cells - round(cells)) < 1e-6
+    if fills_the_image and abs(offset) < 0.4:
+        return 0.0
+    pixels = (offset if offset > -0.15 else offset + 1) * cell
+    return float(round(pixels)) if cell.is_integer() else pixels

@@ -1,0 +1,68 @@
+"""Telling that two looks are one tile, in the light and out of it."""
+
+import itertools
+
+import numpy as np
+
+from ucf_agents.grid.seeing.palette import MOST_LOOKS, Palette
+from ucf_agents.grid.seeing.reader import nearest
+
+_MOST_CHANGED_BY_THE_AGENT = 4  # cells
+_PAIRS_TRIED = 6
+_ROUNDING = 1.0  # in levels
+
+
+def without_light(
+    palette: Palette, before: np.ndarray, after: np.ndarray
+) -> tuple[Palette, np.ndarray]:
+    """The palette with each look in both lights, and for each look the first of its pair.
+
+    A moving light changes many tiles in a step, and all by one affine map of their pixels.
+    `before` and `after` are the looks in some steps, (steps, rows, columns).
+    """
+    count = len(palette.looks)
+    light = _light(palette, _swapping_pairs(before, after, count))
+    if light is None:
+        return palette, np.arange(count)
+    gain, offset = light
+    lit = gain * palette.looks + offset
+    partners, distances = nearest(lit, palette.looks)
+    dark_ones = np.flatnonzero(distances <= palette.tolerance + _ROUNDING)
+    same_as = np.arange(count)
+    same_as[dark_ones] = partners[dark_ones]
+
+    # A look that was seen in one light only may turn up in the other.
+    lone = np.setdiff1d(same_as, partners[dark_ones])
+    unlit = (palette.looks[lone] - offset) / gain
+    is_possible = ((unlit > -2) & (unlit < 257)).all(axis=1)
+    unseen = np.concatenate([lit[lone], unlit[is_possible]])
+    looks = np.concatenate([palette.looks, unseen.astype(np.float32)])[:MOST_LOOKS]
+    same_as = np.concatenate([same_as, lone, lone[is_possible]])[:MOST_LOOKS]
+    return Palette(looks, palette.tolerance + _ROUNDING / gain), same_as
+
+
+def _swapping_pairs(before: np.ndarray, after: np.ndarray, count: int) -> np.ndarray:
+    """The pairs of looks that most often turn into each other when much changes, (pairs, 2)."""
+    changed = before != after
+    changed &= changed.sum(axis=(1, 2), keepdims=True) > _MOST_CHANGED_BY_THE_AGENT
+    swaps = np.zeros((count, count), int)
+    np.add.at(swaps, (before[changed], after[changed]), 1)
+    both_ways = np.triu(np.minimum(swaps, swaps.T))
+    pairs = np.argwhere(both_ways)
+    return np.asarray(pairs[np.argsort(-both_ways[*pairs.T])][:_PAIRS_TRIED])
+
+
+def _light(palette: Palette, pairs: np.ndarray) -> tuple[float, float] | None:
+    """The gain and offset that turn the darker look of two pairs into the brighter."""
+    brightness = palette.looks.mean(axis=1)
+    ordered = [sorted(pair, key=lambda look: brightness[look]) for pair in pairs]
+    for two_pairs in itertools.combinations(ordered, 2):
+        if len(np.unique(two_pairs)) < 4:
+            continue
+        dark, lit = (palette.looks[each].ravel() for each in np.transpose(two_pairs))
+        terms = np.stack([dark, np.ones_like(dark)], axis=1)
+        gain, offset = np.linalg.lstsq(terms, lit)[0]
+        misfit = np.sqrt(np.square(gain * dark + offset - lit).mean())
+        if gain > 0.1 and misfit <= palette.tolerance + _ROUNDING:
+            return float(gain), float(offset)
+    return None

@@ -1,0 +1,144 @@
+"""Reading a frame as a board: a symbol for each tile, and the agent's cell and pose."""
+
+import dataclasses
+import math
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ucf_agents.core.pixels import as_numpy
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.grid.seeing.lattice import Lattice
+
+MAX_CELLS = 514 * 514  # the largest Moving AI maps, with a border
+OUTSIDE = 0
+"""The symbol of all that is not map: what lies beyond the image, and a score bar."""
+
+Cell = tuple[int, int]
+
+
+class Judgement(NamedTuple):
+    """What some tiles show. Each array has the tiles' own leading axes."""
+
+    symbols: np.ndarray
+    agent_scores: np.ndarray
+    """Above zero where a tile looks like the agent."""
+    agent_looks: np.ndarray
+    """Which of the agent's looks a tile would be."""
+    misfits: np.ndarray
+    """Above 1 where a tile looks like none that was seen."""
+
+
+class TileJudge(Protocol):
+    """Judges each tile alone, so nothing learned in a small world depends on where it lay there."""
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a tile is read the same way in every frame, so that a change means something."""
+
+    @property
+    def symbol_count(self) -> int: ...
+
+    @property
+    def agent_tiles(self) -> np.ndarray:
+        """The agent's looks, (looks, values), in levels from 0 to 255."""
+
+    def judge(self, tiles: np.ndarray, spaces: Spaces) -> Judgement: ...
+
+    def mean_misfit(self, tiles: np.ndarray, spaces: Spaces) -> float:
+        """How far the tiles are from known ones, in levels, as far as it can tell."""
+
+    def to_tree(self) -> dict[str, Any]: ...
+
+
+class Board(NamedTuple):
+    """One frame as it was read, and how sure that is."""
+
+    symbols: np.ndarray
+    """(rows, columns). The agent's own cell has a guess at what it stands on."""
+    cell: Cell
+    pose: int
+    agents: int
+    """How many tiles look like the agent."""
+    is_strange: np.ndarray
+    """(rows, columns): the tiles that look like none that was seen."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Reader:
+    spaces: Spaces
+    lattice: Lattice
+    tiles: TileJudge
+    look_poses: np.ndarray
+    """The pose that each of the agent's looks shows."""
+    look_grounds: np.ndarray
+    """The symbol that the agent most often stands on when it has each look."""
+    margins: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """The rows and columns that are not map: at the top, the bottom, the left and the right."""
+
+    def spaces_for(self, shape: tuple[int, ...]) -> Spaces:
+        own = self.spaces
+        order: Any = "first" if own.channels_first else "last"
+        spaces = dataclasses.replace(own, shape=shape, channels=order)
+        if len(shape) != len(own.shape) or spaces.image[2] != own.image[2]:
+            raise ValueError(
+                f"The model was fitted on observations of shape {own.shape}. It takes other "
+                f"heights and widths, but not shape {shape}. Use the same wrappers as for its data."
+            )
+        if not 1 <= math.prod(self.lattice.grid(spaces)) <= MAX_CELLS:
+            raise ValueError(
+                f"An image must have 1 to {MAX_CELLS:,} cells of {self.lattice.cell:.3g} pixels, "
+                f"and one of shape {shape} does not."
+            )
+        return spaces
+
+    def as_batch(self, observations: Any) -> tuple[np.ndarray, Spaces, bool]:
+        """The frames, their spaces, and whether a single one was given."""
+        array = as_numpy(observations)
+        spaces = self.spaces_for(array.shape[-len(self.spaces.shape) :])
+        frames, single = spaces.as_batch(array)
+        return np.ascontiguousarray(frames), spaces, single
+
+    def judge(self, frames: np.ndarray, spaces: Spaces) -> Judgement:
+        return self.tiles.judge(self.lattice.tiles(frames, spaces), spaces)
+
+    def boards(self, judged: Judgement) -> list[Board]:
+        """The boards of some frames, from the judgement of their tiles."""
+        count, rows, columns = judged.symbols.shape
+        is_map = inside_margins((rows, columns), self.margins)
+        scores = np.where(is_map, judged.agent_scores, -np.inf).reshape(count, rows * columns)
+        agent_rows, agent_columns = np.divmod(scores.argmax(axis=1), columns)
+        at_agent = (np.arange(count), agent_rows, agent_columns)
+        looks = judged.agent_looks[at_agent]
+        agents = (scores > 0).sum(axis=1)
+        symbols = judged.symbols * is_map
+        symbols[at_agent] = np.where(agents, self.look_grounds[looks], symbols[at_agent])
+        cells = zip(agent_rows.tolist(), agent_columns.tolist(), strict=True)
+        poses = self.look_poses[looks].tolist()
+        is_strange = (judged.misfits > 1) & is_map
+        return list(map(Board, symbols, cells, poses, agents.tolist(), is_strange))
+
+
+def inside_margins(grid: tuple[int, ...], margins: tuple[int, ...]) -> np.ndarray:
+    top, bottom, left, right = margins
+    is_map = np.zeros(grid, bool)
+    is_map[top : grid[0] - bottom, left : grid[1] - right] = True
+    return is_map
+
+
+def as_levels(tiles: np.ndarray, spaces: Spaces) -> np.ndarray:
+    """Tiles of any type as floats from 0 to 255."""
+    levels = tiles.astype(np.float32)
+    if (spaces.black, spaces.white) == (0, 255):
+        return levels
+    return (levels - spaces.black) * (255 / (spaces.white - spaces.black))
+
+
+def nearest(tiles: np.ndarray, looks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For tiles in levels, the most similar look, and the root of the mean squared difference."""
+    centred = looks - 128  # small numbers keep the products exact
+    likeness = (tiles - 128) @ centred.T - np.square(centred).sum(axis=1) / 2
+    chosen = likeness.argmax(axis=-1)
+    differences = tiles - looks[chosen]
+    squares = np.einsum("...v,...v->...", differences, differences)
+    return chosen, np.sqrt(squares / looks.shape[1])

@@ -1,0 +1,168 @@
+"""Training the tile network: to see the agent, and what a tile does to an agent that enters."""
+
+import numpy as np
+import torch
+from scipy.cluster.vq import kmeans
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, softplus
+
+from ucf_agents.core.optimiser import minimise
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.grid.seeing.lattice import Lattice
+from ucf_agents.grid.seeing.network import NetworkJudge, as_inputs, tile_network
+from ucf_agents.grid.seeing.reader import as_levels, nearest
+from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN
+from ucf_agents.grid.steps import Kind, Steps
+
+_LEARNING_RATE = 5e-3
+_FRAMES_A_BATCH = 6
+_STEPS_A_BATCH = 128
+_MISREAD = 1e-3
+_RAREST_MOVE = 0.02
+_WIDENING_FROM = 0.3
+_WIDENING_WEIGHT = 0.1
+_SEEING_WEIGHT = 0.5
+_MOST_LOOKS = 16
+_SAMPLED_TILES = 2000
+
+
+class TileTrainer:
+    def __init__(
+        self,
+        steps: Steps,
+        tiles: np.ndarray,
+        places: np.ndarray,
+        spaces: Spaces,
+        rng: np.random.Generator,
+    ) -> None:
+        """`tiles` and the agent's `places` have a row for each of the steps' frames."""
+        self._steps = steps
+        self._tiles = tiles
+        self._places = places
+        self._spaces = spaces
+        self._rng = rng
+        self._moves, self._made = _observed_moves(steps, places)
+        self.moving_steps = np.flatnonzero(~steps.held_out & (self._made > 0))
+
+    def train(self, lattice: Lattice, updates: int) -> NetworkJudge:
+        steps = self._steps
+        agent_tiles = self._tiles[np.arange(len(self._places)), *self._places.T]
+        agent_tiles = as_levels(agent_tiles, self._spaces)
+        looks = self._typical(agent_tiles[steps.before[self.moving_steps]])
+        chances = self._guessed_chances(nearest(agent_tiles, looks)[0][steps.before], len(looks))
+
+        is_usable = ~steps.held_out & (chances[:, 0] < 1)
+        is_usable &= (self._made != UNKNOWN) | (steps.kinds != Kind.FREE)
+        chances[:, 0] += _RAREST_MOVE  # any action may come to nothing
+        # Rare outcomes are drawn more often than they happen.
+        cases = np.where(self._made == 0, Kind.BLOCKS, steps.kinds)
+        weights = is_usable / np.bincount(cases, is_usable).clip(1)[cases] ** 0.6
+        ladder = weights.cumsum()
+        has_reward = bool((is_usable & (steps.kinds == Kind.REWARDS)).any())
+        is_located = ~steps.held_out & ((self._made != UNKNOWN) | steps.terminated)
+        frames = np.unique(steps.before[is_located])
+        network = tile_network(self._tiles.shape[3], lattice)
+
+        def loss(update: int) -> Tensor:
+            widens = has_reward and update > _WIDENING_FROM * updates
+            seeing = self._frame_loss(network, self._rng.choice(frames, _FRAMES_A_BATCH), widens)
+            drawn = self._rng.random(_STEPS_A_BATCH) * ladder[-1]
+            chosen = ladder.searchsorted(drawn, side="right")
+            return seeing + self._kind_loss(network, chosen, chances[chosen])
+
+        minimise(loss, network, _LEARNING_RATE, updates)
+        return NetworkJudge(network.requires_grad_(False), looks)
+
+    def _typical(self, agent_tiles: np.ndarray) -> np.ndarray:
+        """A few looks of the agent. There may be more of them than there are poses."""
+        sample = self._rng.permutation(agent_tiles)[:_SAMPLED_TILES]
+        distinct = np.unique(sample, axis=0)
+        if len(distinct) <= _MOST_LOOKS:
+            return distinct
+        return np.asarray(kmeans(sample, _MOST_LOOKS, 1, rng=self._rng)[0])
+
+    def _guessed_chances(self, looks: np.ndarray, look_count: int) -> np.ndarray:
+        """Until the walls are known, the moves that were made stand in for those that were tried."""
+        actions = self._steps.actions
+        moving = self.moving_steps
+        made = np.zeros((look_count, self._steps.action_count, len(self._moves)))
+        np.add.at(made, (looks[moving], actions[moving], self._made[moving]), 1)
+        made += _common_shares(made.sum(axis=0))
+        made[..., 0] = ~made.any(axis=2)
+        return np.asarray(_common_shares(made)[looks, actions], np.float32)
+
+    def _frame_loss(self, network: nn.Module, frames: np.ndarray, widens: bool) -> Tensor:
+        outputs = network(as_inputs(self._tiles[frames], self._spaces)).flatten(1, 2)
+        cells = torch.as_tensor(self._places[frames] @ [self._tiles.shape[2], 1])
+        scores = outputs[..., 0]
+        own = scores.gather(1, cells[:, None])
+        others = scores.scatter(1, cells[:, None], 0)
+        # This makes zero the line between the agent and all other tiles.
+        off_the_line = softplus(-own).mean() + others.logsumexp(dim=1).mean()
+        loss = cross_entropy(scores, cells) + _SEEING_WEIGHT * off_the_line
+        if not widens:
+            return loss
+        # Random play reaches the reward in few levels, but sees it in most. So a frame's best
+        # candidate is taken for one more example, unless it is too unlikely to be one.
+        rewarding = outputs[..., 1:].softmax(dim=2)[..., Kind.REWARDS]
+        best_candidate = rewarding.scatter(1, cells[:, None], 0).amax(dim=1)
+        return loss - _WIDENING_WEIGHT * (best_candidate + _MISREAD).log().mean()
+
+    def _kind_loss(self, network: nn.Module, chosen: np.ndarray, chances: np.ndarray) -> Tensor:
+        """The likelihood of each step's outcome, summed over the moves that it may have tried."""
+        aimed = self._places[self._steps.before[chosen], None] + self._moves
+        on_grid = aimed.clip(0, np.subtract(self._tiles.shape[1:3], 1))
+        frames = self._frames_to_read(chosen, on_grid)
+        tiles = self._tiles[frames, on_grid[..., 0], on_grid[..., 1]]
+        kinds = network(as_inputs(tiles, self._spaces))[..., 1:].softmax(dim=2)
+
+        free, wall = torch.eye(len(Kind))[[Kind.FREE, Kind.BLOCKS]]
+        is_inside = torch.as_tensor((aimed == on_grid).all(axis=2, keepdims=True))
+        kinds = torch.where(is_inside, kinds, wall)
+        kinds = torch.cat([free.expand(len(chosen), 1, -1), kinds[:, 1:]], dim=1)
+        of_each_move = (kinds * torch.as_tensor(self._explains(chosen))).sum(dim=2)
+        likelihood = (torch.as_tensor(chances) * of_each_move).sum(dim=1)
+        return -(likelihood + _MISREAD).log().mean()
+
+    def _frames_to_read(self, chosen: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """The map stands still, so a cell may be read from any frame of its episode.
+
+        That teaches looks that are never entered, such as a tile outside the agent's lit view.
+        """
+        steps = self._steps
+        stretch = steps.stretches[chosen]
+        other = steps.before[self._rng.integers(steps.firsts[stretch], steps.lasts[stretch] + 1)]
+        is_covered = (cells == self._places[other, None]).all(axis=2)
+        may_vanish = (steps.kinds[chosen] != Kind.FREE) & ~steps.terminated[chosen]
+        needs_own = is_covered | may_vanish[:, None]
+        return np.where(needs_own, steps.before[chosen, None], other[:, None])
+
+    def _explains(self, chosen: np.ndarray) -> np.ndarray:
+        """Whether a move into each kind would lead to what happened, (steps, moves, kinds)."""
+        made = self._made[chosen, None]
+        happened = self._steps.kinds[chosen]
+        explains = np.zeros((len(chosen), len(self._moves), len(Kind)), bool)
+        explains[np.arange(len(chosen)), :, happened] = True
+        explains[..., Kind.FREE] = made == np.arange(len(self._moves))
+        explains[..., Kind.BLOCKS] = made == 0
+        return explains
+
+
+def _observed_moves(steps: Steps, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The moves that occur, and for each step its row of those.
+
+    That is UNKNOWN after a jump, and after a reward or an end, which may put the agent anywhere.
+    """
+    shifts = places[steps.after] - places[steps.before]
+    matches = (shifts[:, None] == SHIFTS).all(axis=2) & (steps.kinds == Kind.FREE)[:, None]
+    counts = matches[~steps.held_out].sum(axis=0)
+    occurs = counts > _RAREST_MOVE / 2 * counts[1:].sum()
+    occurs[0] = True
+    matches = matches[:, occurs]
+    return SHIFTS[occurs], np.where(matches.any(axis=1), matches.argmax(axis=1), UNKNOWN)
+
+
+def _common_shares(counts: np.ndarray) -> np.ndarray:
+    """Shares along the last axis, in which what is rare enough to be a misreading has none."""
+    kept = counts * (counts >= _RAREST_MOVE * counts.sum(axis=-1, keepdims=True))
+    return np.asarray(kept / kept.sum(axis=-1, keepdims=True).clip(1e-9))
