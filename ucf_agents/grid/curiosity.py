@@ -40,7 +40,7 @@ class Curiosity:
         self._search = Solver(rulebook, GridConfig()).best_first
         self._known_looks = np.arange(len(palette.looks))
         self._removable = _removable(rulebook)
-        self._has_won = bool(estimates.winning_rules(rulebook))
+        self._has_won = bool(estimates.winning_rules(rulebook.rules))
         self._tries_left = _tries_left(rulebook, evidence, self._removable)
         self._untried = self._tries_left > 0
 

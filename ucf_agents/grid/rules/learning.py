@@ -1,29 +1,16 @@
 """From evidence to rules."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ucf_agents.grid.rules.carrying import Carrying, Change, Changes
 from ucf_agents.grid.rules.evidence import Evidence
 from ucf_agents.grid.rules.moves import NOISE_BELOW, WALK
 from ucf_agents.grid.rules.rulebook import NOTHING, SAME, About, Ending, Outcome, Rule
-from ucf_agents.grid.rules.splitting import Leaf, Splitter
+from ucf_agents.grid.rules.splitting import Group, Leaf, Splitter
 from ucf_agents.grid.seeing.network import FIRST_KIND
 from ucf_agents.grid.steps import Kind, Steps
 
 _MOST_EXACT_REWARDS = 4
-
-
-class _Group(NamedTuple):
-    """The steps of one verb on one symbol."""
-
-    verb: int
-    ahead: int
-    steps: np.ndarray
-    outcomes: np.ndarray
-    """For each of those steps, a number that equal outcomes share."""
-    is_event: np.ndarray
 
 
 def settle_carrying(evidence: Evidence, grounds: set[int]) -> Carrying:
@@ -61,35 +48,41 @@ def learn_rules(evidence: Evidence, carrying: Carrying, chosen: np.ndarray) -> t
     return tuple(rules)
 
 
-def _groups(evidence: Evidence, chosen: np.ndarray) -> list[_Group]:
+def _groups(evidence: Evidence, chosen: np.ndarray) -> list[Group]:
     steps = evidence.steps
-    pairs = np.stack([evidence.verbs, evidence.ahead], axis=1)
-    keys = np.where(chosen, pairs @ [evidence.facts.shape[2], 1], -1)
-    effects = (evidence.moved, evidence.new_ahead - SAME, evidence.new_beyond - SAME)
-    happened = np.ravel_multi_index((*effects, evidence.endings), (2, 257, 257, len(Ending)))
-    signs = np.where(steps.is_gain, 1, np.isclose(steps.rewards, steps.usual_reward) - 1)
+    keys = np.where(chosen, evidence.verbs * evidence.facts.shape[2] + evidence.ahead, -1)
+    changes_map = (evidence.new_ahead != SAME) | (evidence.new_beyond != SAME)
+    is_event = evidence.moved | changes_map | (steps.kinds != Kind.FREE)
     groups = []
     for key in np.unique(keys[chosen]):
         own = np.flatnonzero(keys == key)
         # A reward of many sizes, such as one that shrinks with time, is one outcome.
-        _, sizes = np.unique(steps.rewards[own].round(6), return_inverse=True)
-        rewards = sizes if sizes.max() < _MOST_EXACT_REWARDS else signs[own] + 1
-        _, outcomes = np.unique(_MOST_EXACT_REWARDS * happened[own] + rewards, return_inverse=True)
-        is_event = (happened[own] != 0) | (signs[own] != 0)
-        verb, ahead = pairs[own[0]].tolist()
-        groups.append(_Group(verb, ahead, own, outcomes, is_event))
+        sizes = _numbered(steps.rewards[own].round(6))
+        rewards = sizes if sizes.max() < _MOST_EXACT_REWARDS else steps.kinds[own]
+        gists = _numbered(evidence.moved[own], changes_map[own], evidence.endings[own], rewards)
+        outcomes = _numbered(gists, evidence.new_ahead[own], evidence.new_beyond[own])
+        verb, ahead = divmod(int(key), evidence.facts.shape[2])
+        groups.append(Group(verb, ahead, own, outcomes, gists, is_event[own]))
     return groups
 
 
-def _split(evidence: Evidence, group: _Group) -> tuple[list[Leaf], float]:
+def _numbered(*columns: np.ndarray) -> np.ndarray:
+    """Numbers from 0 on that are the same for rows that are the same."""
+    numbers = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        values, own_numbers = np.unique(column, return_inverse=True)
+        numbers = numbers * len(values) + own_numbers
+    return np.unique(numbers, return_inverse=True)[1]
+
+
+def _split(evidence: Evidence, group: Group) -> tuple[list[Leaf], float]:
     rows = np.arange(len(group.steps))
     if not group.outcomes.any():
         return [Leaf((), rows)], 0.0
-    splitter = Splitter(evidence.facts[group.steps], group.outcomes, group.is_event, group.ahead)
-    return splitter.leaves(rows)
+    return Splitter(group, evidence.facts[group.steps]).leaves(rows)
 
 
-def _rule(evidence: Evidence, carrying: Carrying, group: _Group, leaf: Leaf) -> Rule:
+def _rule(evidence: Evidence, carrying: Carrying, group: Group, leaf: Leaf) -> Rule:
     """Outcomes that differ only in the size of a gain, or of a cost, become one with the mean."""
     steps = evidence.steps
     own = group.steps[leaf.rows]

@@ -28,24 +28,37 @@ class Leaf(NamedTuple):
     rows: np.ndarray
 
 
+class Group(NamedTuple):
+    """The steps of one verb on one symbol. The arrays have a row for each of them."""
+
+    verb: int
+    ahead: int
+    steps: np.ndarray
+    outcomes: np.ndarray
+    """A number that equal outcomes share."""
+    gists: np.ndarray
+    """The same, leaving out which symbols the changed tiles get."""
+    is_event: np.ndarray
+    """Whether anything happened."""
+
+
 class Splitter:
-    def __init__(
-        self, facts: np.ndarray, outcomes: np.ndarray, is_event: np.ndarray, ahead: int
-    ) -> None:
-        """For each step, `facts` is (About, values), and `outcomes` numbers what happened."""
+    def __init__(self, group: Group, facts: np.ndarray) -> None:
+        """`facts` tells which hold in each of the group's steps, (steps, About, values)."""
         prices = np.array([[_PRICES[about]] * facts.shape[2] for about in About])
-        prices[About.ONE_LEFT, ahead] -= _REBATE_FOR_THE_TILE_AHEAD
+        prices[About.ONE_LEFT, group.ahead] -= _REBATE_FOR_THE_TILE_AHEAD
         varies = facts.any(axis=0) & ~facts.all(axis=0)
         self._questions = np.argwhere(varies)
         self._answers = facts[:, varies]
         self._prices = prices[varies]
-        self._outcomes = np.eye(outcomes.max() + 1, dtype=np.float32)[outcomes]
-        self._is_event = is_event
+        self._outcomes = _one_hot(group.outcomes)
+        self._gists = _one_hot(group.gists)
+        self._is_event = group.is_event
 
     def leaves(self, rows: np.ndarray, facts: tuple[Fact, ...] = ()) -> tuple[list[Leaf], float]:
         """The leaves for some of the steps, and their log-likelihood less the price of the tree."""
         counts = self._outcomes[rows].sum(axis=0)
-        question = self._best_question(rows, counts)
+        question = self._best_question(rows) if np.count_nonzero(counts) > 1 else None
         if question is None:
             return [Leaf(facts, rows)], float(_log_likelihood(counts))
         about, value = self._questions[question].tolist()
@@ -54,20 +67,37 @@ class Splitter:
         elsewhere, other_score = self.leaves(rows[~is_so], facts)
         return where_so + elsewhere, score + other_score - self._prices[question]
 
-    def _best_question(self, rows: np.ndarray, counts: np.ndarray) -> int | None:
-        if np.count_nonzero(counts) < 2:
-            return None
+    def _best_question(self, rows: np.ndarray) -> int | None:
         answers = self._answers[rows]
-        where_so = answers.T @ self._outcomes[rows]
-        apart = _log_likelihood(where_so) + _log_likelihood(counts - where_so)
-        gains = apart - _log_likelihood(counts) - self._prices
+        about = self._questions[:, 0]
+        # The rest of the map may decide whether a box opens, but not what is in it. In small levels
+        # the two go together too easily.
+        gains = np.where(
+            about < About.NONE_LEFT,
+            _gains(answers, self._outcomes[rows]),
+            _gains(answers, self._gists[rows]),
+        )
+        gains -= self._prices
         if not (gains > 0).any():
             return None
         # Name when something happens, so that in a case that was never seen nothing does.
-        is_local = self._questions[:, 0] <= About.HOLDS
-        is_enough = is_local & ~answers[~self._is_event[rows]].any(axis=0) & (gains > 0)
-        is_preferred = is_enough & ~self._is_event[rows].all()
-        return int(np.where(is_preferred | ~is_preferred.any(), gains, 0).argmax())
+        when_idle = answers[~self._is_event[rows]]
+        is_enough = (about <= About.HOLDS) & ~when_idle.any(axis=0) & (gains > 0)
+        if len(when_idle) and is_enough.any():
+            gains *= is_enough
+        return int(gains.argmax())
+
+
+def _one_hot(numbers: np.ndarray) -> np.ndarray:
+    return np.asarray(np.eye(numbers.max() + 1, dtype=np.float32)[numbers])
+
+
+def _gains(answers: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """How much likelier the outcomes are, in nats, if they are told apart by each question."""
+    counts = outcomes.sum(axis=0)
+    where_so = answers.T @ outcomes
+    apart = _log_likelihood(where_so) + _log_likelihood(counts - where_so)
+    return np.asarray(apart - _log_likelihood(counts))
 
 
 def _log_likelihood(counts: np.ndarray) -> np.ndarray:

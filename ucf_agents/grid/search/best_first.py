@@ -24,10 +24,10 @@ class BestFirst:
         self._rulebook = rulebook
         self._table = table
         self._border = max(2 * int(np.abs(rulebook.moves.aims).max()), 1)
-        self._becomes = estimates.what_symbols_become(rulebook)
+        self._becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
         self._tables = functools.lru_cache(maxsize=64)(functools.partial(_tables, rulebook))
         is_changeable = self._becomes.sum(axis=1) > 1
-        is_changeable[[rule.ahead for rule in estimates.winning_rules(rulebook)]] = True
+        is_changeable[[rule.ahead for rule in estimates.winning_rules(rulebook.rules)]] = True
         self._is_thing = is_changeable.copy()
         for rule in rulebook.rules:
             if any(each.moves and _is_plain(rulebook, each) for each in rule.outcomes):
@@ -43,6 +43,8 @@ class BestFirst:
         cell = self._number(belief, task.cell)
         if task.whole_map is None:
             distances = self._relaxed(belief).distances_to(np.array([cell]))
+            if distances[self._number(belief, belief.cell)] == np.inf:
+                return Route([], False)
             goal = goal._replace(distances=_as_estimates(distances))
         else:
             wanted = np.frombuffer(task.whole_map, np.uint8).reshape(belief.symbols.shape)
@@ -69,8 +71,12 @@ class BestFirst:
         rulebook = self._rulebook
         relaxed = self._relaxed(belief)
         symbols = self._padded(belief.symbols).ravel()
-        may_appear = self._becomes[np.unique(symbols)].any(axis=0)
-        wins = [rule for rule in estimates.winning_rules(rulebook) if may_appear[rule.ahead]]
+        is_there = self._becomes[np.unique(symbols)].any(axis=0)
+        wins = [rule for rule in estimates.winning_rules(rulebook.rules) if is_there[rule.ahead]]
+        within_reach = {rule.ahead for rule in relaxed.rules if relaxed.can_touch(rule.ahead)}
+        outcomes = (o for rule in relaxed.rules if rule.ahead in within_reach for o in rule.outcomes)
+        if not any(map(rulebook.is_wanted, outcomes)):
+            return Route([], False)
         changed_ahead = {
             rule.ahead for rule in rulebook.rules if any(o.ahead != SAME for o in rule.outcomes)
         }
@@ -139,7 +145,8 @@ class BestFirst:
 
     def _relaxed(self, belief: Belief) -> RelaxedMap:
         start = self._number(belief, belief.cell)
-        return RelaxedMap(self._rulebook, self._becomes, self._padded(belief.symbols), start)
+        rules = estimates.usable_rules(self._rulebook, belief)
+        return RelaxedMap(self._rulebook, rules, self._padded(belief.symbols), start)
 
     def _padded(self, symbols: np.ndarray) -> np.ndarray:
         border = self._border

@@ -4,20 +4,41 @@ All of it is worked out in a relaxed map, where each tile may be anything that i
 """
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from ucf_agents.grid.rules.moves import HERE, WALK
-from ucf_agents.grid.rules.rulebook import SAME, About, Ending, Rule, Rulebook
+from ucf_agents.grid.rules.rulebook import NOTHING, SAME, About, Belief, Ending, Rule, Rulebook
 from ucf_agents.grid.seeing.reader import OUTSIDE
 
 
-def what_symbols_become(rulebook: Rulebook) -> np.ndarray:
+def usable_rules(rulebook: Rulebook, belief: Belief) -> list[Rule]:
+    """The rules that could ever apply, with the symbols that are there and that they would make."""
+    on_map = {*np.flatnonzero(np.bincount(belief.symbols.ravel())).tolist(), OUTSIDE}
+    held = {NOTHING, *belief.carried}
+    usable: list[Rule] = []
+    while True:
+        found = [
+            rule
+            for rule in rulebook.rules
+            if on_map.issuperset([rule.ahead, *rule.needs(About.BEYOND)])
+            and held.issuperset(rule.needs(About.HOLDS))
+        ]
+        if len(found) == len(usable):
+            return usable
+        usable = found
+        for outcome in (outcome for rule in usable for outcome in rule.outcomes):
+            on_map |= {outcome.ahead, outcome.beyond}
+            held.add(outcome.takes)
+
+
+def what_symbols_become(rules: Sequence[Rule], symbol_count: int) -> np.ndarray:
     """Whether a tile of each symbol can ever have each other, (symbols, symbols)."""
-    becomes = np.eye(rulebook.symbol_count, dtype=bool)
-    for rule in rulebook.rules:
+    becomes = np.eye(symbol_count, dtype=bool)
+    for rule in rules:
         for outcome in rule.outcomes:
             if outcome.ahead != SAME:
                 becomes[rule.ahead, outcome.ahead] = True
@@ -35,12 +56,8 @@ def can_be_entered(rulebook: Rulebook) -> np.ndarray:
     return is_enterable
 
 
-def winning_rules(rulebook: Rulebook) -> list[Rule]:
-    return [
-        rule
-        for rule in rulebook.rules
-        if any(outcome.ending == Ending.WIN for outcome in rule.outcomes)
-    ]
+def winning_rules(rules: Sequence[Rule]) -> list[Rule]:
+    return [rule for rule in rules if any(each.ending == Ending.WIN for each in rule.outcomes)]
 
 
 def symbols_to_clear(wins: list[Rule]) -> set[int]:
@@ -65,11 +82,12 @@ class RelaxedMap:
     """`symbols` is a map with a border of OUTSIDE, and its cells are numbered row by row."""
 
     def __init__(
-        self, rulebook: Rulebook, becomes: np.ndarray, symbols: np.ndarray, start: int
+        self, rulebook: Rulebook, rules: list[Rule], symbols: np.ndarray, start: int
     ) -> None:
+        self.rules = rules
         self._rulebook = rulebook
         self._strides = rulebook.moves.aims @ [symbols.shape[1], 1]
-        self._may_be = becomes[symbols.ravel()]
+        self._may_be = what_symbols_become(rules, rulebook.symbol_count)[symbols.ravel()]
         self._cells = np.flatnonzero(symbols != OUTSIDE)
         is_open = (self._may_be & can_be_entered(rulebook)).any(axis=1)
         is_open[start] = True
@@ -88,12 +106,16 @@ class RelaxedMap:
         beside = np.unique(cells[:, None] - self._strides)
         return np.asarray(dijkstra(self._walks.T, indices=beside, unweighted=True, min_only=True))
 
+    def can_touch(self, symbol: int) -> bool:
+        cells = np.flatnonzero(self._may_be[:, symbol])
+        return symbol == OUTSIDE or bool(self._is_reached[cells[:, None] - self._strides].any())
+
     def changes_to_clear(self, symbol: int) -> np.ndarray:
         """For each cell, the fewest changes that rid the map of this symbol there."""
         gone = len(self._may_be)
         starts = [np.zeros(0, int)]
         ends = [np.zeros(0, int)]
-        own_rules = [rule for rule in self._rulebook.rules if rule.ahead == symbol]
+        own_rules = [rule for rule in self.rules if rule.ahead == symbol]
         for rule in own_rules:
             aims = rule.needs(About.AIM) or self._aims_of(rule.verb)
             for outcome, stride in itertools.product(rule.outcomes, self._strides[aims]):
