@@ -93,6 +93,8 @@ def evaluate(
                 "This env clips its rewards. Make it with reward_clipping=False.", stacklevel=2
             )
         require_fit(env)
+        if profile_of(getattr(env.unwrapped.spec, "id", None)).wins_by_ending:
+            success = success or _ends_with_a_reward
         player: Player
         if isinstance(policy, str):
             player = baseline(policy, env, seed)
@@ -163,8 +165,9 @@ class _PolicyPlayer:
             asked &= (frames != self._shown).reshape(rollout.count, -1).any(axis=1)
         self._shown[asked] = frames[asked]
         if self._actor.remembers:
-            # An env that has finished keeps its row, and its last frame, which costs no new plan.
-            self._actions[:] = self._actor(self._shown.copy(), rollout.episode_starts & running)
+            # An env that has finished keeps its row and its last frame. That does not follow from
+            # the last action, so it is marked as a start.
+            self._actions[:] = self._actor(self._shown.copy(), rollout.episode_starts | ~running)
         elif asked.any():
             self._actions[asked] = self._actor(frames[asked], None)
         return self._actions[running]

@@ -9,11 +9,12 @@ from matplotlib.patches import Patch
 
 from ucf_agents.analysis.drawing import PATH_COLOUR, new_figure, show_image, viewable
 from ucf_agents.grid.planner import GridPlan, GridPlanner
+from ucf_agents.grid.rules.rulebook import NOTHING, Rule, changes_the_map
 from ucf_agents.grid.steps import Kind
 
 GRID_FIGURE = (12, 4.5)
 
-_KIND_COLOURS = ("#f7f5f0", "#3a4456", "#e69f00", "#cc79a7", "#56b4e9")
+KIND_COLOURS = ("#f7f5f0", "#3a4456", "#e69f00", "#cc79a7", "#56b4e9", "#009e73")
 
 
 def plot_grid_plan(
@@ -45,12 +46,16 @@ def draw_grid_plan(
     style = {"extent": np.divide(sides, lattice.cell), "interpolation": "antialiased"}
     show_image(panels[0], shown, "the world", vmin=0, vmax=255, **style)
 
-    style = {"extent": cells, "cmap": ListedColormap(_KIND_COLOURS), "vmin": 0, "vmax": len(Kind)}
-    show_image(panels[1], state.kinds + 0.5, "the map as read", **style)
+    names = [*(kind.name.lower() for kind in Kind), "changes"]
+    things = [rule.ahead for rule in model.rulebook.rules if _changes_a_thing(rule)]
+    is_thing = np.isin(model.believe(observation).symbols, things) & (state.kinds != Kind.REWARDS)
+    style = {"extent": cells, "cmap": ListedColormap(KIND_COLOURS), "vmin": 0, "vmax": len(names)}
+    kinds = np.where(is_thing, names.index("changes"), state.kinds)
+    show_image(panels[1], kinds + 0.5, "the map as read", **style)
     [agent] = panels[1].plot(*state.cell[::-1] + 0.5, "o", color="#0072b2", label="agent")
-    keys = [Patch(fc=_KIND_COLOURS[kind], ec="grey", label=kind.name.lower()) for kind in Kind]
+    keys = [Patch(fc=KIND_COLOURS[kind], ec="grey", label=name) for kind, name in enumerate(names)]
     below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False, "fontsize": 8}
-    panels[1].legend(handles=[agent, *keys], ncols=6, handlelength=1, columnspacing=0.8, **below)
+    panels[1].legend(handles=[agent, *keys], ncols=7, handlelength=1, columnspacing=0.8, **below)
 
     if goal is None and not model.rulebook.has_reward:
         show_image(panels[2], np.full(state.kinds.shape, np.nan), "no reward and no goal")
@@ -58,11 +63,18 @@ def draw_grid_plan(
     plan: GridPlan = planner.plan(observation, goal=goal, avoid=avoid)
     nearness = np.log(np.where(plan.values > 0, plan.values, np.nan))
     show_image(panels[2], nearness, "values: brighter is nearer", extent=cells, cmap="viridis")
-    panels[2].set_facecolor(_KIND_COLOURS[Kind.FREE])
+    panels[2].set_facecolor(KIND_COLOURS[Kind.FREE])
     way = f"a path of {len(plan.actions):,} steps" if plan.reachable else "no way to the goal"
+    way = "the search gave up" if plan.gave_up else way
     panels[0].set_title(f"the world, and {way}")
     columns, rows = plan.cells.T[::-1] + 0.5
     for axes in panels[::2]:
         axes.plot(columns, rows, color=PATH_COLOUR, lw=np.clip(60 / len(state.kinds), 0.9, 2.5))
         axes.plot(columns[-1], rows[-1], "*", color=PATH_COLOUR, mec="white", ms=12)
     return plan
+
+
+def _changes_a_thing(rule: Rule) -> bool:
+    """Floor on which something can be put down is still floor."""
+    only_puts = all(each.gives_up == each.ahead != NOTHING for each in rule.outcomes)
+    return changes_the_map(rule) and not only_puts

@@ -1,5 +1,6 @@
 """What `ucf watch` draws of a model, and the action that the model would take."""
 
+import re
 import warnings
 from abc import ABC, abstractmethod
 from typing import Any
@@ -14,6 +15,7 @@ from ucf_agents.analysis.grid_views import GRID_FIGURE, draw_grid_plan
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.panels import Scene, wander
 from ucf_agents.data.recipe import world_of
+from ucf_agents.grid.doubts import SURPRISE
 from ucf_agents.grid.planner import GridPlanner, UnreachableWarning
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation
@@ -109,6 +111,8 @@ class GridView(View):
         if self.goal is None and not self._planner.model.rulebook.has_reward:
             return None
         with warnings.catch_warnings(action="ignore", category=UnreachableWarning):  # it is drawn
+            # A person may have taken another action than the planner chose, or changed the map.
+            warnings.filterwarnings("ignore", re.escape(SURPRISE))
             return int(self._planner.act(observation, goal=self.goal))
 
     def aim_at(self, observation: Any, row: int, column: int) -> None:
@@ -117,6 +121,8 @@ class GridView(View):
 
     def draw(self, game: Game) -> None:
         picture = self._world.picture(game.core.get_state()) if self._world else None
+        if not game.ending:
+            self.action(game.observation)  # so that it knows what a person picks up
         draw_grid_plan(self.panels, self._planner, game.observation, self.goal, (), picture)
         if game.ending:
             self.panels[0].set_title(f"the world: {game.ending}")

@@ -10,6 +10,7 @@ from tyro.conf import Positional
 from ucf_agents.cli.flags import EnvOptions, TrustCode, Wrappers, env_options
 from ucf_agents.cli.tables import print_results
 from ucf_agents.core.imports import without_module
+from ucf_agents.grid.config import GridConfig
 from ucf_agents.runs.config import RunConfig
 
 if TYPE_CHECKING:
@@ -102,6 +103,34 @@ class Watch(_OfModel):
             print(f"Saved {self.gif}")
         else:
             watch(subject, env, self.seed)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solve:
+    """Solve the levels of a Sokoban file from their pixels, and print the moves."""
+
+    file: Positional[Path]
+    """A text file of levels, such as an .xsb or .sok file."""
+    levels: tuple[int, ...] = ()
+    """The levels to solve, counted from 1. By default it solves all."""
+    model: str = "sokoban"
+    """A grid model's folder, or a bundled name."""
+    search_limit: int = GridConfig.search_limit
+    """The most positions that it looks at in one level before it gives up."""
+
+    def run(self) -> None:
+        from ucf_agents.grid.model import load_grid_model
+        from ucf_agents.grid.planner import GridPlanner
+        from ucf_agents.suite.sokoban import solve_levels
+
+        planner = GridPlanner(load_grid_model(self.model), search_limit=self.search_limit)
+        verdicts = []
+        for number, moves, verdict in solve_levels(planner, self.file, self.levels):
+            how = f" in {len(moves)} steps: {moves}" if verdict == "solved" else ""
+            print(f"Level {number}: {verdict}{how}", flush=True)
+            verdicts.append(verdict)
+        advice = " A higher --search-limit may solve more." * ("gave up" in verdicts)
+        print(f"Solved {verdicts.count('solved')} of {len(verdicts)}.{advice}")
 
 
 @dataclass(frozen=True, kw_only=True)

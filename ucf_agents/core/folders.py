@@ -12,7 +12,7 @@ from ucf_agents.core.files import delete, require_ours
 MODELS = ("representation", "agent", "grid-model")
 REPLACED = "replaced"
 
-FIGURES = ("latent.png", "attention.png", "learning_curve.png", "plan.png")
+FIGURES = ("latent.png", "attention.png", "learning_curve.png", "plan.png", "rules.png")
 RESULTS = ("results.json", *(f"figures/{name}" for name in FIGURES))
 
 

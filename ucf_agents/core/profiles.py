@@ -28,6 +28,8 @@ class Profile:
     """The options that a run leaves out when it evaluates."""
     replaced_options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For an option that a user gives, the stored ones that would contradict it."""
+    wins_by_ending: bool = False
+    """Whether an episode that ends with a reward is a success, though others come on the way."""
     envs_at_once: int = 16
     """The most envs that an evaluation steps together."""
     hooks: Mapping[str, str] = field(default_factory=dict)

@@ -217,14 +217,15 @@ def _is_false_chance(
     steps = evidence.steps
     frames = steps.before
     aim_chances = rulebook.moves.aim_chances[poses[frames], steps.actions]
-    was_shown = evidence.moved | (evidence.new_ahead != SAME)
-    of_aim = np.where(was_shown, aim_chances[np.arange(len(steps)), evidence.aims], 1)
+    is_idle = (seen.looks[frames] != UNKNOWN) & ~evidence.is_tried
+    is_aim_sure = evidence.moved | (evidence.new_ahead != SAME) | is_idle
+    of_aim = np.where(is_aim_sure, aim_chances[np.arange(len(steps)), evidence.aims], 1)
     chances = _predictions(rulebook, evidence).chances * of_aim
     episodes = steps.starts.cumsum()
     earlier: dict[tuple, int] = {}
     expected_reversals = 0.0
     reversals = 0
-    for step in np.flatnonzero(evidence.is_clear).tolist():
+    for step in np.flatnonzero(evidence.is_clear | is_idle).tolist():
         shown = hash(seen.symbols[frames[step]].tobytes())
         held = evidence.facts[step, About.HOLDS].tobytes()
         place = seen.places[frames[step]].tobytes()

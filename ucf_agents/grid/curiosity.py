@@ -10,7 +10,7 @@ from ucf_agents.grid.rules.rulebook import NOTHING, SAME, About, Belief, Ruleboo
 from ucf_agents.grid.search import estimates
 from ucf_agents.grid.search.task import Advice, Route, Task
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import Board, Reader, nearest
+from ucf_agents.grid.seeing.reader import Board, Reader
 from ucf_agents.grid.solver import Course, Solver
 
 _TRIES_OF_EACH = 2
@@ -47,7 +47,7 @@ class Curiosity:
     def notice(self, palette: Palette) -> None:
         """Until the next fit, a new look is taken for the most similar known one."""
         if len(palette.looks) > len(self._known_looks):
-            self._known_looks, _ = nearest(palette.looks, self._judge.palette.looks)
+            self._known_looks, _ = self._judge.palette.nearest(palette.looks)
             self.has_news = True
 
     def board(self, looks: np.ndarray) -> Board:
@@ -110,7 +110,8 @@ class Explorer:
         else:
             self._random_steps -= 1
             self.idle_steps += 1
-            self._advice = self._plainly(self._curiosity.rng.integers(len(self._rulebook.tries[0])))
+            action_count = len(self._rulebook.moves.verbs)
+            self._advice = self._plainly(int(self._curiosity.rng.integers(action_count)))
         return self._advice.action
 
     def observe(self, looks: np.ndarray, reward: float, terminated: bool) -> None:
@@ -131,7 +132,7 @@ class Explorer:
         self._belief = update.belief
 
     def _plainly(self, action: int) -> Advice:
-        return Advice(int(action), self._rulebook.next(self._belief, action)[0].belief, True)
+        return Advice(action, self._rulebook.next(self._belief, action)[0].belief, True)
 
     def _updated(self, looks: np.ndarray) -> memory.Update:
         action, expected, _ = self._advice

@@ -25,24 +25,38 @@ def gave_up(limit: int) -> str:
     )
 
 
-def doubt_about(reader: Reader, board: Board, frame: np.ndarray, what: str) -> str | None:
-    """`what` names the frame in the message."""
-    is_strange = board.is_strange.copy()
-    is_strange[board.cell] &= board.agents == 0  # it may stand on a tile for the first time
-    has_strange_tiles = bool(is_strange.any())
-    if board.agents == 1 and not has_strange_tiles:
-        return None
-    if cell := _better_cell_size(reader, frame):
-        return (
-            f"The {what} seems to have cells of {cell:g} pixels, and the model reads cells of "
-            f"{reader.lattice.cell:g}. Draw it at that size, or fit a model to frames like it."
-        )
+class Doubter:
+    def __init__(self, reader: Reader, what: str) -> None:
+        """`what` names the frames in the messages."""
+        self._reader = reader
+        self._what = what
+        self._better_cell_sizes: dict[tuple, float | None] = {}
+
+    def about(self, board: Board, frame: np.ndarray) -> str | None:
+        is_strange = board.is_strange.copy()
+        is_strange[board.cell] &= board.agents == 0  # it may stand on a tile for the first time
+        if board.agents == 1 and not is_strange.any():
+            return None
+        # Trying other sizes is slow, and frames with the same trouble get the same answer.
+        trouble = (frame.shape, board.agents, round(float(is_strange.mean()), 1))
+        if trouble not in self._better_cell_sizes:
+            self._better_cell_sizes[trouble] = _better_cell_size(self._reader, frame)
+        if cell := self._better_cell_sizes[trouble]:
+            return (
+                f"The {self._what} seems to have cells of {cell:g} pixels, and the model reads "
+                f"cells of {self._reader.lattice.cell:g}. Draw it at that size, or fit a model to "
+                "frames like it."
+            )
+        return _trouble_in_words(board, is_strange, self._what)
+
+
+def _trouble_in_words(board: Board, is_strange: np.ndarray, what: str) -> str:
     if is_strange.mean() > _MOST_STRANGE_FOR_A_NEW_TILE:
         return (
             f"Most tiles of the {what} look like none that the model saw. Use the same env and "
             "wrappers as for its data, or fit a model to frames like it."
         )
-    if has_strange_tiles:
+    if is_strange.any():
         row, column = np.argwhere(is_strange)[0]
         return (
             f"The {what} has tiles that the model never saw, the first at ({row}, {column}). It "

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ucf_agents.core.compute import generator
-from ucf_agents.core.spaces import AnyEnv, Spaces
+from ucf_agents.core.spaces import AnyEnv, Channels, Spaces
 from ucf_agents.data.collect import collect
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.grid.checks import GridWarning, require_fixed_view
+from ucf_agents.grid.checks import GridWarning, NoGridError, require_fixed_view
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.curiosity import Curiosity, Explorer
 from ucf_agents.grid.fit import Fit, fit_to_looks, fitted_model, require_lattice
@@ -32,7 +32,12 @@ _STUCK_AFTER = 300  # steps with nothing to do
 
 
 def explore_grid(
-    env: AnyEnv | Sequence[AnyEnv], steps: int = 20_000, seed: int = 0, *, cell: float | None = None
+    env: AnyEnv | Sequence[AnyEnv],
+    steps: int = 20_000,
+    seed: int = 0,
+    *,
+    cell: float | None = None,
+    channels: Channels = None,
 ) -> GridModel:
     """Learn a gridworld's rules by trying out what has not been tried, and then going for the win.
 
@@ -44,48 +49,67 @@ def explore_grid(
         steps: The most steps that it takes, in all envs together.
         seed: The seed of the envs and of the random choices.
         cell: The side of a cell in pixels, if it is not to be found from the frames.
+        channels: Whether they come "first" or "last" in an observation, as in `collect`.
     """
-    model = explored_model(env, steps, seed, GridConfig(cell=cell))
+    model = explored_model(env, steps, seed, GridConfig(cell=cell), channels)
     model.diagnosis.warn(GridWarning)
     return model
 
 
 def explored_model(
-    env: AnyEnv | Sequence[AnyEnv], steps: int, seed: int, config: GridConfig
+    env: AnyEnv | Sequence[AnyEnv],
+    steps: int,
+    seed: int,
+    config: GridConfig,
+    channels: Channels = None,
 ) -> GridModel:
     envs = list(env) if isinstance(env, Sequence) and not isinstance(env, str) else [env]
-    _require_one_game(envs)
+    _require_one_game(envs, channels)
     steps = integer("steps", steps, _FEWEST_STEPS * len(envs), 10**6)
     rng = generator(seed, "explore")
     share = max(min(_RANDOM_STEPS, steps) // len(envs), _FEWEST_STEPS)
-    walks = [collect(each, share, int(rng.integers(2**31))) for each in envs]
+    walks = [collect(each, share, _new_seed(rng), channels=channels) for each in envs]
     lattice = require_lattice(walks, config.cell)
     spaces = walks[0].spaces.scaled_to(np.concatenate([each.frames.ravel() for each in walks]))
     tiles = [lattice.tiles(each.frames, each.spaces) for each in walks]
-    in_one_row = [each.reshape(-1, 1, 1, each.shape[3]) for each in tiles]
-    palette = find_palette(np.concatenate(in_one_row), spaces)
+    palette = find_palette(tiles, spaces)
     steps -= share * len(envs)
     if palette is None:
         # Tiles that never repeat are read by a network, which needs random play and one size.
-        more = collect(envs[0], steps, int(rng.integers(2**31))) if steps > share else walks[0]
-        return fitted_model(more, seed, config)
+        if steps <= share:
+            return _with_steps(fitted_model(walks[0], seed, config), share * len(envs))
+        more = collect(envs[0], steps, _new_seed(rng), channels=channels)
+        return _with_steps(fitted_model(more, seed, config), share * len(envs) + steps)
 
     diary = _Diary(palette, lattice, spaces)
     for walk, its_tiles in zip(walks, tiles, strict=True):
         diary.add_walk(walk, its_tiles)
     so_far = diary.as_data()
     require_fixed_view(Steps(so_far), so_far.frames[..., None])
-    _explore(diary, [_Site(each, diary, rng) for each in envs], len(diary) + steps, rng)
-    model = diary.fit().checked(walks[0])
-    scores = model.diagnosis.scores | {"env_steps": float(len(diary))}
+    sites = [_Site(each, Spaces.of(each, channels), diary, rng) for each in envs]
+    _explore(diary, sites, len(diary) + steps, rng)
+    if len(diary.palette.looks) > MOST_LOOKS:
+        raise NoGridError(
+            f"The tiles have more than {MOST_LOOKS} looks, which is too many to explore. Give "
+            "random steps from collect to fit_grid_model, which then reads them with a network."
+        )
+    return _with_steps(diary.fit().checked(walks[0]), len(diary))
+
+
+def _new_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
+
+def _with_steps(model: GridModel, steps: int) -> GridModel:
+    scores = model.diagnosis.scores | {"env_steps": float(steps)}
     model.diagnosis = dataclasses.replace(model.diagnosis, scores=scores)
     return model
 
 
-def _require_one_game(envs: list[Any]) -> None:
+def _require_one_game(envs: list[Any], channels: Channels) -> None:
     if not envs:
         raise ValueError("Give at least one env to explore.")
-    first, *others = (Spaces.of(each).require_images() for each in envs)
+    first, *others = (Spaces.of(each, channels).require_images() for each in envs)
     for other in others:
         facts = [(each.actions, each.first_action, each.image[2]) for each in (first, other)]
         if facts[0] != facts[1] or first.channels_first != other.channels_first:
@@ -105,7 +129,7 @@ class _Episode:
 
 
 class _Diary:
-    """All episodes so far. It keeps the look of each cell, which takes far less room than frames."""
+    """All episodes so far. It keeps the look of each cell, which takes less room than frames."""
 
     def __init__(self, palette: Palette, lattice: Lattice, spaces: Spaces) -> None:
         self.palette = palette
@@ -156,11 +180,13 @@ class _Diary:
 class _Site:
     """One env or vector env that is being explored, with an explorer for each of its rows."""
 
-    def __init__(self, env: AnyEnv, diary: _Diary, rng: np.random.Generator) -> None:
+    def __init__(
+        self, env: AnyEnv, spaces: Spaces, diary: _Diary, rng: np.random.Generator
+    ) -> None:
         self._env = env
         self._diary = diary
         self._rng = rng
-        self._spaces = Spaces.of(env)
+        self._spaces = spaces
         self._restart()
 
     @property
@@ -196,7 +222,7 @@ class _Site:
         return int(step.valid.sum())
 
     def _restart(self) -> None:
-        self._rollout = Rollout(self._env, int(self._rng.integers(2**31)))
+        self._rollout = Rollout(self._env, _new_seed(self._rng))
         diary = self._diary
         self._tiles = diary.lattice.tiles(self._rollout.observations, self._spaces)
         diary.palette, self._looks = diary.palette.along(self._tiles, diary.spaces)
@@ -219,7 +245,6 @@ def _explore(diary: _Diary, sites: list[_Site], most_steps: int, rng: np.random.
     """The rules are learned anew whenever there is news, but less and less often."""
     taken = len(diary)
     calls = 0
-    curiosity = None
     last_news = taken
     while len(diary.palette.looks) <= MOST_LOOKS and taken < 3 * last_news + _RANDOM_STEPS:
         fit = diary.fit()

@@ -1,5 +1,6 @@
 """Learning a gridworld's rules from a dataset."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,11 +21,10 @@ from ucf_agents.grid.rules.rulebook import SAME, Rulebook
 from ucf_agents.grid.seeing.lattice import Lattice, find_lattice
 from ucf_agents.grid.seeing.locating import agent_cells
 from ucf_agents.grid.seeing.network import FIRST_KIND
-from ucf_agents.grid.seeing.palette import MOST_LOOKS, Palette, find_palette
+from ucf_agents.grid.seeing.palette import MOST_LOOKS, find_palette
 from ucf_agents.grid.seeing.reader import Reader
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings, commonest
-from ucf_agents.grid.seeing.symbols import Meanings
-from ucf_agents.grid.seeing.symbols import find_meanings
+from ucf_agents.grid.seeing.symbols import Meanings, find_meanings
 from ucf_agents.grid.seeing.training import TileTrainer
 from ucf_agents.grid.steps import Steps
 
@@ -71,13 +71,13 @@ def fit_grid_model(
             By default they grow with the data.
     """
     require_data(data)
-    checked_rewards(data.rewards, len(data))
     model = fitted_model(data, seed, GridConfig(cell=cell, updates=updates))
     model.diagnosis.warn(GridWarning)
     return model
 
 
 def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
+    checked_rewards(data.rewards, len(data))
     lattice = require_lattice([data], config.cell)
     spaces = data.spaces.scaled_to(data.frames)
     tiles, frame_numbers = lattice.distinct_tiles(data.frames, spaces)
@@ -91,18 +91,23 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
             fit = _fit_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
         return fit.checked(data)
 
-    palette = find_palette(tiles, spaces)
+    palette = find_palette([tiles], spaces)
     if palette:
         palette, looks = palette.along(tiles, spaces)
     if not palette or len(palette.looks) > MOST_LOOKS:
         return by_network()
     of_looks = with_frames(data, looks[frame_numbers])
     require_fixed_view(Steps(of_looks), of_looks.frames[..., None])
-    # Where cells are not whole pixels, a larger map would show each sprite in yet other ways.
-    has_many_looks = len(palette.looks) > _FEW_LOOKS
-    if has_many_looks and not lattice.cell.is_integer() and (model := by_network()).diagnosis.ok:
-        return model
-    return fit_to_looks(find_meanings(palette, of_looks), of_looks, spaces, lattice).checked(data)
+    meanings = find_meanings(palette, of_looks)
+    model = fit_to_looks(meanings, of_looks, spaces, lattice).checked(data)
+    # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
+    # a thing that wanders about can hide a tile, which the network is less upset by.
+    is_fragile = len(palette.looks) > _FEW_LOOKS and not lattice.cell.is_integer()
+    if is_fragile or (meanings.restless and not model.diagnosis.ok):
+        with contextlib.suppress(NoGridError):
+            other = by_network()
+            return other if other.diagnosis.ok else model
+    return model
 
 
 def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice:

@@ -32,6 +32,8 @@ def updated(
     if board.symbols.shape != last.symbols.shape or all(each.terminated for each in successors):
         return at_start(board)
 
+    if shows(board, last):
+        return Update(last, is_surprise=True)
     for other in range(len(rulebook.moves.verbs)):
         for successor in rulebook.next(last, other):
             if not successor.terminated and shows(board, successor.belief):

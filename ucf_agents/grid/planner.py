@@ -85,6 +85,8 @@ class GridPlanner:
         self._solver = Solver(model.rulebook, self._config)
         self._frames = FrameReader(model.reader)
         self._goal_frames = FrameReader(model.reader)
+        self._doubter = doubts.Doubter(model.reader, "frame")
+        self._goal_doubter = doubts.Doubter(model.reader, "goal frame")
         self._rows: list[_Row] = []
 
     def __repr__(self) -> str:
@@ -162,7 +164,7 @@ class GridPlanner:
         starts = _episode_starts(episode_start, len(boards))
         lasts: list[Any] = self._rows if len(self._rows) == len(boards) else [None] * len(boards)
         rows = []
-        messages = {}
+        messages = []
         for frame, board, task, start, last in zip(
             frames, boards, tasks, starts, lasts, strict=True
         ):
@@ -170,11 +172,11 @@ class GridPlanner:
             rows.append(self._row(last, update, task))
             # The last frame of an episode need not show the agent.
             if start is not False or not update.is_start:
-                doubt = doubts.doubt_about(self.model.reader, board, frame, "frame")
-                messages[doubt or (update.is_surprise and acts and doubts.SURPRISE)] = True
+                doubt = self._doubter.about(board, frame)
+                messages.append(doubt or (doubts.SURPRISE if update.is_surprise and acts else None))
         if any(row.advice.reachable is None for row in rows):
-            messages[doubts.gave_up(self._config.search_limit)] = True
-        for message in filter(None, messages):
+            messages.append(doubts.gave_up(self._config.search_limit))
+        for message in dict.fromkeys(filter(None, messages)):
             warnings.warn(message, GridWarning, stacklevel=3)
         return rows, single
 
@@ -226,7 +228,7 @@ class GridPlanner:
         for frame, board in zip(goal[None] if single else goal, boards, strict=True):
             if board.symbols.shape != grid:
                 raise ValueError("A goal frame must have the same size as the observation.")
-            if doubt := doubts.doubt_about(self.model.reader, board, frame, "goal frame"):
+            if doubt := self._goal_doubter.about(board, frame):
                 warnings.warn(doubt, GridWarning, stacklevel=5)
             whole_map = board.symbols.tobytes() if self.model.rulebook.changes_maps else None
             tasks.append(Task(board.cell, whole_map))

@@ -66,7 +66,7 @@ def _rule(tree: Tree) -> Rule:
 
 def _judge(tree: Tree, lattice: Lattice) -> TileJudge:
     if "palette" in tree:
-        palette = Palette(as_numpy(tree["palette"]["looks"]), float(tree["palette"]["tolerance"]))
+        palette = Palette(**tree["palette"] | {"looks": as_numpy(tree["palette"]["looks"])})
         return PaletteJudge(palette, as_numpy(tree["symbols"]), as_numpy(tree["agent_looks"]))
     agent_tiles = as_numpy(tree["agent_tiles"])
     network = tile_network(agent_tiles.shape[1], lattice).requires_grad_(False)
@@ -81,7 +81,7 @@ def _require_fit(reader: Reader, rulebook: Rulebook) -> None:
     actions = reader.spaces.actions
     shapes = (aim_chances.shape, pose_chances.shape, verbs.shape)
     count = rulebook.symbol_count
-    ranges = [(reader.look_poses, 0, poses), (reader.look_grounds, 0, count)]
+    ranges: list[Any] = [(reader.look_poses, 0, poses), (reader.look_grounds, 0, count)]
     ranges += [(verbs, 0, actions + 1), (aims, -2, 3)]
     for rule in rulebook.rules:
         ranges += [(rule.verb, 0, verbs.max() + 1), (rule.ahead, 0, count)]

@@ -1,5 +1,6 @@
-"""The grid planner as a learner. A run takes seconds, so one that was stopped simply fits again."""
+"""The grid planner as a learner. A run is short, so one that was stopped simply starts again."""
 
+import contextlib
 import dataclasses
 import time
 from typing import Self
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 
 from ucf_agents.agents.evaluation import batch_for
 from ucf_agents.analysis.grid_views import plot_grid_plan
+from ucf_agents.analysis.rule_figures import plot_rules
 from ucf_agents.core import storage
 from ucf_agents.core.compute import pick_device
 from ucf_agents.core.diagnosis import Diagnosis
@@ -16,8 +18,10 @@ from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import load_transitions
+from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.grid.fit import fit_grid_model
+from ucf_agents.grid.explore import explored_model
+from ucf_agents.grid.fit import fitted_model
 from ucf_agents.grid.model import GridModel, load_grid_model
 from ucf_agents.grid.planner import GridPlanner
 from ucf_agents.pretraining.method import method_class
@@ -25,8 +29,9 @@ from ucf_agents.pretraining.presets import transitions_to_collect
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.learner import Job, Learner
-from ucf_agents.runs.playing import baseline_scores, collect_for, play_scores
+from ucf_agents.runs.playing import baseline_scores, collection_options, play_scores
 
+_EXPLORING_ENVS = 8
 _OF_TRAINING_A_LATENT = (
     "method",
     "preset",
@@ -45,7 +50,8 @@ class GridLearner(Learner):
     unused_settings = ("depth", "extra_measures", "device")
 
     def __init__(self, model: GridModel, config: RunConfig) -> None:
-        self.planner = GridPlanner(model, GridConfig().changed(config.grid).discount)
+        settings = GridConfig().changed(config.grid)
+        self.planner = GridPlanner(model, settings.discount, search_limit=settings.search_limit)
         self.recipe = model.recipe
 
     @classmethod
@@ -108,11 +114,25 @@ class GridJob(Job):
         config = self.config
         settings = GridConfig().changed(config.grid)
         start = time.perf_counter()
-        small = config.in_env(config.recipe.with_options(profile_of(config.env).small_options))
-        data = self.data or collect_for(small, config.transitions or 0, config.seed)
-        model = fit_grid_model(data, config.seed, cell=settings.cell, updates=settings.updates)
+        if self.data:
+            model = fitted_model(self.data, config.seed, settings)
+        else:
+            model = self._explore(settings)
+        model.diagnosis.warn(GridWarning)
         seconds = time.perf_counter() - start
         storage.save(self.folder.path, "grid-model", model.to_tree())
         learner = GridLearner(model, config)
         self.folder.save_figure(learner.main_figure, learner.picture(config))
-        return learner.scores(config) | {"env_steps": len(data), "seconds": seconds}
+        self.folder.save_figure("rules.png", plot_rules(model))
+        of_data = {"env_steps": len(self.data)} if self.data else {}
+        return learner.scores(config) | of_data | {"seconds": seconds}
+
+    def _explore(self, settings: GridConfig) -> GridModel:
+        config = self.config
+        small = config.in_env(config.recipe.with_options(profile_of(config.env).small_options))
+        recipe = small.recipe.with_options(collection_options(small))
+        steps = config.transitions or 0
+        with contextlib.closing(recipe.make_batch(min(config.num_envs, _EXPLORING_ENVS))) as envs:
+            model = explored_model(envs, steps, config.seed, settings, config.channels)
+        # Wrappers are known better by the text that they were made from than by looking at them.
+        return dataclasses.replace(model, recipe=recipe) if config.wrappers else model

@@ -15,8 +15,12 @@ from ucf_agents.runs.config import RunConfig
 _COLLECTING_ENVS = 32
 
 
+def collection_options(config: RunConfig) -> dict[str, Any]:
+    return {**profile_of(config.env).collection_options, **config.env_options}
+
+
 def collect_for(config: RunConfig, steps: int, seed: int) -> Transitions:
-    options = {**profile_of(config.env).collection_options, **config.env_options}
+    options = collection_options(config)
     recipe = config.recipe.with_options(options)
     with contextlib.closing(recipe.make_batch(min(config.num_envs, _COLLECTING_ENVS))) as envs:
         data = collect(envs, steps, seed, channels=config.channels)

@@ -99,6 +99,7 @@ register_profile(
         training_options=("start_level", "num_levels"),
         small_options={"levels": None, "size": 7, "num_boxes": 2},
         replaced_options={"levels": ("size", "num_boxes"), "size": ("levels",)},
+        wins_by_ending=True,
         envs_at_once=100,
     ),
 )

@@ -87,7 +87,7 @@ def _marks(rows: list[str]) -> np.ndarray:
 def _inside(marks: np.ndarray) -> np.ndarray | None:
     """The cells that the player could reach without boxes, or None if walls do not enclose them."""
     inside = np.isin(marks, ["@", "+"])
-    waiting = np.argwhere(inside).tolist()
+    waiting = [(row, column) for row, column in np.argwhere(inside).tolist()]
     rows, columns = marks.shape
     for row, column in waiting:
         if row in (0, rows - 1) or column in (0, columns - 1):

@@ -48,7 +48,11 @@ def learn_moves(
     is_telling = (looks != UNKNOWN) & (shown > HERE) & (~moved | (steps.kinds == Kind.FREE))
     sizes = (len(agent_tiles), steps.action_count, len(SHIFTS))
     by_look = _counted(sizes, is_telling, looks, steps.actions, shown)
-    look_poses = merge_looks(agent_tiles, by_look)
+    next_looks = seen.looks[steps.after]
+    is_turn_read = (looks != UNKNOWN) & (shown != UNKNOWN) & ~steps.terminated
+    sizes = (len(agent_tiles), steps.action_count, len(agent_tiles))
+    turns = _counted(sizes, is_turn_read, looks, steps.actions, next_looks)
+    look_poses = merge_looks(agent_tiles, by_look, turns)
     pose_count = look_poses.max() + 1
     by_pose = np.stack([by_look[look_poses == pose].sum(axis=0) for pose in range(pose_count)])
 
@@ -57,7 +61,7 @@ def learn_moves(
     is_walk &= walks > NOISE_BELOW * walks.max()
     verbs = np.where(is_walk, WALK, 1 + np.arange(steps.action_count))
     guess = _guessed_chances(by_pose, is_walk)
-    occurs = guess.any(axis=(0, 1))
+    occurs = guess.sum(axis=(0, 1)) > 0
     occurs[HERE] = True
 
     # A step's aim is the one that it shows. If it shows none that can be, it may be any.
@@ -74,11 +78,9 @@ def learn_moves(
     floor = int(np.bincount(entered, minlength=1).argmax())
     aim_chances, aims = _likeliest_aims(cases, guess[..., occurs], floor)
 
-    next_poses = look_poses[seen.looks[steps.after]]
-    is_turn_read = is_read & follows & ~steps.terminated
-    sizes = (pose_count, steps.action_count, pose_count)
-    turns = _counted(sizes, is_turn_read, poses, steps.actions, next_poses)
-    pose_chances = _without_noise(turns, np.eye(pose_count)[:, None])
+    has_pose = np.eye(pose_count)[look_poses]
+    between_poses = np.einsum("lp,laq->paq", has_pose, turns @ has_pose)
+    pose_chances = _without_noise(between_poses, np.eye(pose_count)[:, None])
     moves = Moves(SHIFTS[occurs], aim_chances, pose_chances, verbs)
     return moves, look_poses, Attempts(aims, follows)
 
@@ -101,7 +103,7 @@ def _shown_shifts(
 
 
 def _guessed_chances(shown: np.ndarray, is_walk: np.ndarray) -> np.ndarray:
-    """An action that never showed an aim is taken to aim where the pose walks, if that is one way."""
+    """An action that never showed an aim is taken to aim where the pose faces, if it does."""
     here = np.eye(len(SHIFTS))[HERE]
     walking = _without_noise(shown[:, is_walk].sum(axis=1, keepdims=True), here)
     facing = np.where((walking > 0).sum(axis=2, keepdims=True) == 1, walking, here)

@@ -36,8 +36,8 @@ class BestFirst:
     def route(self, belief: Belief, task: Task, limit: int) -> Route:
         """The way to do a task."""
         goal = self._any_goal(belief)._replace(patience=float(_PATIENCE))
-        for cell in task.avoided:
-            goal.is_avoided[self._number(belief, cell)] = True
+        for avoided in task.avoided:
+            goal.is_avoided[self._number(belief, avoided)] = True
         if task.cell is None:
             return self._for_reward(belief, goal, limit)
         cell = self._number(belief, task.cell)
@@ -74,7 +74,9 @@ class BestFirst:
         is_there = self._becomes[np.unique(symbols)].any(axis=0)
         wins = [rule for rule in estimates.winning_rules(rulebook.rules) if is_there[rule.ahead]]
         within_reach = {rule.ahead for rule in relaxed.rules if relaxed.can_touch(rule.ahead)}
-        outcomes = (o for rule in relaxed.rules if rule.ahead in within_reach for o in rule.outcomes)
+        outcomes = (
+            o for rule in relaxed.rules if rule.ahead in within_reach for o in rule.outcomes
+        )
         if not any(map(rulebook.is_wanted, outcomes)):
             return Route([], False)
         changed_ahead = {

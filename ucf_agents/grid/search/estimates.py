@@ -44,6 +44,7 @@ def what_symbols_become(rules: Sequence[Rule], symbol_count: int) -> np.ndarray:
                 becomes[rule.ahead, outcome.ahead] = True
             if outcome.beyond != SAME:
                 becomes[rule.needs(About.BEYOND) or slice(OUTSIDE + 1, None), outcome.beyond] = True
+    becomes[OUTSIDE, OUTSIDE + 1 :] = False
     return np.isfinite(dijkstra(sparse.csr_array(becomes)))
 
 

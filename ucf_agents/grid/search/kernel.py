@@ -127,7 +127,7 @@ def search(
     deadline = limit
 
     while queue and work < deadline:
-        number = heapq.heappop(queue)[1]
+        number = int(heapq.heappop(queue)[1])
         if nodes[number].cost > cheapest[_key(nodes[number])]:
             continue
         if is_finished and nodes[best].estimate == 0 and nodes[number].cost >= nodes[best].cost:
@@ -380,7 +380,7 @@ def _steps_to(
         parent = nodes[each].parent
         _restore(tables, nodes, parent, start, world)
         _flood(tables, goal, world, nodes[parent], flood)
-        walk = [(np.int64(nodes[each].attempt), np.int64(nodes[each].outcome))]
+        walk: Any = [(np.int64(nodes[each].attempt), np.int64(nodes[each].outcome))]
         state = nodes[each].acted_in
         while state != nodes[parent].state:
             state, attempt, outcome = flood.came_from[state]

@@ -86,7 +86,7 @@ class _Process:
 
 
 class Solution:
-    """Dijkstra's search solves certain moves at once. Otherwise policy iteration goes on from it."""
+    """Dijkstra's search solves certain moves. Otherwise policy iteration goes on from there."""
 
     def __init__(
         self, rulebook: Rulebook, table: OutcomeTable, belief: Belief, task: Task, discount: float
@@ -94,7 +94,7 @@ class Solution:
         process = _Process(rulebook, table, belief, task, discount)
         self._grid = belief.symbols.shape
         poses = len(process.chances)
-        is_risky = (process.enters_avoided & (process.chances > 0)).any(axis=2)
+        is_risky = (process.enters_avoided * process.chances).sum(axis=2) > 0
         is_allowed = ~is_risky | is_risky.all(axis=1, keepdims=True)
 
         distances = process.distances()

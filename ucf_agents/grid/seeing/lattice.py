@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from einops import rearrange
@@ -103,8 +104,8 @@ def find_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice
     changes = [_changed_pixels(data) for data in datasets]
     if cell is None and _are_single_codes(changes[0]):
         return Lattice(1.0)
-    row_edges = _edges([changed.any(axis=2) for changed in changes], height)
-    column_edges = _edges([changed.any(axis=1) for changed in changes], width)
+    row_edges = _edges([np.any(changed, axis=2) for changed in changes], height)
+    column_edges = _edges([np.any(changed, axis=1) for changed in changes], width)
     cell = cell or _period([*row_edges, *column_edges], max(height, width))
     if cell is None:
         return None
@@ -134,12 +135,16 @@ def _noise_level(sizes: np.ndarray) -> float:
 
 
 def _are_single_codes(changed: np.ndarray) -> bool:
-    """Whether a step changes a few lone pixels, as where each pixel is the code of a cell."""
+    """Whether a step changes a short line of pixels, as where each pixel is the code of a cell."""
+    changed = changed[changed.any(axis=(1, 2))]
     counts = changed.sum(axis=(1, 2))
-    return bool(counts.any() and np.median(counts[counts > 0]) <= _MOST_CODES_CHANGED)
+    neighbours_down = (changed[:, 1:] & changed[:, :-1]).sum(axis=(1, 2))
+    neighbours_across = (changed[:, :, 1:] & changed[:, :, :-1]).sum(axis=(1, 2))
+    is_line = np.maximum(neighbours_down, neighbours_across) == counts - 1
+    return bool((is_line & (counts <= _MOST_CODES_CHANGED)).sum() > 0.7 * len(changed))
 
 
-def _edges(changed_lines: list[np.ndarray], length: int) -> tuple[np.ndarray, np.ndarray]:
+def _edges(changed_lines: list[Any], length: int) -> tuple[np.ndarray, np.ndarray]:
     """For each row or column of pixels, how much a change starts there, and how much one ends."""
     starts = np.zeros(length + 1)
     ends = np.zeros(length + 1)

@@ -1,11 +1,11 @@
 """Telling that two looks are one tile, in the light and out of it."""
 
+import dataclasses
 import itertools
 
 import numpy as np
 
 from ucf_agents.grid.seeing.palette import MOST_LOOKS, Palette
-from ucf_agents.grid.seeing.reader import nearest
 
 _MOST_CHANGED_BY_THE_AGENT = 4  # cells
 _PAIRS_TRIED = 6
@@ -26,7 +26,7 @@ def without_light(
         return palette, np.arange(count)
     gain, offset = light
     lit = gain * palette.looks + offset
-    partners, distances = nearest(lit, palette.looks)
+    partners, distances = palette.nearest(lit)
     dark_ones = np.flatnonzero(distances <= palette.tolerance + _ROUNDING)
     same_as = np.arange(count)
     same_as[dark_ones] = partners[dark_ones]
@@ -38,7 +38,8 @@ def without_light(
     unseen = np.concatenate([lit[lone], unlit[is_possible]])
     looks = np.concatenate([palette.looks, unseen.astype(np.float32)])[:MOST_LOOKS]
     same_as = np.concatenate([same_as, lone, lone[is_possible]])[:MOST_LOOKS]
-    return Palette(looks, palette.tolerance + _ROUNDING / gain), same_as
+    tolerance = palette.tolerance + _ROUNDING / gain
+    return dataclasses.replace(palette, looks=looks, tolerance=tolerance), same_as
 
 
 def _swapping_pairs(before: np.ndarray, after: np.ndarray, count: int) -> np.ndarray:
@@ -59,10 +60,12 @@ def _light(palette: Palette, pairs: np.ndarray) -> tuple[float, float] | None:
     for two_pairs in itertools.combinations(ordered, 2):
         if len(np.unique(two_pairs)) < 4:
             continue
-        dark, lit = (palette.looks[each].ravel() for each in np.transpose(two_pairs))
+        dark_ones, lit_ones = np.transpose(two_pairs)
+        dark = palette.looks[dark_ones].ravel()
         terms = np.stack([dark, np.ones_like(dark)], axis=1)
-        gain, offset = np.linalg.lstsq(terms, lit)[0]
-        misfit = np.sqrt(np.square(gain * dark + offset - lit).mean())
-        if gain > 0.1 and misfit <= palette.tolerance + _ROUNDING:
+        gain, offset = np.linalg.lstsq(terms, palette.looks[lit_ones].ravel())[0]
+        nearest, misfits = palette.nearest(gain * palette.looks[dark_ones] + offset)
+        fits = (nearest == lit_ones) & (misfits <= palette.tolerance + _ROUNDING)
+        if gain > 0.1 and fits.all():
             return float(gain), float(offset)
     return None

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,12 @@ NO_TILE = 255
 
 _EXACT = 0.01  # in levels, as are all tolerances
 _TOLERANCES = tuple(np.geomspace(1, 64, 13))
+_ALMOST_THE_SAME = 8.0
+_FEWEST_LOOKS = 2
+_FEW_LOOKS = 24
 _MOST_NOISY_LOOKS = 100
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_WEIGHT_OF_HUE = 0.25
 _SAMPLED_VALUES = 2**21
 _TILES_AT_ONCE = 2**13
 
@@ -27,15 +33,23 @@ class Palette:
     looks: np.ndarray
     """(looks, values), in levels from 0 to 255."""
     tolerance: float
+    favours_brightness: bool = False
+    """Whether differences of hue count for less, because JPEG smears them."""
+
+    def nearest(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For tiles in levels, (tiles, values), the most similar look and the distance to it."""
+        if self.favours_brightness:
+            return nearest(_paler(tiles), _paler(self.looks))
+        return nearest(tiles, self.looks)
 
     def grown(self, tiles: np.ndarray) -> tuple[Self, np.ndarray]:
         """The palette with a new look for each tile that fits none, and each tile's look."""
         looks = self.looks if len(self.looks) else tiles[:1]
-        chosen, distances = nearest(tiles, looks)
+        chosen, distances = dataclasses.replace(self, looks=looks).nearest(tiles)
         while len(looks) <= MOST_LOOKS and len(far := np.flatnonzero(distances > self.tolerance)):
             looks = np.concatenate([looks, tiles[far[:1]]])
             chosen[far] = len(looks) - 1
-            _, distances[far] = nearest(tiles[far], looks[-1:])
+            _, distances[far] = dataclasses.replace(self, looks=looks[-1:]).nearest(tiles[far])
         return dataclasses.replace(self, looks=looks), chosen.astype(np.uint8)
 
     def following(
@@ -58,24 +72,38 @@ class Palette:
         return palette, looks
 
 
-def find_palette(tiles: np.ndarray, spaces: Spaces) -> Palette | None:
-    """The palette of some frames' tiles, or None if they do not fall into a few clear looks."""
-    is_sampled = slice(None, None, tiles.size // _SAMPLED_VALUES + 1)
-    sample = as_levels(tiles[is_sampled].reshape(-1, tiles.shape[3]), spaces)
+def _paler(tiles: np.ndarray) -> np.ndarray:
+    colours = tiles.reshape(len(tiles), 3, tiles.shape[1] // 3)
+    brightness = (_LUMA @ colours)[:, None]
+    return np.asarray(brightness + _WEIGHT_OF_HUE * (colours - brightness)).reshape(tiles.shape)
+
+
+def find_palette(frames: Sequence[np.ndarray], spaces: Spaces) -> Palette | None:
+    """The palette of some runs of frames, or None if their tiles have no few clear looks."""
+    sampled = [each[:: each.size * len(frames) // _SAMPLED_VALUES + 1] for each in frames]
+    size = frames[0].shape[3]
+    sample = as_levels(np.concatenate([each.reshape(-1, size) for each in sampled]), spaces)
     exact, chosen = Palette(sample[:0], _EXACT).grown(sample)
+    count = len(exact.looks)
+    is_colour = spaces.image[2] == 3
     seen_once = (np.bincount(chosen) == 1).sum()
-    if len(exact.looks) <= MOST_LOOKS and 3 * seen_once <= max(len(exact.looks), 12):
-        return exact
-    return _noisy_palette(sample)
+    if count <= MOST_LOOKS and 3 * seen_once <= max(count, 12):
+        # JPEG repeats itself too, but gives each tile many looks that are almost the same.
+        roughly, _ = Palette(sample[:0], _ALMOST_THE_SAME, is_colour).grown(exact.looks)
+        are_codes = size == spaces.image[2]
+        if count <= _FEW_LOOKS or are_codes or 2 * len(roughly.looks) > count:
+            return exact
+    found = [_noisy_palette(sample, favours) for favours in sorted({False, is_colour})]
+    return min(filter(None, found), key=lambda p: (-len(p.looks), p.tolerance), default=None)
 
 
-def _noisy_palette(sample: np.ndarray) -> Palette | None:
+def _noisy_palette(sample: np.ndarray, favours_brightness: bool) -> Palette | None:
     """Between the size of the noise and that of true differences, the tolerance does not matter."""
-    groupings = (Palette(sample[:0], tolerance).grown(sample) for tolerance in _TOLERANCES)
-    for (finer, chosen), (coarser, _) in itertools.pairwise(groupings):
-        if len(finer.looks) == len(coarser.looks) <= _MOST_NOISY_LOOKS:
+    empty = (Palette(sample[:0], float(each), favours_brightness) for each in _TOLERANCES)
+    for (finer, chosen), (coarser, _) in itertools.pairwise(each.grown(sample) for each in empty):
+        if _FEWEST_LOOKS <= len(finer.looks) == len(coarser.looks) <= _MOST_NOISY_LOOKS:
             means = [sample[chosen == look].mean(axis=0) for look in range(len(finer.looks))]
-            return Palette(np.stack(means), float(coarser.tolerance))
+            return dataclasses.replace(coarser, looks=np.stack(means))
     return None
 
 
@@ -113,9 +141,7 @@ class PaletteJudge:
         distances = np.empty(len(flat), np.float32)
         for first in range(0, len(flat), _TILES_AT_ONCE):
             part = slice(first, first + _TILES_AT_ONCE)
-            looks[part], distances[part] = nearest(
-                as_levels(flat[part], spaces), self.palette.looks
-            )
+            looks[part], distances[part] = self.palette.nearest(as_levels(flat[part], spaces))
         shape = tiles.shape[:-1]
         return self.of_looks(looks.reshape(shape), distances.reshape(shape))
 

@@ -41,7 +41,7 @@ class Sightings(NamedTuple):
         return changes[:, 0], changes[:, 1:]
 
     def grounds(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-        """What the agent stands on before and after each step, as it shows once the agent leaves."""
+        """What the agent stands on before and after each step, as it shows once it has left."""
         moved = self.shifts(steps).any(axis=1)
         arrives = steps.starts | np.roll(moved, 1)
         stay = arrives.cumsum() - 1

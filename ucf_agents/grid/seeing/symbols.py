@@ -46,7 +46,7 @@ def find_meanings(palette: Palette, data: Transitions, agent_look: int | None = 
     if agent_look is None:
         agent_look = _tracked_look(data, in_one_light)
     agent_looks = _agent_looks(looks, int(in_one_light[agent_look]))
-    # OUTSIDE is symbol 0, and for now each other look is a symbol of its own.
+    # For now a look is the symbol one higher, so that NO_TILE wraps around to OUTSIDE.
     seen = _sightings(looks + np.uint8(1), np.roll(agent_looks, 1))
     margins = _margins(seen, steps)
     seen = seen._replace(symbols=seen.symbols * _is_map(seen, margins))
@@ -68,7 +68,7 @@ def find_meanings(palette: Palette, data: Transitions, agent_look: int | None = 
 
 def _tracked_look(data: Transitions, in_one_light: np.ndarray) -> int:
     """The look that most surely lies on the agent's track."""
-    codes = generator(0, "looks").choice(np.float32([-1, 1]), (NO_TILE + 1, _CODE_BITS))
+    codes = generator(0, "looks").choice(np.array([-1, 1], np.float32), (NO_TILE + 1, _CODE_BITS))
 
     def as_codes(frames: np.ndarray) -> Tensor:
         coded = codes[in_one_light[frames]]
@@ -165,7 +165,8 @@ def _margins(seen: Sightings, steps: Steps) -> tuple[int, int, int, int]:
 def _is_map(seen: Sightings, margins: tuple[int, int, int, int]) -> np.ndarray:
     top, bottom, left, right = margins
     heights, widths = _sizes(seen).T[:, :, None, None]
-    rows, columns = np.indices(seen.symbols.shape[1:], sparse=True)
+    rows = np.arange(seen.symbols.shape[1])[:, None]
+    columns = np.arange(seen.symbols.shape[2])
     is_in_rows = (rows >= top) & (rows < heights - bottom)
     return np.asarray(is_in_rows & (columns >= left) & (columns < widths - right))
 

@@ -82,7 +82,7 @@ class TileTrainer:
         return np.asarray(kmeans(sample, _MOST_LOOKS, 1, rng=self._rng)[0])
 
     def _guessed_chances(self, looks: np.ndarray, look_count: int) -> np.ndarray:
-        """Until the walls are known, the moves that were made stand in for those that were tried."""
+        """Until the walls are known, the moves that were made stand in for the tried ones."""
         actions = self._steps.actions
         moving = self.moving_steps
         made = np.zeros((look_count, self._steps.action_count, len(self._moves)))
