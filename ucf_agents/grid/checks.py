@@ -1,14 +1,13 @@
 """Whether a gridworld is what the model takes it for."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.grid.model import SUBJECT
 from ucf_agents.grid.rules.evidence import Evidence
 from ucf_agents.grid.rules.moves import WALK
-from ucf_agents.grid.rules.rulebook import SAME, About, Outcome, Rulebook
+from ucf_agents.grid.rules.rulebook import SAME, Rulebook
+from ucf_agents.grid.rules.testing import follows_the_past, predictions, repeats_itself
 from ucf_agents.grid.seeing.reader import OUTSIDE, Reader
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
 from ucf_agents.grid.steps import Kind, Steps
@@ -21,7 +20,7 @@ _FEWEST_CHECKED_STEPS = 100
 _FEWEST_CHANGING_STEPS = 20
 _COMPARED_STEPS = 300
 _SCROLLS_ABOVE = 0.1
-_FEWEST_EXPECTED_REVERSALS = 10
+_FEWEST_JUMPS = 4
 
 
 class GridWarning(UserWarning):
@@ -59,15 +58,6 @@ def require_fixed_view(steps: Steps, tiles: np.ndarray) -> None:
         )
 
 
-class _Predictions(NamedTuple):
-    """For each step, what some rules say of it."""
-
-    chances: np.ndarray
-    """Of what happened, given where the action aimed."""
-    promises_event: np.ndarray
-    """Whether they are sure of a reward, a cost or an end."""
-
-
 def examine(
     reader: Reader,
     rulebook: Rulebook,
@@ -84,7 +74,7 @@ def examine(
         return Diagnosis((too_little,), {}, subject=SUBJECT)
     poses = reader.look_poses[seen.looks]
     turns = rulebook.moves.pose_chances[poses[steps.before], steps.actions, poses[steps.after]]
-    predicted = _predictions(without_held_out, evidence)
+    predicted = predictions(without_held_out, evidence)
     is_event = steps.kinds != Kind.FREE
     is_missed = (predicted.chances == 0) | ((turns == 0) & ~is_event)
     is_eventful = is_event | is_missed | evidence.moved | (evidence.new_ahead != SAME)
@@ -104,9 +94,9 @@ def examine(
     }
     is_risky = any(len(rule.outcomes) > 1 for rule in rulebook.rules if rule.ahead in restless)
     is_wrong = scores["unexpected_events"] > 0.2 or scores["unexpected_steps"] > 0.03
-    jumps = reader.tiles.is_exact and np.unique(steps.stretches[is_jump]).size > 0.1 * len(
-        steps.firsts
-    )
+    jumps = reader.tiles.is_exact and len(np.unique(steps.stretches[is_jump])) >= _FEWEST_JUMPS
+    is_false_chance = repeats_itself(rulebook, seen, evidence, poses)
+    is_false_chance |= follows_the_past(rulebook, evidence)
     causes = {
         "Something that moves by itself has a say in what happens, as an enemy does, and the rules "
         f"know only what the agent changes. {USE_DDQN}": restless and (is_risky or is_wrong),
@@ -120,9 +110,9 @@ def examine(
         f"The agent cannot be seen in many frames. {USE_DDQN}": is_hidden.mean() > 0.05,
         "The agent sometimes lands where its action did not aim, as with a teleporter or ice. "
         f"{USE_DDQN}": jumps,
-        "What seems to happen by chance happens the same way whenever it is tried again. So it "
-        "depends on more than the two tiles ahead, what is carried and what is left on the map. "
-        f"{USE_DDQN}": _is_false_chance(rulebook, seen, evidence, poses),
+        "What the rules put down to chance does not vary as chance would. It depends on something "
+        "that they cannot name, such as a count, a timer or a tile further away. "
+        f"{USE_DDQN}": is_false_chance,
     }
     symptoms = {
         f"{scores['unexpected_steps']:.0%} of the held-out steps did not go as it expects. "
@@ -145,42 +135,6 @@ def examine(
         )
     notes = _untried_tiles(reader, rulebook, seen, evidence)
     return Diagnosis(tuple(problems), scores, notes=notes, subject=SUBJECT)
-
-
-def _predictions(rulebook: Rulebook, evidence: Evidence) -> _Predictions:
-    steps = evidence.steps
-    # Where the action was not tried on a tile, nothing should happen.
-    chances = (~evidence.is_tried & (steps.kinds == Kind.FREE)).astype(float)
-    promises_event = np.zeros(len(steps), bool)
-    is_open = evidence.is_clear.copy()
-
-    def add(outcomes: tuple[Outcome, ...], rows: np.ndarray) -> None:
-        promises_event[rows] = all(each.ending or rulebook.gain(each) for each in outcomes)
-        for outcome in outcomes:
-            chances[rows] += outcome.chance * _came_true(rulebook, outcome, evidence, rows)
-        is_open[rows] = False
-
-    for rule in rulebook.rules:
-        applies = is_open & (evidence.verbs == rule.verb) & (evidence.ahead == rule.ahead)
-        for about, value in rule.facts:
-            applies &= evidence.facts[:, about, value]
-        add(rule.outcomes, np.flatnonzero(applies))
-    add((rulebook.nothing_happens,), np.flatnonzero(is_open))
-    return _Predictions(chances, promises_event)
-
-
-def _came_true(
-    rulebook: Rulebook, outcome: Outcome, evidence: Evidence, rows: np.ndarray
-) -> np.ndarray:
-    steps = evidence.steps
-    is_so = evidence.endings[rows] == outcome.ending
-    if outcome.ending:
-        return np.asarray(is_so)
-    is_so &= steps.is_gain[rows] == (rulebook.gain(outcome) > 0)
-    is_so &= (steps.kinds[rows] == Kind.COSTS) == (rulebook.gain(outcome) < 0)
-    is_so &= evidence.moved[rows] == outcome.moves
-    is_so &= evidence.new_ahead[rows] == outcome.ahead
-    return np.asarray(is_so & (evidence.new_beyond[rows] == outcome.beyond))
 
 
 def _self_changes(rulebook: Rulebook, seen: Sightings, evidence: Evidence) -> np.ndarray:
@@ -208,35 +162,6 @@ def _changed_walls(rulebook: Rulebook, seen: Sightings, evidence: Evidence) -> n
     for frames in (firsts, lasts):
         differs[np.arange(len(frames)), *seen.places[frames].T] = False
     return np.asarray(differs.any(axis=(1, 2)))
-
-
-def _is_false_chance(
-    rulebook: Rulebook, seen: Sightings, evidence: Evidence, poses: np.ndarray
-) -> bool:
-    """Whether an action that is repeated in one state of one episode varies less than it should."""
-    steps = evidence.steps
-    frames = steps.before
-    aim_chances = rulebook.moves.aim_chances[poses[frames], steps.actions]
-    is_idle = (seen.looks[frames] != UNKNOWN) & ~evidence.is_tried
-    is_aim_sure = evidence.moved | (evidence.new_ahead != SAME) | is_idle
-    of_aim = np.where(is_aim_sure, aim_chances[np.arange(len(steps)), evidence.aims], 1)
-    chances = _predictions(rulebook, evidence).chances * of_aim
-    episodes = steps.starts.cumsum()
-    earlier: dict[tuple, int] = {}
-    expected_reversals = 0.0
-    reversals = 0
-    for step in np.flatnonzero(evidence.is_clear | is_idle).tolist():
-        shown = hash(seen.symbols[frames[step]].tobytes())
-        held = evidence.facts[step, About.HOLDS].tobytes()
-        place = seen.places[frames[step]].tobytes()
-        state = (episodes[step], shown, held, place, poses[frames[step]], steps.actions[step])
-        last = earlier.get(state)
-        earlier[state] = step
-        if last is not None and 0 < chances[last] < 1:
-            expected_reversals += 1 - chances[last]
-            results = (evidence.aims, evidence.moved, evidence.new_ahead, steps.kinds)
-            reversals += any(each[last] != each[step] for each in results)
-    return expected_reversals >= _FEWEST_EXPECTED_REVERSALS and 4 * reversals < expected_reversals
 
 
 def _untried_tiles(

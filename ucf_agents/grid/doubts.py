@@ -33,10 +33,12 @@ class Doubter:
         self._better_cell_sizes: dict[tuple, float | None] = {}
 
     def about(self, board: Board, frame: np.ndarray) -> str | None:
-        is_strange = board.is_strange.copy()
-        is_strange[board.cell] &= board.agents == 0  # it may stand on a tile for the first time
-        if board.agents == 1 and not is_strange.any():
+        # An agent looks a little new when it stands on some tile for the first time.
+        is_excused = board.agents > 0 and board.is_strange.item(board.cell)
+        if board.agents == 1 and np.count_nonzero(board.is_strange) == is_excused:
             return None
+        is_strange = board.is_strange.copy()
+        is_strange[board.cell] &= not is_excused
         # Trying other sizes is slow, and frames with the same trouble get the same answer.
         trouble = (frame.shape, board.agents, round(float(is_strange.mean()), 1))
         if trouble not in self._better_cell_sizes:

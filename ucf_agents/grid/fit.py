@@ -101,9 +101,10 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     meanings = find_meanings(palette, of_looks)
     model = fit_to_looks(meanings, of_looks, spaces, lattice).checked(data)
     # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
-    # a thing that wanders about can hide a tile, which the network is less upset by.
+    # the network is less upset by things that wander over tiles, and by stacked frames.
     is_fragile = len(palette.looks) > _FEW_LOOKS and not lattice.cell.is_integer()
-    if is_fragile or (meanings.restless and not model.diagnosis.ok):
+    is_cluttered = meanings.restless or len(spaces.shape) == 4
+    if is_fragile or (is_cluttered and not model.diagnosis.ok):
         with contextlib.suppress(NoGridError):
             other = by_network()
             return other if other.diagnosis.ok else model

@@ -199,8 +199,10 @@ class GridPlanner:
         if last and last.task == task:
             if belief is last.belief:
                 return last
-            if isinstance(last.guide, Course) and belief is last.advice.expected:
-                guide = last.guide.rest()
+            if isinstance(last.guide, Course):
+                guide = last.guide.rest() if belief is last.advice.expected else None
+            elif belief.has_map(last.belief.symbols) and belief.carried == last.belief.carried:
+                guide = last.guide
         guide = guide or self._solver.solve(belief, task)
         return _Row(belief, task, guide, guide.advice(belief))
 

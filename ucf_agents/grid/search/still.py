@@ -39,11 +39,13 @@ class _Process:
             is_done = table.is_wanted.take(branches.outcomes)
         else:
             is_done = branches.arrivals == np.ravel_multi_index(task.cell, belief.symbols.shape)
-        is_wall = (rulebook.kinds == Kind.BLOCKS).take(belief.symbols)
-        is_wall[belief.cell] = False
-        cannot_be = self.enters_avoided | is_wall.ravel() | (self.chances == 0)
+        self.is_wall = (rulebook.kinds == Kind.BLOCKS).take(belief.symbols)
+        self.is_wall[belief.cell] = False
+        cannot_be = self.enters_avoided | self.is_wall.ravel() | (self.chances == 0)
 
         self.states = branches.next_poses * cells + branches.arrivals
+        is_deadly = (rulebook.kinds == Kind.ENDS).take(belief.symbols).ravel()
+        np.putmask(self.states, is_deadly & (branches.arrivals == np.arange(cells)), self.lost)
         np.putmask(self.states, (table.endings != 0).take(branches.outcomes), self.lost)
         np.putmask(self.states, is_done, self.done)
         np.putmask(self.states, cannot_be, self.lost)
@@ -111,7 +113,11 @@ class Solution:
         self.values = (values[: process.done].reshape(poses, -1) * can_arrive).max(axis=0)
         self.values[process.branches.arrivals[process.states == process.done]] = 1
         self._goal = -1
-        if task.cell is not None and task.cell not in task.avoided:
+        if (
+            task.cell is not None
+            and task.cell not in task.avoided
+            and not process.is_wall[task.cell]
+        ):
             self._goal = int(np.ravel_multi_index(task.cell, self._grid))
             self._is_reachable[:, self._goal] = True
             self.values[self._goal] = 1
