@@ -151,6 +151,13 @@ def test_the_example_of_large_mazes(capsys, monkeypatch, tmp_path):
     assert imageio.imread(tmp_path / "plan.png").std() > 10
 
 
+def test_the_example_of_sokoban(capsys, monkeypatch, tmp_path, scores):
+    output = run_example("sokoban.py", capsys, monkeypatch, "--steps", 3000, "--out", tmp_path)
+    assert figures("solves #%", output) == [round(100 * each.success) for each in scores]
+    assert [each.success for each in scores] == pytest.approx([0, 1], abs=0.02)
+    assert imageio.imread(tmp_path / "rules.png").std() > 10
+
+
 def test_the_example_of_frozen_features(capsys, monkeypatch, tmp_path, scores):
     from transformers import ResNetConfig, ResNetModel
 

@@ -96,6 +96,16 @@ def test_data_without_rewards_plans_to_goal_frames(walks):
         planner.act(frame)
 
 
+def test_a_path_too_long_for_its_value_to_be_a_float_is_still_found(maze_model):
+    frame = frame_of(RING)
+    tiles = np.stack([frame[6:12, 6 * column : 6 * column + 6] for column in (2, 0, 5, 1)])
+    kinds = np.zeros((181, 181), int)  # one winding corridor
+    kinds[1::2], kinds[1::4, -1], kinds[3::4, 0], kinds[0, 0], kinds[-1, -1] = 1, 0, 0, 3, 2
+    plan = GridPlanner(maze_model, 0.95).plan(tiles[kinds].swapaxes(1, 2).reshape(1086, 1086, 1))
+    assert (plan.reachable, len(plan.actions), plan.values[0, 0]) == (True, 91 * 180 + 180, 0)
+
+
+@pytest.mark.filterwarnings("ignore::ucf_agents.GridWarning")
 def test_a_plan_is_made_anew_when_the_map_changes(planner):
     walled = frame_of(RING.replace("A...K", "A.#.K"))
     assert [planner.act(each) for each in (frame_of(RING), walled, frame_of(RING))] == [3, 1, 3]
@@ -152,6 +162,7 @@ def hidden(frame):
     return np.where(frame == 255, 0, frame).astype(np.uint8)
 
 
+@pytest.mark.filterwarnings("ignore:The frame shows no agent")
 def test_envs_on_one_map_act_in_a_batch_as_they_do_alone(maze_model):
     starts = [frame_of(RING), frame_of(RING.replace("A", ".").replace("#.....#", "#...A.#"))]
     alone = []
@@ -165,6 +176,7 @@ def test_envs_on_one_map_act_in_a_batch_as_they_do_alone(maze_model):
 
 
 @pytest.mark.filterwarnings("ignore::ucf_agents.UnreachableWarning")
+@pytest.mark.filterwarnings("ignore:The frame shows no agent")
 def test_an_episode_start_makes_a_row_forget(maze_model):
     start = frame_of(RING)
     planner, batch = GridPlanner(maze_model), np.stack([start, start])

@@ -5,7 +5,15 @@ import numpy as np
 import pytest
 from minigrid.wrappers import ImgObsWrapper, RGBImgObsWrapper
 
-from ucf_agents import GridPlanner, GridWarning, NoGridError, collect, evaluate, fit_grid_model
+from ucf_agents import (
+    GridPlanner,
+    GridWarning,
+    NoGridError,
+    collect,
+    evaluate,
+    fit_grid_model,
+    load_grid_model,
+)
 
 FLOOR, ROCK, PIT, PRIZE, PLAYER, GATE = range(6)
 COLOURS = np.uint8([[30, 90, 30], [120] * 3, [0, 0, 90], [250, 220, 0], [230, 40, 40], [90, 40, 0]])
@@ -99,7 +107,48 @@ def test_it_refuses_pictures_with_no_lattice():
         fit_grid_model(collect(env, 1000))
 
 
-def test_it_warns_of_doors():
-    with pytest.warns(GridWarning, match=r"keys.*DDQN"):
-        model = fit_grid_model(collect(Field(gates=True), 4000))
-    assert not model.diagnosis.ok
+def test_it_opens_gates_by_bumping_them():
+    planner = GridPlanner(fit_grid_model(collect(Field(gates=True), 4000)))
+    env = Field()
+    env.showing("@.P")
+    env.map[0, 1] = GATE
+    assert planner.plan(env.frame()).actions.tolist() == [1, 1, 1]
+
+
+def test_with_a_step_cost_an_end_that_costs_nothing_is_no_goal():
+    data = collect(Field(), 4000)
+    data.rewards[~data.terminated] = -0.01
+    plan = GridPlanner(fit_grid_model(data)).plan(Field().showing("@OP", "..."))
+    assert plan.cells.tolist() == [[0, 0], [1, 0], [1, 1], [1, 2], [0, 2]]
+
+
+class Painted(Field):
+    """Each episode has its own painted background, so no two tiles of floor are the same."""
+
+    def reset(self, *, seed=None, options=None):
+        self.paint = self.np_random.integers(0, 150, (*self.observation_space.shape[:2], 3))
+        self.paint = (self.paint + self.np_random.integers(0, 100, 3)) * [0.3, 1, 0.3]
+        return super().reset(seed=seed)
+
+    def frame(self):
+        frame = super().frame()
+        is_floor = (frame == COLOURS[FLOOR]).all(axis=2, keepdims=True)
+        return np.where(is_floor, self.paint, frame).astype(np.uint8)
+
+
+def test_tiles_that_never_repeat_are_read_by_a_network(tmp_path):
+    fit_grid_model(collect(Painted(cell=3), 5000)).save(tmp_path)
+    model = load_grid_model(tmp_path)
+    assert model.diagnosis.ok
+    assert "Walking into the reward" in str(model)
+    assert evaluate(GridPlanner(model), Painted(10, cell=3), 30).success >= 0.9
+
+
+def test_a_network_that_is_hardly_trained_does_not_pass():
+    with pytest.warns(GridWarning):
+        assert not fit_grid_model(collect(Painted(cell=3), 5000), updates=25).diagnosis.ok
+
+
+def test_the_network_warns_of_doors():
+    with pytest.warns(GridWarning, match=r"keys.*Turn off any backgrounds"):
+        fit_grid_model(collect(Painted(cell=3, gates=True), 4000))

@@ -16,7 +16,7 @@ def test_the_grid_learner_is_swept_evaluated_and_reported(ucf, tmp_path):
     results = json.loads(ucf("evaluate", "run", *larger)[1])
     assert (results["planner_success"], results["planner_return"]) == (1, results["optimal_return"])
 
-    vary = ("--vary", "grid.updates=1,300", "--seeds", 0, "--workers", 1)
+    vary = ("--vary", "grid.cell=4,6", "--seeds", 0, "--workers", 1)
     ucf("sweep", "--learner", "grid", *small, *vary, "--out", "sweep")
     runs = map(json.loads, (tmp_path / "sweep/runs.jsonl").read_text().splitlines())
     assert [run["results"].get("planner_success") == 1 for run in runs] == [False, True]
@@ -37,3 +37,27 @@ def test_the_bundled_grid_model_solves_large_mazes_and_can_be_watched(ucf):
     assert evaluate(planner, LARGE_MAZE, 5, style="corridors", random_key=True).success == 1
     assert ucf("watch", "large-maze", "--gif", "play.gif", "--frames", 2)[0] == 0
     assert not np.array_equal(*imageio.imread("play.gif"))
+
+
+def test_a_grid_run_explores_sokoban_and_draws_its_rules(ucf, tmp_path):
+    small = ("--env", "UCF/Sokoban-v0", "--transitions", 4000, "--episodes", 10)
+    assert ucf("train", "--learner", "grid", *small, "--out", "run")[0] == 0
+    results = json.loads(ucf("evaluate", "run", "--episodes", 10, "--json")[1])
+    assert (results["planner_success"], results["random_success"]) == (1, 0)
+    assert imageio.imread(tmp_path / "run/figures/rules.png").std() > 10
+
+
+def test_one_command_solves_a_level_file(ucf, tmp_path):
+    (tmp_path / "mine.xsb").write_text("; 1\n######\n#@ $.#\n######\n; 2\n######\n#$@ .#\n######\n")
+    assert ucf("solve", "mine.xsb")[1].splitlines() == [
+        "Level 1: solved in 2 steps: rR",
+        "Level 2: no solution by the model's rules",
+        "Solved 1 of 2.",
+    ]
+    assert "1 to 2" in ucf("solve", "mine.xsb", "--levels", 3)[2]
+    assert (
+        ucf(
+            "watch", "sokoban", "--env-options", "levels=mine.xsb", "--gif", "a.gif", "--frames", 2
+        )[0]
+        == 0
+    )
