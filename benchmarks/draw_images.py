@@ -8,7 +8,7 @@ from make_tables import runs_by_arm
 from matplotlib.ticker import EngFormatter
 
 from ucf_agents import GridPlanner, LatentPlanner, load_agent, load_grid_model, load_representation
-from ucf_agents.analysis import plot_grid_plan, plot_latent, record_gif
+from ucf_agents.analysis import plot_grid_plan, plot_latent, plot_rules, record_gif
 from ucf_agents.analysis.curves import compared_curves
 from ucf_agents.analysis.drawing import colour, new_figure
 from ucf_envs import HELD_OUT_LEVEL
@@ -42,6 +42,19 @@ plot_latent(load_representation("paper-maze"), maze).savefig(IMAGES / "paper-maz
 
 frame, _ = gym.make("UCF/LargeMaze-v0", size=49, style="corridors").reset(seed=0)
 plot_grid_plan(GridPlanner(load_grid_model("large-maze")), frame).savefig(IMAGES / "large-maze.png")
+
+sokoban = load_grid_model("sokoban")
+plot_rules(sokoban).savefig(IMAGES / "sokoban-rules.png")
+env = gym.make("UCF/Sokoban-v0", render_mode="rgb_array", start_level=HELD_OUT_LEVEL)
+frames = []
+for seed in range(3):
+    plan = GridPlanner(sokoban).plan(env.reset(seed=seed)[0])
+    frames.append(env.render())
+    for action in plan.actions:
+        env.step(action)
+        frames.append(env.render())
+    frames += frames[-1:] * 5
+imageio.imwrite(IMAGES / "sokoban.gif", frames, duration=120, loop=0)
 
 arms = {arm: [run["curve"] for run in runs] for arm, runs in runs_by_arm("four-arms").items()}
 compared_curves(arms).savefig(IMAGES / "four-arms.png")

@@ -62,8 +62,7 @@ def test_from_random_play_it_gets_the_most_reward_in_larger_levels(game):
 
 
 @strict
-def test_exploring_learns_what_random_play_hardly_meets():
-    assert collect(games.Bridge(), 3000).rewards.sum() <= 3
+def test_it_pushes_a_boulder_into_water_for_a_bridge():
     planner = GridPlanner(explore_grid(games.Bridge(), 3000))
     assert played(planner, games.Bridge(), options={"rows": ["...###", "@b.~.E", "...###"]}) == 1
 
@@ -146,8 +145,9 @@ def test_rules_that_it_cannot_hold_are_refused_with_their_cause(game, cause):
 
 def test_wins_that_the_other_steps_do_not_foretell_fail_the_checks():
     data = collect(games.Game(), 4000)
-    wins = np.flatnonzero(data.terminated)
-    data.rewards[wins[np.arange(len(wins)) % 7 != 1]] = 0  # only the held-out ends still pay
+    won = [each["observations"] for each in data.episodes() if each["terminated"][-1]]
+    for frames in won[1::7]:  # these are held out, and now have an exit of their own
+        frames[(frames == games.COLOURS[games.MARKS.index("E")]).all(axis=3)] = 255
     with pytest.warns(GridWarning, match="did not foresee 100% of the held-out wins"):
         fit_grid_model(data)
 

@@ -109,8 +109,8 @@ def test_it_refuses_pictures_with_no_lattice():
 
 def test_it_opens_gates_by_bumping_them():
     planner = GridPlanner(fit_grid_model(collect(Field(gates=True), 4000)))
-    env = Field()
-    env.showing("@.P")
+    env = Field(3)
+    env.showing("@.P", "###", "...")
     env.map[0, 1] = GATE
     assert planner.plan(env.frame()).actions.tolist() == [1, 1, 1]
 
@@ -118,7 +118,7 @@ def test_it_opens_gates_by_bumping_them():
 def test_with_a_step_cost_an_end_that_costs_nothing_is_no_goal():
     data = collect(Field(), 4000)
     data.rewards[~data.terminated] = -0.01
-    plan = GridPlanner(fit_grid_model(data)).plan(Field().showing("@OP", "..."))
+    plan = GridPlanner(fit_grid_model(data)).plan(Field(3).showing("@OP", "...", "..."))
     assert plan.cells.tolist() == [[0, 0], [1, 0], [1, 1], [1, 2], [0, 2]]
 
 
@@ -137,7 +137,7 @@ class Painted(Field):
 
 
 def test_tiles_that_never_repeat_are_read_by_a_network(tmp_path):
-    fit_grid_model(collect(Painted(cell=3), 5000)).save(tmp_path)
+    fit_grid_model(collect(Painted(cell=3), 3000)).save(tmp_path)
     model = load_grid_model(tmp_path)
     assert model.diagnosis.ok
     assert "Walking into the reward" in str(model)
@@ -146,9 +146,9 @@ def test_tiles_that_never_repeat_are_read_by_a_network(tmp_path):
 
 def test_a_network_that_is_hardly_trained_does_not_pass():
     with pytest.warns(GridWarning):
-        assert not fit_grid_model(collect(Painted(cell=3), 5000), updates=25).diagnosis.ok
+        assert not fit_grid_model(collect(Painted(cell=3), 2000), updates=25).diagnosis.ok
 
 
 def test_the_network_warns_of_doors():
     with pytest.warns(GridWarning, match=r"keys.*Turn off any backgrounds"):
-        fit_grid_model(collect(Painted(cell=3, gates=True), 4000))
+        fit_grid_model(collect(Painted(cell=3, gates=True), 2000))

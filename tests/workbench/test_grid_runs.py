@@ -16,10 +16,10 @@ def test_the_grid_learner_is_swept_evaluated_and_reported(ucf, tmp_path):
     results = json.loads(ucf("evaluate", "run", *larger)[1])
     assert (results["planner_success"], results["planner_return"]) == (1, results["optimal_return"])
 
-    vary = ("--vary", "grid.cell=4,6", "--seeds", 0, "--workers", 1)
+    vary = ("--vary", "transitions=400,3000", "--seeds", 0, "--workers", 1)
     ucf("sweep", "--learner", "grid", *small, *vary, "--out", "sweep")
     runs = map(json.loads, (tmp_path / "sweep/runs.jsonl").read_text().splitlines())
-    assert [run["results"].get("planner_success") == 1 for run in runs] == [False, True]
+    assert [run["results"]["model_ok"] == 1 for run in runs] == [False, True]
 
     assert ucf("report", "run", "--out", "page.html")[0] == 0
     assert "planner_success" in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -1,5 +1,7 @@
 """Whether a gridworld is what the model takes it for."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ucf_agents.core.diagnosis import Diagnosis
@@ -31,6 +33,19 @@ class NoGridError(ValueError):
     """The data shows no gridworld seen from a fixed view, so no grid model can be fitted."""
 
 
+class Fit(NamedTuple):
+    """A model before it is checked."""
+
+    reader: Reader
+    rulebook: Rulebook
+    without_held_out: Rulebook
+    seen: Sightings
+    evidence: Evidence
+    changes_otherwise: np.ndarray
+    """For each stretch of steps, whether the map changes in a way that no rule can hold."""
+    restless: frozenset[int] = frozenset()
+
+
 def require_fixed_view(steps: Steps, tiles: np.ndarray) -> None:
     """`tiles` is (frames, rows, columns, values)."""
 
@@ -58,15 +73,9 @@ def require_fixed_view(steps: Steps, tiles: np.ndarray) -> None:
         )
 
 
-def examine(
-    reader: Reader,
-    rulebook: Rulebook,
-    without_held_out: Rulebook,
-    seen: Sightings,
-    evidence: Evidence,
-    restless: frozenset[int],
-) -> Diagnosis:
+def examine(fit: Fit) -> Diagnosis:
     """Compare the held-out steps with what the rules from the other steps expect."""
+    reader, rulebook, without_held_out, seen, evidence, changes_otherwise, restless = fit
     steps = evidence.steps
     held_out = steps.held_out
     if held_out.sum() < _FEWEST_CHECKED_STEPS:
@@ -85,12 +94,11 @@ def examine(
     def share(some: np.ndarray, among: np.ndarray) -> float:
         return float((some & among).sum() / max(among.sum(), 1))
 
-    changes = _self_changes if reader.tiles.is_exact else _changed_walls
     scores = {
         "unexpected_steps": share(is_missed, held_out & is_eventful),
         "unexpected_events": share(is_missed, held_out & (is_event | predicted.promises_event)),
         "unexpected_wins": share(is_missed, held_out & steps.is_win),
-        "changing_maps": float(changes(rulebook, seen, evidence).mean()),
+        "changing_maps": float(changes_otherwise.mean()),
     }
     is_risky = any(len(rule.outcomes) > 1 for rule in rulebook.rules if rule.ahead in restless)
     is_wrong = scores["unexpected_events"] > 0.2 or scores["unexpected_steps"] > 0.03
@@ -135,33 +143,6 @@ def examine(
         )
     notes = _untried_tiles(reader, rulebook, seen, evidence)
     return Diagnosis(tuple(problems), scores, notes=notes, subject=SUBJECT)
-
-
-def _self_changes(rulebook: Rulebook, seen: Sightings, evidence: Evidence) -> np.ndarray:
-    """For each stretch, whether a tile changes that the agent did not aim at.
-
-    A new reward may appear anywhere, since the planner plans again when it does.
-    """
-    steps = evidence.steps
-    when, cells = seen.changes(steps)
-    offsets = cells - seen.places[steps.before[when]]
-    aims = rulebook.moves.aims[evidence.aims[when]]
-    is_aimed_at = (offsets == aims).all(axis=1) | (offsets == 2 * aims).all(axis=1)
-    is_reward = rulebook.kinds[seen.at(steps.after[when], cells)] == Kind.REWARDS
-    is_own = ~is_aimed_at & ~is_reward & evidence.is_clear[when] & ~steps.terminated[when]
-    return np.bincount(steps.stretches[when[is_own]], minlength=len(steps.firsts)) > 0
-
-
-def _changed_walls(rulebook: Rulebook, seen: Sightings, evidence: Evidence) -> np.ndarray:
-    """For each stretch, whether it ends with other walls than it began with."""
-    steps = evidence.steps
-    firsts = steps.before[steps.firsts]
-    lasts = steps.before[steps.lasts]
-    is_wall = rulebook.kinds == Kind.BLOCKS
-    differs = is_wall[seen.symbols[firsts]] != is_wall[seen.symbols[lasts]]
-    for frames in (firsts, lasts):
-        differs[np.arange(len(frames)), *seen.places[frames].T] = False
-    return np.asarray(differs.any(axis=(1, 2)))
 
 
 def _untried_tiles(

@@ -11,10 +11,10 @@ from ucf_agents.core.spaces import AnyEnv, Channels, Spaces
 from ucf_agents.data.collect import collect
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.grid.checks import GridWarning, NoGridError, require_fixed_view
+from ucf_agents.grid.checks import Fit, GridWarning, NoGridError, require_fixed_view
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.curiosity import Curiosity, Explorer
-from ucf_agents.grid.fit import Fit, fit_to_looks, fitted_model, require_lattice
+from ucf_agents.grid.fit import checked_model, fit_to_looks, fitted_model, require_lattice
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.palette import MOST_LOOKS, NO_TILE, Palette, find_palette
@@ -93,7 +93,7 @@ def explored_model(
             f"The tiles have more than {MOST_LOOKS} looks, which is too many to explore. Give "
             "random steps from collect to fit_grid_model, which then reads them with a network."
         )
-    return _with_steps(diary.fit().checked(walks[0]), len(diary))
+    return _with_steps(checked_model(diary.fit(), walks[0]), len(diary))
 
 
 def _new_seed(rng: np.random.Generator) -> int:

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +10,26 @@ from ucf_agents.core.compute import generator, seeded
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.env_checks import checked_rewards
 from ucf_agents.data.transitions import Transitions, require_data
-from ucf_agents.grid.checks import USE_DDQN, GridWarning, NoGridError, examine, require_fixed_view
+from ucf_agents.grid.checks import (
+    USE_DDQN,
+    Fit,
+    GridWarning,
+    NoGridError,
+    examine,
+    require_fixed_view,
+)
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.model import GridModel
-from ucf_agents.grid.rules.evidence import Evidence, gather_evidence
-from ucf_agents.grid.rules.learning import learn_rules, learn_rules_of_kinds, settle_carrying
+from ucf_agents.grid.rules.evidence import gather_evidence
+from ucf_agents.grid.rules.learning import (
+    learn_rules,
+    learn_rules_of_kinds,
+    settle_carrying,
+    without_idle_carrying,
+)
 from ucf_agents.grid.rules.moves import learn_moves
 from ucf_agents.grid.rules.rulebook import SAME, Rulebook
+from ucf_agents.grid.rules.testing import bumped_tiles, changed_walls, self_changes
 from ucf_agents.grid.seeing.lattice import Lattice, find_lattice
 from ucf_agents.grid.seeing.locating import agent_cells
 from ucf_agents.grid.seeing.network import FIRST_KIND
@@ -36,22 +48,6 @@ _FEW_LOOKS = 16
 _GROUND_ABOVE = 0.1  # the share of the tiles that the agent stands on
 
 _NOTHING_MOVES = f"Nothing that the actions change moves from cell to cell. {USE_DDQN}"
-
-
-class Fit(NamedTuple):
-    """A model before it is checked."""
-
-    reader: Reader
-    rulebook: Rulebook
-    without_held_out: Rulebook
-    seen: Sightings
-    evidence: Evidence
-    restless: frozenset[int] = frozenset()
-
-    def checked(self, data: Transitions) -> GridModel:
-        rulebooks = (self.rulebook, self.without_held_out)
-        diagnosis = examine(self.reader, *rulebooks, self.seen, self.evidence, self.restless)
-        return GridModel(self.reader, self.rulebook, data.env_id, data.recipe, diagnosis)
 
 
 def fit_grid_model(
@@ -89,7 +85,7 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
         rng = generator(seed, "grid")
         with seeded(rng):
             fit = _fit_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
-        return fit.checked(data)
+        return checked_model(fit, data)
 
     palette = find_palette([tiles], spaces)
     if palette:
@@ -99,7 +95,7 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     of_looks = with_frames(data, looks[frame_numbers])
     require_fixed_view(Steps(of_looks), of_looks.frames[..., None])
     meanings = find_meanings(palette, of_looks)
-    model = fit_to_looks(meanings, of_looks, spaces, lattice).checked(data)
+    model = checked_model(fit_to_looks(meanings, of_looks, spaces, lattice), data)
     # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
     # the network is less upset by things that wander over tiles, and by stacked frames.
     is_fragile = len(palette.looks) > _FEW_LOOKS and not lattice.cell.is_integer()
@@ -109,6 +105,11 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
             other = by_network()
             return other if other.diagnosis.ok else model
     return model
+
+
+def checked_model(fit: Fit, data: Transitions) -> GridModel:
+    rulebook = dataclasses.replace(fit.rulebook, rules=without_idle_carrying(fit.rulebook.rules))
+    return GridModel(fit.reader, rulebook, data.env_id, data.recipe, examine(fit))
 
 
 def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice:
@@ -154,9 +155,11 @@ def fit_to_looks(meanings: Meanings, data: Transitions, spaces: Spaces, lattice:
         rules = learn_rules(evidence, carrying, chosen)
         return Rulebook(moves, rules, steps.usual_reward, judge.symbol_count)
 
-    every_step = np.ones(len(steps), bool)
-    rulebooks = (rulebook(every_step), rulebook(~steps.held_out))
-    return Fit(reader, *rulebooks, seen, evidence, meanings.restless)
+    from_all = rulebook(np.ones(len(steps), bool))
+    changes = self_changes(from_all, seen, evidence)
+    return Fit(
+        reader, from_all, rulebook(~steps.held_out), seen, evidence, changes, meanings.restless
+    )
 
 
 def _fit_by_network(
@@ -188,4 +191,5 @@ def _fit_by_network(
     unchanged = np.full(len(steps), SAME)
     evidence = evidence._replace(new_ahead=unchanged, new_beyond=unchanged)
     rulebook = Rulebook(moves, learn_rules_of_kinds(steps), steps.usual_reward, judge.symbol_count)
-    return Fit(reader, rulebook, rulebook, seen, evidence)
+    changes = changed_walls(rulebook, seen, evidence) | bumped_tiles(rulebook, seen, steps, tiles)
+    return Fit(reader, rulebook, rulebook, seen, evidence, changes)

@@ -5,8 +5,7 @@ import numpy as np
 from ucf_agents.grid.rules.moves import HERE, WALK
 from ucf_agents.grid.rules.rulebook import NOTHING, SAME, About, Ending, Outcome, Rule, Rulebook
 from ucf_agents.grid.seeing.palette import PaletteJudge
-from ucf_agents.grid.seeing.reader import OUTSIDE, Reader
-from ucf_agents.grid.steps import Kind
+from ucf_agents.grid.seeing.reader import Reader
 
 _HUES = {0: "red", 30: "orange", 55: "yellow", 120: "green", 180: "teal", 225: "blue"}
 _HUES |= {275: "purple", 320: "pink", 360: "red"}
@@ -30,7 +29,7 @@ def rules_in_words(reader: Reader, rulebook: Rulebook) -> list[str]:
 def symbol_names(reader: Reader) -> list[str]:
     """A tile is named by its number and by the colour in which it differs most from the floor."""
     if not isinstance(reader.tiles, PaletteJudge):
-        return ["the edge", *_TILES_OF_KINDS[: len(Kind)]]
+        return ["the edge", *_TILES_OF_KINDS]
     channels = reader.spaces.image[2]
     floor = reader.tiles.floor
     floor_pixels = reader.tiles.symbol_tile(floor).reshape(channels, -1)
@@ -114,15 +113,12 @@ def _fact_in_words(rulebook: Rulebook, names: list[str], about: int, value: int)
 
 
 def _outcome_in_words(rulebook: Rulebook, names: list[str], outcome: Outcome) -> str:
-    # A coin is carried too, but that is worth saying only if some rule asks for it.
-    asked_for = {value for rule in rulebook.rules for value in rule.needs(About.HOLDS)}
-    is_worth_saying = outcome.takes in asked_for or NOTHING in asked_for
     effects = {
         "the agent moves there": outcome.moves,
         f"it becomes {names[outcome.ahead]}": outcome.ahead != SAME,
         f"the tile beyond becomes {names[outcome.beyond]}": outcome.beyond != SAME,
-        "the agent takes it": outcome.takes != NOTHING and is_worth_saying,
-        f"the agent gives up {names[outcome.gives_up]}": outcome.gives_up != OUTSIDE,
+        "the agent takes it": outcome.takes != NOTHING,
+        f"the agent gives up {names[outcome.gives_up]}": outcome.gives_up != NOTHING,
         f"the reward is {outcome.reward:.3g}": rulebook.gain(outcome) != 0,
         "the episode is won": outcome.ending == Ending.WIN,
         "the episode is lost": outcome.ending == Ending.LOSS,

@@ -39,6 +39,7 @@ def _tile(number: int, side: int) -> np.ndarray:
 
 class Sokoban(World):
     step_limit = 120
+    lists_one_episode = True
 
     def __init__(
         self,
@@ -145,6 +146,12 @@ class Sokoban(World):
         checks.within("The agent's column", states["agent"][:, 1], 0, walls.shape[2] - 1)
         if (walls | states["boxes"])[np.arange(len(states)), *states["agent"].T].any():
             raise ValueError("The agent is inside a wall or a box.")
+
+    def all_states(self, current: np.void) -> States:
+        free_cells = np.argwhere((current["walls"] | current["boxes"]) == 0)
+        states = np.array([current]).repeat(len(free_cells))
+        states["agent"] = free_cells
+        return states
 
     def click(self, state: np.void, row: int, column: int) -> None:
         state["walls"][row, column] ^= 1

@@ -48,6 +48,18 @@ def learn_rules(evidence: Evidence, carrying: Carrying, chosen: np.ndarray) -> t
     return tuple(rules)
 
 
+def without_idle_carrying(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+    """A coin that no rule asks for is just gone. While exploring, it might yet matter."""
+    asked_for = {symbol for rule in rules for symbol in rule.needs(About.HOLDS)}
+    if NOTHING in asked_for:
+        return rules
+
+    def pruned(outcome: Outcome) -> Outcome:
+        return outcome if outcome.takes in asked_for else outcome._replace(takes=NOTHING)
+
+    return tuple(rule._replace(outcomes=tuple(map(pruned, rule.outcomes))) for rule in rules)
+
+
 def _groups(evidence: Evidence, chosen: np.ndarray) -> list[Group]:
     steps = evidence.steps
     keys = np.where(chosen, evidence.verbs * evidence.facts.shape[2] + evidence.ahead, -1)

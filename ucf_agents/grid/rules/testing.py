@@ -7,9 +7,10 @@ import numpy as np
 from scipy.stats import poisson
 
 from ucf_agents.grid.rules.evidence import Evidence
+from ucf_agents.grid.rules.moves import HERE, WALK
 from ucf_agents.grid.rules.rulebook import SAME, About, Outcome, Rulebook
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
-from ucf_agents.grid.steps import Kind
+from ucf_agents.grid.steps import Kind, Steps
 
 _TOO_UNLIKELY = 1e-3
 _CLEAR_TREND = 4.0  # in standard errors
@@ -110,3 +111,47 @@ def repeats_itself(
             reversals += any(each[last] != each[step] for each in results)
     is_unlikely = poisson.cdf(reversals, expected_reversals) < _TOO_UNLIKELY
     return bool(is_unlikely and 4 * reversals < expected_reversals)
+
+
+def self_changes(rulebook: Rulebook, seen: Sightings, evidence: Evidence) -> np.ndarray:
+    """For each stretch, whether a tile changes that the agent did not aim at.
+
+    A new reward may appear anywhere, since the planner plans again when it does.
+    """
+    steps = evidence.steps
+    when, cells = seen.changes(steps)
+    offsets = cells - seen.places[steps.before[when]]
+    aims = rulebook.moves.aims[evidence.aims[when]]
+    is_aimed_at = (offsets == aims).all(axis=1) | (offsets == 2 * aims).all(axis=1)
+    is_reward = rulebook.kinds[seen.at(steps.after[when], cells)] == Kind.REWARDS
+    is_own = ~is_aimed_at & ~is_reward & evidence.is_clear[when] & ~steps.terminated[when]
+    return np.bincount(steps.stretches[when[is_own]], minlength=len(steps.firsts)) > 0
+
+
+def changed_walls(rulebook: Rulebook, seen: Sightings, evidence: Evidence) -> np.ndarray:
+    """For each stretch, whether it ends with other walls than it began with."""
+    steps = evidence.steps
+    firsts = steps.before[steps.firsts]
+    lasts = steps.before[steps.lasts]
+    is_wall = rulebook.kinds == Kind.BLOCKS
+    differs = is_wall[seen.symbols[firsts]] != is_wall[seen.symbols[lasts]]
+    for frames in (firsts, lasts):
+        differs[np.arange(len(frames)), *seen.places[frames].T] = False
+    return np.asarray(differs.any(axis=(1, 2)))
+
+
+def bumped_tiles(
+    rulebook: Rulebook, seen: Sightings, steps: Steps, tiles: np.ndarray
+) -> np.ndarray:
+    """For each stretch, whether a tile beside the agent changes while the agent's own does not.
+
+    A network may take a door for floor that is entered only at times, but its pixels tell.
+    """
+    places = seen.places[steps.before]
+    aimed = (places[:, None] + rulebook.moves.aims).clip(0, np.subtract(tiles.shape[1:3], 1))
+    now = tiles[steps.before[:, None], aimed[..., 0], aimed[..., 1]]
+    after = tiles[steps.after[:, None], aimed[..., 0], aimed[..., 1]]
+    has_changed = (now != after).any(axis=2)
+    is_bump = has_changed.any(axis=1) & ~has_changed[:, HERE] & (steps.kinds == Kind.FREE)
+    is_bump &= rulebook.moves.verbs[steps.actions] == WALK
+    return np.bincount(steps.stretches, is_bump) > 0

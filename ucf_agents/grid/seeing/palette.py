@@ -24,6 +24,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _WEIGHT_OF_HUE = 0.25
 _SAMPLED_VALUES = 2**21
 _TILES_AT_ONCE = 2**13
+_TILES_COMPARED_AT_ONCE = 256
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -36,6 +37,10 @@ class Palette:
     favours_brightness: bool = False
     """Whether differences of hue count for less, because JPEG smears them."""
 
+    @property
+    def is_noisy(self) -> bool:
+        return self.tolerance >= _TOLERANCES[1]
+
     def nearest(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For tiles in levels, (tiles, values), the most similar look and the distance to it."""
         if self.favours_brightness:
@@ -43,14 +48,28 @@ class Palette:
         return nearest(tiles, self.looks)
 
     def grown(self, tiles: np.ndarray) -> tuple[Self, np.ndarray]:
-        """The palette with a new look for each tile that fits none, and each tile's look."""
-        looks = self.looks if len(self.looks) else tiles[:1]
-        chosen, distances = dataclasses.replace(self, looks=looks).nearest(tiles)
-        while len(looks) <= MOST_LOOKS and len(far := np.flatnonzero(distances > self.tolerance)):
-            looks = np.concatenate([looks, tiles[far[:1]]])
-            chosen[far] = len(looks) - 1
-            _, distances[far] = dataclasses.replace(self, looks=looks[-1:]).nearest(tiles[far])
-        return dataclasses.replace(self, looks=looks), chosen.astype(np.uint8)
+        """The palette with a new look for each tile that fits none, and each tile's look.
+
+        It stops as soon as it has more than MOST_LOOKS, and is then of no use.
+        """
+        palette = self if len(self.looks) else self._with(tiles[:1])
+        chosen = np.zeros(len(tiles), np.uint8)
+        for first in range(0, len(tiles), _TILES_COMPARED_AT_ONCE):
+            some = tiles[first : first + _TILES_COMPARED_AT_ONCE]
+            chosen[first : first + len(some)], distances = palette.nearest(some)
+            far = np.flatnonzero(distances > self.tolerance)
+            while len(far):
+                if len(palette.looks) > MOST_LOOKS:
+                    return palette, chosen
+                new_look = some[far[:1]]
+                chosen[first + far] = len(palette.looks)
+                palette = self._with(np.concatenate([palette.looks, new_look]))
+                _, distances = self._with(new_look).nearest(some[far])
+                far = far[distances > self.tolerance]
+        return palette, chosen
+
+    def _with(self, looks: np.ndarray) -> Self:
+        return dataclasses.replace(self, looks=looks)
 
     def following(
         self, tiles: np.ndarray, last_tiles: np.ndarray, last_looks: np.ndarray, spaces: Spaces
