@@ -19,7 +19,7 @@ from ucf_agents.grid.seeing.palette import PaletteJudge
 from ucf_agents.grid.seeing.reader import OUTSIDE
 from ucf_agents.grid.words import rule_in_words
 
-_PANEL = (4.0, 1.9)  # in inches
+_PANEL = (4.0, 1.6)  # in inches
 _AFTER = 4.2  # where the second row of tiles starts, in tiles
 _CAPTION_WIDTH = 58
 
@@ -38,7 +38,7 @@ def plot_rules(model: GridModel) -> Figure:
     figure = new_figure(_PANEL[0] * columns, _PANEL[1] * rows)
     panels = figure.subplots(rows, columns, squeeze=False).ravel()
     for axes in panels:
-        axes.set(xlim=(-0.1, _AFTER + 3.1), ylim=(-1.9, 1.6), aspect="equal")
+        axes.set(xlim=(-0.1, _AFTER + 3.1), ylim=(-1.3, 1.6), aspect="equal")
         axes.set_axis_off()
     for axes, rule in zip(panels, rules, strict=False):
         for picture, left, bottom, side in _tiles_of(model, rule):
@@ -56,8 +56,8 @@ def plot_rules(model: GridModel) -> Figure:
 def _tiles_of(model: GridModel, rule: Rule) -> list[tuple[np.ndarray, float, float, float]]:
     """Each picture with its left edge, its bottom and its side."""
     outcome = rule.outcomes[0]
-    agent = _agent_picture(model)
-    floor = model.reader.look_grounds[0]
+    floor = _floor(model)
+    agent = _agent_picture(model, floor)
     held = [symbol for symbol in rule.needs(About.HOLDS) if symbol != NOTHING]
     held_after = [
         each for each in (*held, outcome.takes) if each not in (NOTHING, outcome.gives_up)
@@ -70,7 +70,9 @@ def _tiles_of(model: GridModel, rule: Rule) -> list[tuple[np.ndarray, float, flo
         return [_symbol_picture(model, symbol) for symbol in symbols]
 
     before = [agent, *pictures(rule.ahead, *beyond)]
-    near = [*pictures(floor), agent] if outcome.moves else [agent, *pictures(ahead_after)]
+    near = [agent, *pictures(ahead_after)]
+    if outcome.moves:
+        near = [*pictures(floor), _agent_picture(model, ahead_after)]
     after = near + pictures(*beyond_after)
     tiles = []
     for left, row, carried in ((0, before, held), (_AFTER, after, held_after)):
@@ -81,12 +83,19 @@ def _tiles_of(model: GridModel, rule: Rule) -> list[tuple[np.ndarray, float, flo
     return tiles
 
 
-def _agent_picture(model: GridModel) -> np.ndarray:
-    """The look that walks to the right, if looks differ in that."""
+def _floor(model: GridModel) -> int:
+    judge = model.reader.tiles
+    return judge.floor if isinstance(judge, PaletteJudge) else FIRST_KIND
+
+
+def _agent_picture(model: GridModel, ground: int) -> np.ndarray:
+    """The look that walks to the right and stands on this symbol, as far as looks show that."""
     moves = model.rulebook.moves
     walks = moves.aim_chances[:, moves.verbs == WALK].sum(axis=1)
     rightwards = walks @ moves.aims[:, 1]
-    look = rightwards[model.reader.look_poses].argmax()
+    grounds = model.reader.look_grounds
+    suits_ground = 2 * (grounds == ground) + (grounds == _floor(model))
+    look = (4 * rightwards[model.reader.look_poses] + suits_ground).argmax()
     return _as_picture(model, model.reader.tiles.agent_tiles[look])
 
 

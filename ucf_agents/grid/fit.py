@@ -97,9 +97,10 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     meanings = find_meanings(palette, of_looks)
     model = checked_model(fit_to_looks(meanings, of_looks, spaces, lattice), data)
     # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
-    # the network is less upset by things that wander over tiles, and by stacked frames.
-    is_fragile = len(palette.looks) > _FEW_LOOKS and not lattice.cell.is_integer()
-    is_cluttered = meanings.restless or len(spaces.shape) == 4
+    # the network is less upset by things that wander over tiles, textures and stacked frames.
+    is_varied = len(palette.looks) > _FEW_LOOKS or palette.is_noisy
+    is_fragile = is_varied and not lattice.cell.is_integer()
+    is_cluttered = meanings.restless or palette.is_noisy or len(spaces.shape) == 4
     if is_fragile or (is_cluttered and not model.diagnosis.ok):
         with contextlib.suppress(NoGridError):
             other = by_network()

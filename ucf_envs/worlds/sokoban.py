@@ -15,7 +15,7 @@ BOX_REWARD = 1.0
 SOLVED_REWARD = 10.0
 
 _CELL = 8
-_PICTURE_CELL = 32
+_PICTURE_CELL = 48
 _GREEN = (0, 158, 115)
 
 # A tile's number is the sum of what is on it. A wall has a number of its own.
@@ -125,7 +125,11 @@ class Sokoban(World):
     def picture(self, state: np.void) -> np.ndarray:
         if self._large_tiles is None:
             self._large_tiles = np.stack([_tile(each, _PICTURE_CELL) for each in range(_WALL + 1)])
-        return np.asarray(_laid_out(self._large_tiles, np.array([state]))[0])
+        large = _laid_out(self._large_tiles, np.array([state]))[0]
+        stride = max(large.shape) / drawing.SIDE
+        rows = np.arange(stride / 2, large.shape[0], stride).astype(int)
+        columns = np.arange(stride / 2, large.shape[1], stride).astype(int)
+        return np.asarray(large[rows][:, columns])
 
     def info(self, states: States, envs: Envs) -> dict[str, Any]:
         return {
