@@ -125,6 +125,7 @@ def bundled_models():
         "quadruple-maze": "controllable_share uncontrollable_share",
         "cyclic-gridworld": "rotation_error determinant_drift rollout_accuracy",
         "large-maze": "planner_success random_success planner_return optimal_return",
+        "sokoban": "planner_success random_success planner_return",
     }
     yield ["model", "measures"]
     for name, measures in shown.items():

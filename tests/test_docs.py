@@ -125,6 +125,7 @@ def test_the_readmes_figures_are_those_of_the_result_files():
     found, demo = recorded("maze-seeds", "position_r2"), recorded("demo", "planner_success")
     games = ("Pong", "Boxing", "Freeway", "Breakout", "Seaquest", "MsPacman", "SpaceInvaders")
     atari, paper = recorded("atari", "r2", *games), recorded("maze-encoders-paper", "position_r2")
+    rooms = ("DoorKey-16x16", "MultiRoom-N6", "KeyCorridorS6R3")
     expected = [
         f"on {(found > 0.99).sum()} seeds of {len(found)}",
         f"R² {found.min():.3f} or more",
@@ -135,7 +136,10 @@ def test_the_readmes_figures_are_those_of_the_result_files():
         f"{recorded('grid-minigrid', 'success').min():.0%} of three MiniGrid tasks",
         f"{recorded('grid-procgen', 'success', 'MazeEasy-v0').min():.0%} or more of Procgen's easy",
         f"R² from {atari.min():.2f} to {atari.max():.3f}",
-        f"R² {paper.min():.3f} to {paper.max():.3f} on {len(paper)} seeds",
+        f"R² {paper[0]:.3f} with the published networks",
+        f"{recorded('rules-sokoban', 'solved', 'Boxoban hard').min():.0f} of Boxoban's 1,000 hard",
+        f"{recorded('rules-sokoban', 'solved', 'Microban').min():.0f} of Microban's 155",
+        f"{recorded('rules-minigrid', 'success', *rooms).min():.0%} or more of DoorKey-16x16",
     ]
     readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
     assert [each for each in expected if each not in readme] == []
