@@ -11,38 +11,52 @@ import gymnasium as gym
 from ucf_envs import registry
 from ucf_envs.game import Game
 from ucf_envs.keys import named_actions
+from ucf_envs.world import World
 
 __all__ = ["Game", "named_actions", "play"]
 
 _POLLS_PER_SECOND = 40
 
 
-def play(env_id: str = "UCF/RandomMaze-v0", seed: int | None = None, **options: Any) -> None:
-    """Open a window and play until the player quits. `options` go to `gym.make`."""
+def play(
+    env_id: str | gym.Env[Any, Any] = "UCF/RandomMaze-v0", seed: int | None = None, **options: Any
+) -> None:
+    """Open a window and play until the player quits. `options` go to `gym.make`.
+
+    In place of a world's id it takes any env that was made with render_mode="rgb_array".
+    """
     from ucf_envs.window import Window
 
-    module, _, name = env_id.rpartition(":")
-    if module:
-        importlib.import_module(module)
-    polls_per_tick = max(_POLLS_PER_SECOND // registry.world_class(name).frames_per_second, 1)
-    game = Game(gym.make(env_id, render_mode="rgb_array", **options), seed)
+    game = Game(_made(env_id, options) if isinstance(env_id, str) else env_id, seed)
+    polls_per_tick = max(_POLLS_PER_SECOND // (game.world or World).frames_per_second, 1)
     picture = game.core.render()
-    window = Window(env_id, picture.shape, lines=2, needs_display=True)
+    if picture is None:
+        raise ValueError('To be played, an env must be made with render_mode="rgb_array".')
+    title = env_id if isinstance(env_id, str) else "ucf play"
+    window = Window(title, picture.shape, lines=2, needs_display=True)
     try:
         for poll in itertools.count():
-            state_before = game.core.get_state()
+            shown = game.observation
             for key in window.inputs():
                 if game.is_quit(key):
                     return
                 game.press(key)
             if poll % polls_per_tick == 0:
                 game.tick()
-            if game.core.get_state() != state_before:
+            if game.observation is not shown:
                 picture = game.core.render()
             window.show(picture, [game.status(), f"{game.keys()}: move   R: reset   Q: quit"])
             window.wait(_POLLS_PER_SECOND)
     finally:
         window.close()
+
+
+def _made(env_id: str, options: dict[str, Any]) -> gym.Env[Any, Any]:
+    module, _, name = env_id.rpartition(":")
+    if module:
+        importlib.import_module(module)
+    registry.world_class(name)  # it names the worlds if this is none
+    return gym.make(env_id, render_mode="rgb_array", **options)
 
 
 def _main() -> None:

@@ -48,6 +48,7 @@ _MEANINGS = {
     "zc_scene_share": f"The share of zc's variance that seems to come from the scene. {_LOW}",
     "zc_correlation": f"The highest correlation between two dimensions of zc. {_LOW}",
     "prediction_gain": f"The share of zc's change that Tc predicts. {_HIGH}",
+    "encoder_weights": "The number of the encoder's weights.",
     "env_steps": "The env steps taken, with those collected for pretraining.",
     "seconds": "The time spent collecting and training, with any restarts.",
 }

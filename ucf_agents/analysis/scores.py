@@ -49,7 +49,8 @@ def factor_scores(representation: Representation, probe: Probe) -> dict[str, flo
     if place.size and measures.is_discrete(place):
         moves = predicted_moves(representation, latent)[..., : zc.shape[1]]
         scores |= _step_accuracies(zc, moves, probe)
-    if place.size and rest.shape[1] > _MOST_FACTORS:  # a whole map is no list of factors
+    # A whole map is no list of factors, and a latent with no zu does not claim to hold the scene.
+    if place.size and (rest.shape[1] > _MOST_FACTORS or not zu.size):
         scores |= _dimension_scores(zc, place)
     elif place.size:
         scores |= _dimension_scores(np.hstack([zc, zu]), np.hstack([place, rest]))

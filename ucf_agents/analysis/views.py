@@ -14,9 +14,10 @@ from ucf_agents.analysis.drawing import colour, new_figure, plain_text
 from ucf_agents.analysis.grid_views import GRID_FIGURE, draw_grid_plan
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.panels import Scene, wander
+from ucf_agents.core.policy import UnreachableWarning
 from ucf_agents.data.recipe import world_of
 from ucf_agents.grid.doubts import SURPRISE
-from ucf_agents.grid.planner import GridPlanner, UnreachableWarning
+from ucf_agents.grid.planner import GridPlanner
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation
 from ucf_envs.play import Game

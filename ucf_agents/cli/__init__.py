@@ -11,12 +11,24 @@ import gymnasium as gym
 import tyro
 
 from ucf_agents.cli.training_commands import Collect, Pretrain, Reproduce, Sweep, Train
-from ucf_agents.cli.viewing_commands import Evaluate, Play, Report, Solve, Watch
+from ucf_agents.cli.viewing_commands import Compare, Evaluate, Play, Report, Solve, Watch
 from ucf_agents.runs.interrupts import Interrupted
 
 __all__ = ["main"]
 
-COMMANDS = (Play, Collect, Pretrain, Train, Evaluate, Watch, Solve, Report, Sweep, Reproduce)
+COMMANDS = (
+    Play,
+    Collect,
+    Pretrain,
+    Train,
+    Evaluate,
+    Watch,
+    Solve,
+    Report,
+    Sweep,
+    Compare,
+    Reproduce,
+)
 
 _USER_ERRORS = (ValueError, OSError, ImportError, ArithmeticError, MemoryError, gym.error.Error)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tyro.conf import Positional
 
@@ -121,16 +122,22 @@ class _Many:
     ray: bool = False
     """Run on Ray: the cluster that RAY_ADDRESS names, or else a local one."""
 
-    def execute(self, arms: Mapping[str, RunConfig], seeds: tuple[int, ...], out: Path) -> None:
+    def execute(
+        self, arms: Mapping[str, RunConfig], seeds: tuple[int, ...], out: Path, equal_budgets: bool
+    ) -> None:
+        from ucf_agents.runs.arms import compare
         from ucf_agents.runs.summary import summarise
         from ucf_agents.runs.sweeping import sweep
 
-        outcomes = sweep(arms, seeds, out, workers=self.workers, ray=self.ray, progress=True)
+        how: Any = {"workers": self.workers, "ray": self.ray, "equal_budgets": equal_budgets}
+        outcomes = sweep(arms, seeds, out, progress=True, **how)
         for each in outcomes:
             for checked in ("latent", "model", "planner"):
                 if not each.results.get(f"{checked}_ok", True):
                     print(f"The {checked} did not pass its checks: {each.arm}, seed {each.seed}.")
         print_summary(summarise(outcomes))
+        if len(arms) > 1 and not all(each.error for each in outcomes):
+            print(*compare(out).remarks(), sep="\n")
         print(f"The runs and summary.csv are in {out}")
         failed = [f"{each.arm}, seed {each.seed}: {each.error}" for each in outcomes if each.error]
         for failure in failed:
@@ -161,7 +168,9 @@ class Sweep(_Many, RunFlags):
             name: [parse_value(each.strip()) for each in re.findall(r"\[.*?\]|[^,]+", values)]
             for name, values in parse_pairs(self.vary).items()
         }
-        self.execute(grid(run_config(self, RunConfig()), vary), self.seeds, self.out)
+        self.execute(
+            grid(run_config(self, RunConfig()), vary), self.seeds, self.out, equal_budgets=True
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,4 +207,5 @@ class Reproduce(_Many):
             raise ValueError(unknown("arm", arm, arms))
         out = self.out or Path("runs") / f"{self.name}-{base.preset}"
         chosen = {arm: arms[arm] for arm in self.arms or arms}
-        self.execute(chosen, self.seeds or tuple(range(experiment.seeds)), out)
+        seeds = self.seeds or tuple(range(experiment.seeds))
+        self.execute(chosen, seeds, out, equal_budgets=False)  # each has its paper's schedule

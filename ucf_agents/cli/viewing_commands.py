@@ -17,12 +17,18 @@ if TYPE_CHECKING:
     from ucf_agents.runs.loading import Loaded
 
 
+_STEPS_TO_IMAGINE_FROM = 10_000
+
+
 @dataclass(frozen=True, kw_only=True)
 class Play:
     """Play a world by hand, with the arrow keys or WASD."""
 
     env: Positional[str] = RunConfig.env
-    """A world's id."""
+    """A world's id, or with --imagined a run's folder, a saved model or a bundled name."""
+    imagined: bool = False
+    """Play in what an agent or a grid model imagines, from the first frames of real episodes."""
+    trust_code: TrustCode = False
     env_options: EnvOptions = ()
     seed: int | None = None
     """The seed of the first episode."""
@@ -30,8 +36,25 @@ class Play:
     def run(self) -> None:
         from ucf_envs.play import play
 
-        without_module(self.env)
-        play(self.env, self.seed, **env_options(self.env_options))
+        if self.imagined:
+            play(self._imagined_env(), self.seed)
+        else:
+            without_module(self.env)
+            play(self.env, self.seed, **env_options(self.env_options))
+
+    def _imagined_env(self) -> Any:
+        from ucf_agents.imagining.env import imagined_env
+        from ucf_agents.runs.loading import load
+        from ucf_agents.runs.playing import collect_for
+
+        changes = {"env_options": env_options(self.env_options), "device": "cpu"}
+        learner, config = load(self.env, None, changes, self.trust_code)
+        subject: Any = learner.subject(config)
+        model = getattr(subject, "agent", None) or subject.model
+        if not hasattr(subject, "plan"):
+            raise ValueError(f"{self.env} has a latent but no agent, so it knows no rewards.")
+        data = collect_for(config, _STEPS_TO_IMAGINE_FROM, seed=0)
+        return imagined_env(model, data, render_mode="rgb_array")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +154,29 @@ class Solve:
             verdicts.append(verdict)
         advice = " A higher --search-limit may solve more." * ("gave up" in verdicts)
         print(f"Solved {verdicts.count('solved')} of {len(verdicts)}.{advice}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compare:
+    """Print one table of a sweep's arms, and save it as Markdown, LaTeX and CSV with a figure."""
+
+    sweeps: Positional[tuple[Path, ...]]
+    """The folders of sweeps or of runs."""
+    measures: tuple[str, ...] = ()
+    """The columns. By default they are the main measures that the runs have."""
+    out: Path | None = None
+    """The folder for the files. By default it is the first that is given."""
+
+    def run(self) -> None:
+        from ucf_agents.runs.arms import compare
+
+        if not self.sweeps:
+            raise ValueError("Give the folder of a sweep.")
+        comparison = compare(self.sweeps, self.measures)
+        out = self.out or self.sweeps[0]
+        comparison.save(out)
+        print(comparison)
+        print(f"Saved comparison.md, .tex, .csv and .png in {out}")
 
 
 @dataclass(frozen=True, kw_only=True)

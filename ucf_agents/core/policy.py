@@ -12,6 +12,10 @@ from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import AnyEnv, Spaces
 
 
+class UnreachableWarning(UserWarning):
+    """A planner sees no way to the goal, and has chosen the safest or nearest action instead."""
+
+
 @dataclass
 class Exploration:
     """Random actions, with a chance ε that falls from 1 to a half in `half_life` env steps."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ucf_agents.core.pixels import as_numpy
+from ucf_agents.core.policy import UnreachableWarning
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.grid import doubts, memory
 from ucf_agents.grid.checks import GridWarning
@@ -18,10 +19,6 @@ from ucf_agents.grid.search.task import Advice, Task
 from ucf_agents.grid.seeing.frames import FrameReader
 from ucf_agents.grid.seeing.reader import Board, Cell
 from ucf_agents.grid.solver import Course, Solver
-
-
-class UnreachableWarning(UserWarning):
-    """`GridPlanner.act` sees no way to the goal, and has chosen the safest action instead."""
 
 
 class GridPlan(NamedTuple):

@@ -1,11 +1,12 @@
 """Images to (zc, zu): a stem, and a head for each part."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.networks.heads import FeatureMap, Place, controllable_head, uncontrollable_head
-from ucf_agents.networks.stems import GreyMap, make_stem
+from ucf_agents.networks.stems import ForegroundStem, GreyMap, make_stem
 
 
 class SplitEncoder(nn.Module):
@@ -31,6 +32,10 @@ class SplitEncoder(nn.Module):
         self.map_margin = None
         if isinstance(self.controllable, Place) and isinstance(self.uncontrollable, FeatureMap):
             self.map_margin = self.uncontrollable.margin if controllable[1] > 1 else None
+
+    def fit_background(self, frames: np.ndarray) -> None:
+        if isinstance(self.stem, ForegroundStem):
+            self.stem.foreground.fit(frames)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         return self.heads(self.stem(images))

@@ -10,8 +10,20 @@ from typing import ClassVar, Literal
 from ucf_agents.core.profiles import ByPreset
 from ucf_agents.core.settings import Settings, learning_rate, setting, widths
 
+ControllableHead = Literal["tracked", "evidence", "keypoint", "dense", "linear"]
+UncontrollableHead = Literal["map", "tiles", "linear", "paper", "none"]
+
 PAPER_WIDTHS = (32, 128, 128, 32)
 
+_OF_CONTROLLABLE_HEAD = (
+    "How zc is read. 'evidence' learns the place where one step's change tells the action, "
+    "'tracked' pools that evidence along the player's path, "
+    "'keypoint' is a place that starts on what is rare, and the others are dense layers."
+)
+_OF_UNCONTROLLABLE_HEAD = (
+    "How zu is read. 'map' and 'paper' shrink the image to a small map, 'tiles' gives one "
+    "value for each tile inside the border, 'linear' is a dense layer, and 'none' gives no zu."
+)
 _EPOCH = 15_000 // 128
 _SPLIT_PAPER = {
     "updates": 50_000,
@@ -75,13 +87,7 @@ class LoopConfig(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MethodConfig(LoopConfig):
-    """The settings that every method has. The config of a new method inherits from this one.
-
-    Make it a frozen, keyword-only dataclass. Its class variable `presets` may map "fast" and
-    "paper" to changes of the defaults.
-    """
-
+class _Predicts(LoopConfig):
     predictor: Literal["gated", "tanh"] = setting(
         "gated", "The kind of Tc, the network that predicts zc: gated by zc, or the paper's."
     )
@@ -90,12 +96,7 @@ class MethodConfig(LoopConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _LearnsMoves(Settings):
-    controllable_lr: float = learning_rate(1e-3, "Tc, an inverse model or the action matrices")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SplitConfig(_LearnsMoves, MethodConfig):
+class _Encodes(_Predicts):
     """The settings of our own encoder, which has a stem and a head for each part."""
 
     stem: Literal["convolutions", "foreground", "tiles", "paper"] = setting(
@@ -104,12 +105,7 @@ class SplitConfig(_LearnsMoves, MethodConfig):
         "convolutions, and 'tiles' assumes that the image is a grid.",
     )
     tile_size: int = setting(6, "The side of a tile in pixels, for the 'tiles' stem.", 1, 64)
-    controllable_head: Literal["tracked", "evidence", "keypoint", "dense", "linear"] = setting(
-        "keypoint",
-        "How zc is read. 'evidence' learns the place where one step's change tells the action, "
-        "'tracked' pools that evidence along the player's path, "
-        "'keypoint' is a place that starts on what is rare, and the others are dense layers.",
-    )
+    controllable_head: ControllableHead = setting("dense", _OF_CONTROLLABLE_HEAD)
     grey_levels: tuple[float, ...] = setting(
         (), "Rising grey levels that the 'paper' stem replaces by grey_inputs.", 0, 255
     )
@@ -132,6 +128,34 @@ class SplitConfig(_LearnsMoves, MethodConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MethodConfig(_Encodes):
+    """The settings that every method has. The config of a new method inherits from this one.
+
+    Make it a frozen, keyword-only dataclass. Its presets start from the encoder, the predictors and
+    the learning rates that "ucf" has in the same env. Its class variable `presets` may map "fast"
+    and "paper" to further changes.
+    """
+
+    has_zu: ClassVar[bool] = False
+    """Whether the presets give the encoder the zu of "ucf" too, and not only its zc."""
+
+    uncontrollable_head: UncontrollableHead = setting("none", _OF_UNCONTROLLABLE_HEAD)
+    uncontrollable_size: int = setting(
+        36, "The number of values in zu. A map needs a square number; 'tiles' ignores it.", 1, 1024
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LearnsMoves(Settings):
+    controllable_lr: float = learning_rate(1e-3, "Tc, an inverse model or the action matrices")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitConfig(_LearnsMoves, _Encodes):
+    controllable_head: ControllableHead = setting("keypoint", _OF_CONTROLLABLE_HEAD)
+
+
+@dataclass(frozen=True, kw_only=True)
 class MultistepInverseConfig(SplitConfig):
     presets: ClassVar[ByPreset] = {"paper": _SPLIT_PAPER, "short": _SPLIT_SHORT}
 
@@ -139,7 +163,7 @@ class MultistepInverseConfig(SplitConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class UCFConfig(SplitConfig):
+class UCFConfig(SplitConfig, MethodConfig):
     presets: ClassVar[ByPreset] = {
         "fast": {
             "updates": 2000,
@@ -174,14 +198,8 @@ class UCFConfig(SplitConfig):
         "fast": {"control_loss": "inverse", "action_hint_weight": 1}
     }
 
-    uncontrollable_head: Literal["map", "tiles", "linear", "paper"] = setting(
-        "map",
-        "How zu is read. 'map' and 'paper' shrink the image to a small map, 'tiles' gives one "
-        "value for each tile inside the border, and 'linear' is a dense layer.",
-    )
-    uncontrollable_size: int = setting(
-        36, "The number of values in zu. A map needs a square number; 'tiles' ignores it.", 1, 1024
-    )
+    controllable_head: ControllableHead = setting("keypoint", _OF_CONTROLLABLE_HEAD)
+    uncontrollable_head: UncontrollableHead = setting("map", _OF_UNCONTROLLABLE_HEAD)
     uncontrollable_widths: tuple[int, ...] = widths((128,), "Tu, the network that predicts zu")
     uncontrollable_lr: float = learning_rate(1e-3, "Tu")
     control_loss: Literal["forward", "inverse"] = setting(
@@ -230,7 +248,7 @@ class _Samples(_Decodes):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AutoencoderConfig(_Decodes, MethodConfig):
+class AutoencoderConfig(_Decodes, _Predicts):
     presets: ClassVar[ByPreset] = {"fast": _VAE_FAST, "paper": _VAE_PAPER | {"predictor": "tanh"}}
 
 

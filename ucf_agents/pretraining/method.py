@@ -15,6 +15,7 @@ from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.dynamics import Dynamics, NetworkDynamics
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.layers import to_images, to_tensor
+from ucf_agents.networks.stems import GreyMap
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.configs import LoopConfig, MethodConfig
 from ucf_envs.checks import unknown
@@ -68,9 +69,14 @@ class Method(nn.Module):
         return config
 
     def make_encoder(self) -> nn.Module:
-        """Return the encoder to use when the user gives none. By default it has only a zc."""
-        head = ("dense", self.config.controllable_size)
-        return SplitEncoder(self.spaces, "convolutions", 1, head, None)
+        """Return the encoder to use when the user gives none. By default the settings choose it."""
+        config = self.config
+        controllable = (config.controllable_head, config.controllable_size)
+        kind_of_zu = getattr(config, "uncontrollable_head", "none")
+        uncontrollable = None if kind_of_zu == "none" else (kind_of_zu, config.uncontrollable_size)
+        greys = GreyMap(config.grey_levels, config.grey_inputs)
+        stem = (config.stem, config.tile_size)
+        return SplitEncoder(self.spaces, *stem, controllable, uncontrollable, greys)
 
     def build(self) -> None:
         """Make the method's other networks, as attributes. The encoder and `sizes` exist by now."""
@@ -84,7 +90,9 @@ class Method(nn.Module):
         return [(self, self.config.encoder_lr)]
 
     def fit_input_statistics(self, data: Transitions) -> None:
-        pass  # for statistics of the frames, which even an untrained encoder should have
+        # Even an untrained encoder should know the background.
+        if not self.has_own_encoder and isinstance(self.encoder, SplitEncoder):
+            self.encoder.fit_background(data.frames)
 
     def forward(self, frames: Tensor) -> Tensor:
         return torch.cat(tuple(self.encoder(to_images(frames, self.spaces))), dim=1)

@@ -22,11 +22,13 @@ from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.networks.dynamics import MatrixDynamics
 from ucf_agents.networks.layers import to_frames, to_tensor
 from ucf_agents.pretraining.configs import LoopConfig
+from ucf_agents.pretraining.decoding import FittedDecoder, fitted_decoder
 from ucf_agents.pretraining.diagnosis import examine
 from ucf_agents.pretraining.loop import Pretrainer
 from ucf_agents.pretraining.method import Method, method_class
 from ucf_agents.pretraining.migrations import rename_released_keys
 from ucf_agents.pretraining.presets import method_config, narrowed, widened
+from ucf_envs.checks import integer
 
 
 class Representation(KnowsEnv, nn.Module):
@@ -72,6 +74,7 @@ class Representation(KnowsEnv, nn.Module):
         with seeded(generator(seed, "representation")):
             self.model = kind(spaces, config, own)
         self.sizes = self.model.sizes
+        self.fitted_decoder: FittedDecoder | None = None
         self.register_load_state_dict_pre_hook(rename_released_keys)
         self.eval()
 
@@ -145,16 +148,31 @@ class Representation(KnowsEnv, nn.Module):
         parts = [dynamics.next_controllable(rows, actions), dynamics.next_uncontrollable(rows)]
         return split(torch.cat(parts, dim=1).view_as(latents), self.sizes.controllable)
 
+    @property
+    def can_decode(self) -> bool:
+        """Whether it has a decoder, from its method or from `fit_decoder`."""
+        return self.fitted_decoder is not None or self.model.decoder is not None
+
+    def fit_decoder(self, data: Transitions, updates: int = 2500, seed: int = 0) -> None:
+        """Learn to draw the frames of `data` from their latents. The encoder stays as it is.
+
+        `decode` then uses this decoder, and `save` stores it.
+        """
+        require_data(data)
+        data.require_fit(self.spaces)
+        updates = integer("updates", updates, 1, 2**40)
+        self.fitted_decoder = fitted_decoder(self.model, data, updates, seed)
+
     @torch.no_grad()
     def decode(self, latent: Latent | Tensor) -> Tensor:
         """Return float images with the shape and range of the env's. It needs a decoder."""
-        if self.model.decoder is None:
+        decoder = self.fitted_decoder or self.model.decoder
+        if decoder is None:
             raise ValueError(
-                f"This {self.method!r} representation has no decoder. "
-                "Pretrain 'autoencoder', 'cci-vae' or 'forward-vae'."
+                f"This {self.method!r} representation has no decoder. Call fit_decoder(data)."
             )
         latents = self._joined(latent)
-        frames = to_frames(self.model.decoder(torch.atleast_2d(latents)), self.spaces)
+        frames = to_frames(decoder(torch.atleast_2d(latents)), self.spaces)
         return frames[0] if latents.dim() == 1 else frames
 
     def action_matrices(self) -> Tensor:
@@ -186,6 +204,7 @@ class Representation(KnowsEnv, nn.Module):
             "config": dataclasses.asdict(self.model.config),
             "spaces": dataclasses.asdict(self.spaces),
             "weights": self.model.state_dict(),
+            "decoder": self.fitted_decoder and self.fitted_decoder.state_dict(),
         }
 
     @classmethod
@@ -209,6 +228,9 @@ class Representation(KnowsEnv, nn.Module):
         loaded = cls(method, config, tree["env_id"], spaces, encoder=encoder)
         loaded.recipe = stored_recipe(tree)
         loaded.model.load_state_dict(tree["weights"])
+        if weights := tree.get("decoder"):
+            loaded.fitted_decoder = FittedDecoder(loaded.model)
+            loaded.fitted_decoder.load_state_dict(weights)
         if found := tree.get("diagnosis"):
             loaded.diagnosis = Diagnosis.from_tree(found, "The latent")
         return loaded.requires_grad_(False)

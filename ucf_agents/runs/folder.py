@@ -31,8 +31,14 @@ from ucf_agents.core.folders import (
     run_files,
     set_aside,
 )
+from ucf_agents.pretraining.configs import BUILT_IN
 from ucf_agents.runs.config import RunConfig
 
+_PLAIN_ENCODER = {
+    "stem": "convolutions",
+    "controllable_head": "dense",
+    "uncontrollable_head": "none",
+}
 _LIBRARIES = ("ucf-gym", "torch", "numpy", "gymnasium")
 
 
@@ -119,6 +125,10 @@ class RunFolder:
             # Nor did it collect data just to remember it.
             if manifest["version"] < 3 and config.representation and not config.data:
                 config = config.changed({"remember_data": False})
+            # Nor did a user's method heed the settings of our encoder, which it may have stored.
+            is_users = config.method not in BUILT_IN and "vae_network" in config.pretrain
+            if manifest["version"] < 3 and is_users:
+                config = config.changed({"pretrain": _PLAIN_ENCODER})
             return config
 
     def log(self, record: dict[str, Any]) -> None:

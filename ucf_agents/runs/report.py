@@ -5,22 +5,25 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
-from ucf_agents.analysis.curves import plot_records
+from ucf_agents.analysis.curves import compared_curves, plot_records
 from ucf_agents.analysis.drawing import COLOURS, as_png
 from ucf_agents.analysis.glossary import UNTRAINED, meaning
 from ucf_agents.core import storage
 from ucf_agents.core.files import PathLike, require_ours, write_atomically
-from ucf_agents.core.folders import MODELS, REPLACED
+from ucf_agents.core.folders import MODELS
 from ucf_agents.core.text import as_text
+from ucf_agents.runs.arms import Arms, comparison_of, find_arms
+from ucf_agents.runs.comparison import with_interval
 from ucf_agents.runs.explorer import data_address
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.loading import load
 
 MAX_RUNS = 50
 
+_CHECKS = ("latent_ok", "model_ok", "planner_ok")
 _CURVES = {
-    "evaluate": ("Greedy play on unseen episodes", "env_steps"),
     "pretrain": ("Pretraining losses", "update"),
     "agent": ("Agent training", "env_steps"),
 }
@@ -31,62 +34,68 @@ def write_report(paths: Sequence[PathLike], out: PathLike, *, trust_code: bool =
 
     Code that came with those folders runs only with `trust_code`.
     """
-    folders = _named([found for path in paths for found in _runs_in(Path(path))])
+    arms = find_arms(paths)
+    folders = {_run_name(arm, run): run for arm, runs in arms.items() for run in runs}
     out = Path(out)
     if not 1 <= len(folders) <= MAX_RUNS:
         raise ValueError(f"A report takes 1 to {MAX_RUNS} runs, not {len(folders)}.")
     if out.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"The report is a web page. End its name in .html, not {out.name!r}.")
     require_ours(out, b"<title>ucf-gym report</title>")
-    configs = {name: folder.config() for name, folder in folders.items()}
-    settings = _rows([config.flat() for config in configs.values()])
-    curves = {}
-    for stage, (title, x) in _CURVES.items():
-        records = {name: folder.metrics(stage) for name, folder in folders.items()}
-        if any(records.values()):
-            curves[title] = data_address(as_png(plot_records(records, x), dpi=130))
+    settings = _rows([runs[0].config().flat() for runs in arms.values()])
+    comparison = comparison_of(arms)
+    # Pictures and losses are those of each arm's first seed. All seeds would bury the reader.
+    firsts = {_run_name(arm, runs[0]): runs[0] for arm, runs in arms.items()}
     verdicts = []
     pictures = {}
     explorers = []
     for name, folder in folders.items():
-        if storage.exists(folder.path, *MODELS):
+        has_failed = not all(folder.results().get(each, 1) for each in _CHECKS)
+        if storage.exists(folder.path, *MODELS) and (name in firsts or has_failed):
             learner, config = load(folder.path, None, {"device": "cpu"}, trust_code)
             verdicts += [(name, each) for each in learner.verdicts(config)]
-            pictures[name] = data_address(as_png(learner.picture(config), dpi=90))
-            if explorer := learner.explorer(config):
-                explorers.append({"name": name, **explorer})
+            if name in firsts:
+                pictures[name] = data_address(as_png(learner.picture(config), dpi=90))
+                explorers += [{"name": name, **each} for each in [learner.explorer(config)] if each]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "page"), autoescape=True
     )
     page = templates.get_template("report.html").render(
-        names=list(folders),
+        comparison=comparison,
+        figure=comparison.measures and data_address(as_png(comparison.plot(), dpi=130)),
+        arms=list(arms),
+        runs=list(folders),
         unfinished=[name for name, folder in folders.items() if not folder.finished],
         verdicts=verdicts,
         pictures=pictures,
-        measures=_rows([_with_untrained(folder.results()) for folder in folders.values()]),
+        measures=_rows([_means(runs) for runs in arms.values()]),
+        of_each_run=_rows([_means([folder]) for folder in folders.values()]),
         meaning=meaning,
         settings=settings,
-        differences={name: row for name, row in settings.items() if len(set(row)) > 1},
-        curves=curves,
+        differences={name: list(row.values()) for name, row in comparison.differences.items()},
+        curves=_curves(arms, firsts),
         colours=COLOURS,
         explorers=explorers,
     )
     write_atomically(out, page)
 
 
-def _runs_in(path: Path) -> list[Path]:
-    found = [*path.glob("*/run.json"), *path.glob("*/*/run.json")]
-    below = sorted(each for each in found if each.parent.parent.name != REPLACED)
-    return [path] if RunFolder(path).started or not below else [each.parent for each in below]
+def _run_name(arm: str, run: RunFolder) -> str:
+    return arm if arm.endswith(run.path.name) else f"{arm}/{run.path.name}"
 
 
-def _named(paths: list[Path]) -> dict[str, RunFolder]:
-    """Each by as much of its path as tells them all apart."""
-    distinct = list(dict.fromkeys(path.resolve() for path in paths))
-    parts = 1
-    while len({path.parts[-parts:] for path in distinct}) < len(distinct):
-        parts += 1
-    return {"/".join(path.parts[-parts:]): RunFolder(path) for path in distinct}
+def _curves(arms: Arms, firsts: dict[str, RunFolder]) -> dict[str, str]:
+    figures = {}
+    played = {
+        arm: [c for run in runs if (c := run.metrics("evaluate"))] for arm, runs in arms.items()
+    }
+    if played := {arm: curves for arm, curves in played.items() if curves}:
+        figures["Greedy play on unseen episodes"] = compared_curves(played)
+    for stage, (title, x) in _CURVES.items():
+        records = {name: folder.metrics(stage) for name, folder in firsts.items()}
+        if any(records.values()):
+            figures[title] = plot_records(records, x)
+    return {title: data_address(as_png(figure, dpi=130)) for title, figure in figures.items()}
 
 
 def _rows(columns: list[dict[str, Any]]) -> dict[str, list[str]]:
@@ -94,9 +103,16 @@ def _rows(columns: list[dict[str, Any]]) -> dict[str, list[str]]:
     return {name: [as_text(column.get(name, "–")) for column in columns] for name in names}
 
 
-def _with_untrained(results: dict[str, float]) -> dict[str, str]:
-    return {
-        name: as_text(value) + (f" ({as_text(results[other])})" if other in results else "")
-        for name, value in results.items()
-        if not name.startswith(UNTRAINED) and (other := UNTRAINED + name)
-    }
+def _means(runs: Sequence[RunFolder]) -> dict[str, str]:
+    """Each measure over some runs, with the untrained encoder's in brackets."""
+    samples: dict[str, list[float]] = {}
+    for run in runs:
+        for name, value in run.results().items():
+            samples.setdefault(name, []).append(value)
+    cells = {}
+    for name, values in samples.items():
+        if not name.startswith(UNTRAINED):
+            untrained = samples.get(UNTRAINED + name)
+            control = f" ({as_text(float(np.mean(untrained)))})" if untrained else ""
+            cells[name] = (with_interval(values) if values[1:] else as_text(values[0])) + control
+    return cells

@@ -107,7 +107,7 @@ def write_summary(outcomes: Sequence[Outcome], out: Path) -> None:
     writer = csv.writer(text)
     writer.writerow(["setting", "measure", *Statistics._fields])
     for (arm, measure), statistics in summarise(outcomes).items():
-        writer.writerow([_as_text(arm), measure, *("" if np.isnan(x) else x for x in statistics)])
+        writer.writerow([as_cell(arm), measure, *("" if np.isnan(x) else x for x in statistics)])
     write_atomically(out / "summary.csv", text.getvalue())
     lines = (json.dumps(outcome._asdict()) + "\n" for outcome in outcomes)
     write_atomically(out / "runs.jsonl", "".join(lines))
@@ -121,6 +121,6 @@ def write_summary(outcomes: Sequence[Outcome], out: Path) -> None:
         delete(out / "curves.png")
 
 
-def _as_text(cell: str) -> str:
+def as_cell(cell: str) -> str:
     """Keep a spreadsheet from reading a name as a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

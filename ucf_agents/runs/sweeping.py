@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-import re
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,13 @@ from typing import Any
 from tqdm import tqdm
 
 from ucf_agents.core.files import PathLike
+from ucf_agents.runs.arms import folder_name
 from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.fairness import with_equal_budgets
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.interrupts import deferred_signals
 from ucf_agents.runs.job import check
-from ucf_agents.runs.resuming import as_before
+from ucf_agents.runs.resuming import as_before, portable, resolved
 from ucf_agents.runs.summary import Outcome, require_place_for_summary, write_summary
 from ucf_agents.runs.workers import locally, on_ray
 
@@ -39,12 +41,16 @@ def sweep(
     workers: int | None = None,
     ray: bool = False,
     progress: bool = False,
+    equal_budgets: bool = True,
 ) -> list[Outcome]:
     """Run each named config with each seed, and write a summary in the folder `out`.
 
     Finished runs are skipped, and stopped ones are resumed. `workers` runs go at once, each in its
     own process, or all go to a Ray cluster with `ray`. Other processes know a method or an env of
     your own only if its name has the form "module:name".
+
+    With `equal_budgets`, arms that differ in their method get the same numbers of updates and the
+    same batch sizes, the largest that any of them has, and no restarts, unless you set those.
     """
     seeds = list(dict.fromkeys(seeds))
     out = Path(out)
@@ -52,15 +58,17 @@ def sweep(
         raise ValueError(f"A sweep must have 1 to {MAX_RUNS:,} runs. Change the seeds or settings.")
     if workers is not None and workers < 1:
         raise ValueError(f"workers must be at least 1, not {workers}.")
-    if len({_folder_name(arm) for arm in arms}) < len(arms):
+    if len({folder_name(arm) for arm in arms}) < len(arms):
         raise ValueError("Two settings would share a folder. Vary values that differ more clearly.")
     require_place_for_summary(out)
     for config in arms.values():  # the head of a cluster need not have the GPU that its nodes have
         check(config.changed({"device": "cpu"}) if ray else config)
+    if equal_budgets:
+        arms = _on_equal_terms(arms, seeds, out)
     tasks = {
         (arm, seed): (
             config.changed({"seed": seed}),
-            out.resolve() / _folder_name(arm) / f"seed-{seed}",
+            out.resolve() / folder_name(arm) / f"seed-{seed}",
         )
         for arm, config in arms.items()
         for seed in seeds
@@ -80,5 +88,19 @@ def sweep(
     return outcomes
 
 
-def _folder_name(arm: str) -> str:
-    return re.sub(r"[^\w=.+-]+", "_", arm.lower()).strip("_.")[:200]
+def _on_equal_terms(
+    arms: Mapping[str, RunConfig], seeds: Sequence[int], out: Path
+) -> Mapping[str, RunConfig]:
+    """A sweep that was started on other terms, as by an earlier release, goes on with those."""
+    if len({config.method for config in arms.values()}) == 1:
+        return arms
+    with warnings.catch_warnings(action="ignore"):  # checking the arms has already said it all
+        equal = with_equal_budgets(arms, {arm: resolved(portable(c)) for arm, c in arms.items()})
+    for arm, seed in itertools.product(arms, seeds):
+        folder = RunFolder(out / folder_name(arm) / f"seed-{seed}")
+        if folder.started:
+            try:
+                as_before(equal[arm].changed({"seed": seed}), folder)
+            except ValueError:
+                return arms
+    return equal

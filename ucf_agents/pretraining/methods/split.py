@@ -1,15 +1,14 @@
-"""What the methods on our own encoder share: making it, and keeping its zc on the agent's track."""
+"""What the methods on our own encoder share: keeping its zc on the agent's track."""
 
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.track import Track
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.heads import FeatureMap, HeatMap, TrackedHeatMap
-from ucf_agents.networks.stems import ForegroundStem, GreyMap
+from ucf_agents.networks.stems import ForegroundStem
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.configs import SplitConfig
 from ucf_agents.pretraining.losses import off_the_scene, off_the_track
@@ -43,18 +42,8 @@ class SplitMethod(Method):
             self.track_stride = self.encoder.stem.stride
         self.register_load_state_dict_pre_hook(drop_reader)
 
-    def make_encoder(self, uncontrollable: tuple[str, int] | None = None) -> nn.Module:
-        config = self.config
-        head = (config.controllable_head, config.controllable_size)
-        greys = GreyMap(config.grey_levels, config.grey_inputs)
-        return SplitEncoder(self.spaces, config.stem, config.tile_size, head, uncontrollable, greys)
-
     def learning_rates(self) -> Rates:
         return [(self.encoder, self.config.encoder_lr), (self.decoder, self.config.encoder_lr)]
-
-    def fit_input_statistics(self, data: Transitions) -> None:
-        if not self.has_own_encoder and isinstance(self.encoder.stem, ForegroundStem):
-            self.encoder.stem.foreground.fit(data.frames)
 
     def _encode_on_track(
         self, images: Tensor, batch: Batch, update: int

@@ -18,10 +18,6 @@ class UCF(SplitMethod):
     collapse_advice = "Try spread='h1+h2', a lower contrast or a higher encoder_lr."
     config: UCFConfig
 
-    def make_encoder(self, uncontrollable: tuple[str, int] | None = None) -> nn.Module:
-        config = self.config
-        return super().make_encoder((config.uncontrollable_head, config.uncontrollable_size))
-
     def build(self) -> None:
         config = self.config
         sizes = self.sizes
