@@ -7,8 +7,23 @@ import imageio.v3 as imageio
 from make_tables import runs_by_arm
 from matplotlib.ticker import EngFormatter
 
-from ucf_agents import GridPlanner, LatentPlanner, load_agent, load_grid_model, load_representation
-from ucf_agents.analysis import plot_grid_plan, plot_latent, plot_rules, record_gif
+from ucf_agents import (
+    GridPlanner,
+    LatentPlanner,
+    collect,
+    load_agent,
+    load_grid_model,
+    load_representation,
+)
+from ucf_agents.analysis import (
+    compare,
+    plot_grid_plan,
+    plot_imagined_plan,
+    plot_latent,
+    plot_rules,
+    plot_swaps,
+    record_gif,
+)
 from ucf_agents.analysis.curves import compared_curves
 from ucf_agents.analysis.drawing import colour, new_figure
 from ucf_envs import HELD_OUT_LEVEL
@@ -55,6 +70,21 @@ for seed in range(3):
         frames.append(env.render())
     frames += frames[-1:] * 5
 imageio.imwrite(IMAGES / "sokoban.gif", frames, duration=120, loop=0)
+
+agent = load_agent("random-maze")
+envs = gym.make_vec("UCF/RandomMaze-v0", 32, random_start=True)
+agent.representation.fit_decoder(collect(envs, 20_000))
+unseen = gym.make_vec("UCF/RandomMaze-v0", 4, random_start=True, start_level=HELD_OUT_LEVEL)
+plot_swaps(agent.representation, unseen.reset(seed=0)[0]).savefig(IMAGES / "swaps.png")
+empty = gym.make("UCF/RandomMaze-v0", num_walls=0)
+start, goal, between = (
+    empty.reset(seed=0, options={"state": {"agent": (3, column)}})[0] for column in (1, 5, 3)
+)
+figure = plot_imagined_plan(LatentPlanner(agent), start, goal=goal, avoid=[between])
+figure.savefig(IMAGES / "imagined-plan.png")
+
+if Path("runs/tutorial").exists():  # which the code of docs/tutorial.md leaves behind
+    compare("runs/tutorial").plot().savefig(IMAGES / "tutorial.png")
 
 arms = {arm: [run["curve"] for run in runs] for arm, runs in runs_by_arm("four-arms").items()}
 compared_curves(arms).savefig(IMAGES / "four-arms.png")

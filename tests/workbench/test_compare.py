@@ -1,0 +1,179 @@
+"""Fair sweeps over methods, and their table."""
+
+import csv
+import dataclasses
+import io
+import json
+import shutil
+import subprocess
+
+import gymnasium as gym
+import pytest
+from torch import nn
+
+from ucf_agents import (
+    Method,
+    MethodConfig,
+    analysis,
+    collect,
+    load_representation,
+    pretrain,
+    register_method,
+)
+from ucf_agents.runs import RunConfig, sweep
+
+ODD_NAME = "=a|b_ & 100% <i>$x$</i> \\end [é] 迷"
+
+
+class Still(Method):
+    def losses(self, batch, update):
+        return {"still": self.encoder(batch.images(batch.now))[0].square().mean()}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class WholeConfig(MethodConfig):
+    has_zu = True
+
+
+class Whole(Still):
+    config_class = WholeConfig
+
+
+class OwnEncoder(Whole):
+    def make_encoder(self):
+        encoder = super().make_encoder()
+        encoder.spare = nn.Linear(3, 1)
+        return encoder
+
+
+for name, method in (("still", Still), ("whole", Whole), ("own-encoder", OwnEncoder)):
+    register_method(name, method)
+
+
+def shapes(representation):
+    return {name: each.shape for name, each in representation.encoder.state_dict().items()}
+
+
+@pytest.mark.parametrize("env", ["UCF/RandomMaze-v0", "UCF/Catcher-v0", "unknown"])
+def test_a_users_method_gets_the_encoder_that_ucf_gets(env):
+    data = collect(gym.make_vec(env.replace("unknown", "UCF/Catcher-v0"), 2), 40)
+    data = dataclasses.replace(data, env_id=None) if env == "unknown" else data
+    ours = pretrain(data, "ucf", steps=0, config={"controllable_size": 2})
+    assert shapes(pretrain(data, "whole", steps=0)) == shapes(ours)
+    without_zu = {name: each for name, each in shapes(ours).items() if "uncontrollable" not in name}
+    assert shapes(pretrain(data, "still", steps=0)) == without_zu
+    other = pretrain(data, "still", steps=0, config={"controllable_head": "linear"})
+    assert shapes(other) != without_zu
+
+
+def test_a_stored_method_keeps_the_encoder_that_it_had(tmp_path):
+    plain = pretrain(
+        collect(gym.make("UCF/RandomMaze-v0"), 40), "still", steps=0, config=MethodConfig()
+    )
+    plain.save(tmp_path)
+    stored = json.loads((tmp_path / "representation.json").read_text())
+    for setting in ("stem", "tile_size", "controllable_head", "uncontrollable_head"):
+        del stored["content"]["config"][setting]  # as the releases so far have written it
+    (tmp_path / "representation.json").write_text(json.dumps(stored))
+    assert shapes(load_representation(tmp_path)) == shapes(plain)
+
+
+def test_a_latent_with_no_zu_is_not_scored_on_the_layout():
+    env = gym.make("UCF/QuadrupleMaze-v0")
+    ours = pretrain(collect(env, 40), "still", steps=0)
+    states = env.unwrapped.all_states()
+    places = {
+        f.tobytes(): s["agent"] for f, s in zip(env.unwrapped.draw(states), states, strict=True)
+    }
+
+    def aligned(frames):
+        return ours.model.dynamics.scaler.centre.new_tensor(
+            [places[f.tobytes()].tolist() for f in frames]
+        )
+
+    ours.model.encode = aligned
+    assert analysis.measure(ours)["dci_disentanglement"] > 0.99
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    base = RunConfig(
+        env="UCF/QuadrupleMaze-v0", train_agent=False, transitions=200, pretrain={"updates": 2}
+    ).changed({"pretrain.dynamics_updates": 2})
+    arms = {ODD_NAME: "ucf", "whole": "whole", "still": "still", "own": "own-encoder"}
+    folder = tmp_path_factory.mktemp("sweep")
+    sweep(
+        {arm: base.changed({"method": each}) for arm, each in arms.items()},
+        [0, 1],
+        folder,
+        workers=1,
+    )
+    return folder
+
+
+def of_arms(folder, *names):
+    first = next(path for path in folder.iterdir() if path.name.startswith("=a"))
+    return analysis.compare([first, *(folder / name for name in names)])
+
+
+def test_what_differs_besides_the_method_is_said(folder):
+    assert of_arms(folder, "whole").differences == {}
+    assert "nothing but their method" in str(of_arms(folder, "whole"))
+    assert list(of_arms(folder, "own").differences) == ["the encoder's weights"]
+    assert of_arms(folder, "still").differences["pretrain.uncontrollable_head"]["still"] == "none"
+    assert "Besides their method" in of_arms(folder, "still").to_latex()
+
+
+def test_methods_get_the_largest_budget_unless_the_user_sets_it(tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr(
+        "ucf_agents.runs.sweeping.locally",
+        lambda tasks, workers: (
+            started.append(config.pretrain) or "skipped" for config, _ in tasks
+        ),
+    )
+    base = RunConfig(train_agent=False, pretrain={"batch_size": 8})
+    arms = {each: base.changed({"method": each}) for each in ("ucf", "autoencoder")}
+    sweep(arms, [0], tmp_path / "equal")
+    sweep(arms, [0], tmp_path / "own", equal_budgets=False)
+    budgets = [[each.get(k) for k in ("updates", "batch_size", "restarts")] for each in started]
+    assert budgets == [[3000, 8, 0]] * 2 + [[None, 8, None]] * 2
+
+
+def test_the_table_has_means_intervals_seeds_and_the_control(folder):
+    lines = (folder / "runs.jsonl").read_text().splitlines()
+    first, second = (json.loads(line)["results"]["position_r2"] for line in lines[:2])
+    table = analysis.compare(folder, ["position_r2"])
+    rows = list(csv.DictReader(io.StringIO(table.to_csv())))
+    assert [row["arm"] for row in rows[:4]] == [f"'{ODD_NAME}", "whole", "still", "own"]
+    assert rows[4]["arm"].startswith("untrained")
+    half_width = 12.706 * abs(first - second) / 2
+    assert float(rows[0]["position_r2_high"]) == pytest.approx(
+        (first + second) / 2 + half_width, rel=1e-3
+    )
+    assert f"| 2 | {(first + second) / 2:.3f} ± {half_width:.3f} |" in table.to_markdown()
+    assert r"| =a\|b\_ \& 100% \<i\>\$x\$\</i\> \\end \[é\] 迷 |" in table.to_markdown()
+    assert len(table.plot().axes) == 1
+    with pytest.raises(ValueError, match="position_r2"):
+        analysis.compare(folder, ["positon_r2"])
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="It needs LaTeX.")
+def test_the_latex_compiles(folder, tmp_path):
+    body = analysis.compare(folder).to_latex()
+    page = f"\\documentclass{{article}}\\begin{{document}}\n{body}\\end{{document}}"
+    (tmp_path / "page.tex").write_text(page, encoding="utf-8")
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "page.tex"]
+    subprocess.run(command, cwd=tmp_path, check=True, stdin=subprocess.DEVNULL)
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_the_command_saves_four_files_and_the_report_opens_with_the_table(ucf, folder, tmp_path):
+    status, output, _ = ucf("compare", folder, "--out", "table")
+    assert (status, output.startswith("| arm | seeds |")) == (0, True)
+    assert len(list((tmp_path / "table").iterdir())) == 4
+    (tmp_path / "table/comparison.md").write_text("My own notes")
+    assert ucf("compare", folder, "--out", "table")[0] == 1
+    assert ucf("report", folder / "whole", folder / "still", "--out", "page.html")[0] == 0
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert page.index('id="comparison"') < page.index("<img") < page.index("<h2>")
