@@ -128,7 +128,7 @@ def test_the_readmes_figures_are_those_of_the_result_files():
     rooms = ("DoorKey-16x16", "MultiRoom-N6", "KeyCorridorS6R3")
     expected = [
         f"on {(found > 0.99).sum()} seeds of {len(found)}",
-        f"R² {found.min():.3f} or more",
+        f"position R² {found.min():.3f}",
         f"gives {recorded('maze-seeds', 'untrained_position_r2').mean():.2f} on average",
         f"{demo.min():.1%} to {demo.max():.1%} of the mazes over {len(demo)} seeds",
         f"random play solves {recorded('demo', 'random_success').mean():.0%}",
@@ -139,7 +139,7 @@ def test_the_readmes_figures_are_those_of_the_result_files():
         f"R² {paper[0]:.3f} with the published networks",
         f"{recorded('rules-sokoban', 'solved', 'Boxoban hard').min():.0f} of Boxoban's 1,000 hard",
         f"{recorded('rules-sokoban', 'solved', 'Microban').min():.0f} of Microban's 155",
-        f"{recorded('rules-minigrid', 'success', *rooms).min():.0%} or more of DoorKey-16x16",
+        f"{recorded('rules-minigrid', 'success', *rooms).min():.0%} of DoorKey-16x16",
     ]
     readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
     assert [each for each in expected if each not in readme] == []

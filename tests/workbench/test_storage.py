@@ -169,6 +169,12 @@ def test_later_models_and_data_still_give_the_same_numbers(version):
     assert plan.actions.tolist() == expected["grid plan"]
 
 
+def test_stored_rules_that_change_the_map_still_give_the_same_plan():
+    frame, _ = gym.make("UCF/Sokoban-v0", levels="######\n#@ $.#\n######\n").reset(seed=0)
+    plan = GridPlanner(load_grid_model(STORED / "v3/sokoban-model")).plan(frame)
+    assert plan.actions.tolist() == [3, 3]
+
+
 def test_a_stored_encoder_for_other_envs_still_gives_the_same_numbers():
     folder = STORED / "v2"
     frames = load_transitions(folder / "dataset").frames[:3]
