@@ -1,5 +1,6 @@
 """Whether a gridworld is what the model takes it for."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ _FEWEST_CHANGING_STEPS = 20
 _COMPARED_STEPS = 300
 _SCROLLS_ABOVE = 0.1
 _FEWEST_JUMPS = 4
+_MOST_MISSED_STEPS = 0.03
+_MOST_MISSED_EVENTS = 0.2
 
 
 class GridWarning(UserWarning):
@@ -75,74 +78,107 @@ def require_fixed_view(steps: Steps, tiles: np.ndarray) -> None:
 
 def examine(fit: Fit) -> Diagnosis:
     """Compare the held-out steps with what the rules from the other steps expect."""
-    reader, rulebook, without_held_out, seen, evidence, changes_otherwise, restless = fit
-    steps = evidence.steps
-    held_out = steps.held_out
-    if held_out.sum() < _FEWEST_CHECKED_STEPS:
+    if fit.evidence.steps.held_out.sum() < _FEWEST_CHECKED_STEPS:
         too_little = "The data is too little to check it on. Collect more steps."
         return Diagnosis((too_little,), {}, subject=SUBJECT)
-    poses = reader.look_poses[seen.looks]
-    turns = rulebook.moves.pose_chances[poses[steps.before], steps.actions, poses[steps.after]]
-    predicted = predictions(without_held_out, evidence)
-    is_event = steps.kinds != Kind.FREE
-    is_missed = (predicted.chances == 0) | ((turns == 0) & ~is_event)
-    is_eventful = is_event | is_missed | evidence.moved | (evidence.new_ahead != SAME)
-    is_eventful |= poses[steps.before] != poses[steps.after]
-    is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
-    is_jump = evidence.is_tried & ~evidence.is_clear & ~is_hidden
-
-    def share(some: np.ndarray, among: np.ndarray) -> float:
-        return float((some & among).sum() / max(among.sum(), 1))
-
-    scores = {
-        "unexpected_steps": share(is_missed, held_out & is_eventful),
-        "unexpected_events": share(is_missed, held_out & (is_event | predicted.promises_event)),
-        "unexpected_wins": share(is_missed, held_out & steps.is_win),
-        "changing_maps": float(changes_otherwise.mean()),
-    }
-    is_risky = any(len(rule.outcomes) > 1 for rule in rulebook.rules if rule.ahead in restless)
-    is_wrong = scores["unexpected_events"] > 0.2 or scores["unexpected_steps"] > 0.03
-    jumps = reader.tiles.is_exact and len(np.unique(steps.stretches[is_jump])) >= _FEWEST_JUMPS
-    is_false_chance = repeats_itself(rulebook, seen, evidence, poses)
-    is_false_chance |= follows_the_past(rulebook, evidence)
-    causes = {
-        "Something that moves by itself has a say in what happens, as an enemy does, and the rules "
-        f"know only what the agent changes. {USE_DDQN}": restless and (is_risky or is_wrong),
-        "Tiles change away from the agent, as with a switch or things that fall, and the rules "
-        f"reach only two tiles ahead. {USE_DDQN}": (
-            reader.tiles.is_exact and scores["changing_maps"] > 0.05
-        ),
-        "Tiles start or stop blocking within an episode, as with keys, doors or boxes. Where tiles "
-        "never repeat, the model can learn only a map that stands still. Turn off any backgrounds "
-        f"or textures. {USE_DDQN}": not reader.tiles.is_exact and scores["changing_maps"] > 0.15,
-        f"The agent cannot be seen in many frames. {USE_DDQN}": is_hidden.mean() > 0.05,
-        "The agent sometimes lands where its action did not aim, as with a teleporter or ice. "
-        f"{USE_DDQN}": jumps,
-        "What the rules put down to chance does not vary as chance would. It depends on something "
-        "that they cannot name, such as a count, a timer or a tile further away. "
-        f"{USE_DDQN}": is_false_chance,
-    }
-    symptoms = {
-        f"{scores['unexpected_steps']:.0%} of the held-out steps did not go as it expects. "
-        f"{_MORE_STEPS} If that does not help, the game has rules of a kind that it cannot "
-        f"learn. {USE_DDQN}": scores["unexpected_steps"] > 0.03,
-        f"It did not foresee {scores['unexpected_wins']:.0%} of the held-out wins, which are too "
-        f"rare in the data to learn from. {_MORE_STEPS}": scores["unexpected_wins"] > 0.2,
-        f"It was wrong about {scores['unexpected_events']:.0%} of the held-out rewards and ends. "
-        f"{_MORE_STEPS}": scores["unexpected_wins"] <= 0.2 < scores["unexpected_events"],
-        f"The data has one win, and none is left to check it on. {_MORE_STEPS}": (
-            steps.is_win.sum() == 1
-        ),
-    }
-    problems = [each for each, is_so in causes.items() if is_so]
-    problems = problems or [each for each, is_so in symptoms.items() if is_so]
-    if not rulebook.has_reward:
+    scores = _scores(fit)
+    # Wrong predictions are worth naming only if their cause is not known.
+    problems = list(_broken_assumptions(fit, scores)) or list(_wrong_predictions(fit, scores))
+    if not fit.rulebook.has_reward:
         problems.append(
             "It never saw a reward, so it can plan only to a goal that you give. Use explore_grid "
             "in small levels, or else use pretrain and DDQN."
         )
-    notes = _untried_tiles(reader, rulebook, seen, evidence)
+    notes = _untried_tiles(fit.reader, fit.rulebook, fit.seen, fit.evidence)
     return Diagnosis(tuple(problems), scores, notes=notes, subject=SUBJECT)
+
+
+def _scores(fit: Fit) -> dict[str, float]:
+    evidence = fit.evidence
+    steps = evidence.steps
+    poses = fit.reader.look_poses[fit.seen.looks]
+    pose = poses[steps.before]
+    next_pose = poses[steps.after]
+    is_wrong_turn = fit.rulebook.moves.pose_chances[pose, steps.actions, next_pose] == 0
+    predicted = predictions(fit.without_held_out, evidence)
+    is_event = steps.kinds != Kind.FREE
+    is_missed = (predicted.chances == 0) | (is_wrong_turn & ~is_event)
+    does_something = evidence.moved | (evidence.new_ahead != SAME) | (pose != next_pose)
+
+    def missed_among(chosen: np.ndarray) -> float:
+        chosen = chosen & steps.held_out
+        return float((is_missed & chosen).sum() / max(chosen.sum(), 1))
+
+    return {
+        "unexpected_steps": missed_among(does_something | is_event | is_missed),
+        "unexpected_events": missed_among(is_event | predicted.promises_event),
+        "unexpected_wins": missed_among(steps.is_win),
+        "changing_maps": float(fit.changes_otherwise.mean()),
+    }
+
+
+def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
+    evidence = fit.evidence
+    steps = evidence.steps
+    is_exact = fit.reader.tiles.is_exact
+    of_restless = [rule for rule in fit.rulebook.rules if rule.ahead in fit.restless]
+    is_risky = any(len(rule.outcomes) > 1 for rule in of_restless)
+    is_wrong = scores["unexpected_events"] > _MOST_MISSED_EVENTS
+    is_wrong |= scores["unexpected_steps"] > _MOST_MISSED_STEPS
+    if fit.restless and (is_risky or is_wrong):
+        yield (
+            "Something that moves by itself has a say in what happens, as an enemy does, and the "
+            f"rules know only what the agent changes. {USE_DDQN}"
+        )
+    if is_exact and scores["changing_maps"] > 0.05:
+        yield (
+            "Tiles change away from the agent, as with a switch or things that fall, and the rules "
+            f"reach only two tiles ahead. {USE_DDQN}"
+        )
+    if not is_exact and scores["changing_maps"] > 0.15:
+        yield (
+            "Tiles start or stop blocking within an episode, as with keys, doors or boxes. Where "
+            "tiles never repeat, the model can learn only a map that stands still. Turn off any "
+            f"backgrounds or textures. {USE_DDQN}"
+        )
+    is_hidden = (fit.seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
+    if is_hidden.mean() > 0.05:
+        yield f"The agent cannot be seen in many frames. {USE_DDQN}"
+    is_jump = evidence.is_tried & ~evidence.is_clear & ~is_hidden
+    if is_exact and len(np.unique(steps.stretches[is_jump])) >= _FEWEST_JUMPS:
+        yield (
+            "The agent sometimes lands where its action did not aim, as with a teleporter or ice. "
+            f"{USE_DDQN}"
+        )
+    poses = fit.reader.look_poses[fit.seen.looks]
+    is_repetitive = repeats_itself(fit.rulebook, fit.seen, evidence, poses)
+    if is_repetitive or follows_the_past(fit.rulebook, evidence):
+        yield (
+            "What the rules put down to chance does not vary as chance would. It depends on "
+            "something that they cannot name, such as a count, a timer or a tile further away. "
+            f"{USE_DDQN}"
+        )
+
+
+def _wrong_predictions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
+    if scores["unexpected_steps"] > _MOST_MISSED_STEPS:
+        yield (
+            f"{scores['unexpected_steps']:.0%} of the held-out steps did not go as it expects. "
+            f"{_MORE_STEPS} If that does not help, the game has rules of a kind that it cannot "
+            f"learn. {USE_DDQN}"
+        )
+    if scores["unexpected_wins"] > _MOST_MISSED_EVENTS:
+        yield (
+            f"It did not foresee {scores['unexpected_wins']:.0%} of the held-out wins, which are "
+            f"too rare in the data to learn from. {_MORE_STEPS}"
+        )
+    elif scores["unexpected_events"] > _MOST_MISSED_EVENTS:
+        yield (
+            f"It was wrong about {scores['unexpected_events']:.0%} of the held-out rewards and "
+            f"ends. {_MORE_STEPS}"
+        )
+    if fit.evidence.steps.is_win.sum() == 1:
+        yield f"The data has one win, and none is left to check it on. {_MORE_STEPS}"
 
 
 def _untried_tiles(

@@ -86,7 +86,7 @@ class World(NamedTuple):
     counts: np.ndarray
     """How many tiles have each symbol."""
     carried: np.ndarray
-    """How many of each symbol are carried. At NOTHING it has 1 less than all of them, negated."""
+    """How many of each symbol are carried. At NOTHING it has 1 minus the number of all."""
 
 
 class _Flood(NamedTuple):

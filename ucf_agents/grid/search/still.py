@@ -141,10 +141,6 @@ class Solution:
         self._next_poses = of_best(branches.next_poses).astype(np.uint8)
         self._is_last = np.take_along_axis(ends, best, axis=1)[:, 0] >= done
 
-    @property
-    def nbytes(self) -> int:
-        return self.values.nbytes + 2 * self._arrivals.nbytes
-
     def advice(self, belief: Belief) -> Advice:
         state = self._state(belief)
         cell = divmod(self._arrivals.item(state), self._grid[1])
