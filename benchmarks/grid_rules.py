@@ -257,7 +257,7 @@ def unfit():
     def miner(seed):
         return envpool.make_gymnasium("MinerEasy-v0", num_envs=50, seed=seed, num_threads=1)
 
-    for make_env, seed in itertools.product((taxi, miner), SEEDS):
+    for make_env, seed in itertools.product((miner, taxi), SEEDS):
         name = make_env.__name__.title()
         if is_recorded("rules-unfit", name, seed):
             continue

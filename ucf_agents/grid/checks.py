@@ -22,6 +22,7 @@ _MORE_STEPS = "Use explore_grid, or give it more steps."
 _FEWEST_CHECKED_STEPS = 100
 _FEWEST_CHANGING_STEPS = 20
 _COMPARED_STEPS = 300
+_MOST_VALUES_COMPARED = 2**24
 _SCROLLS_ABOVE = 0.1
 _FEWEST_JUMPS = 4
 _MOST_MISSED_STEPS = 0.03
@@ -56,7 +57,8 @@ def require_fixed_view(steps: Steps, tiles: np.ndarray) -> None:
         return np.asarray((first != second).any(axis=3).sum(axis=(1, 2)))
 
     candidates = np.flatnonzero((steps.before != steps.after) & ~steps.terminated)
-    chosen = candidates[:: len(candidates) // (10 * _COMPARED_STEPS) + 1]
+    most_steps = max(_MOST_VALUES_COMPARED // tiles[0].size, _COMPARED_STEPS)
+    chosen = candidates[:: len(candidates) // most_steps + 1]
     chosen = chosen[differing(tiles[steps.before[chosen]], tiles[steps.after[chosen]]) > 0]
     if len(chosen) < _FEWEST_CHANGING_STEPS:
         raise NoGridError("Hardly any step changes the picture. Collect more, with random actions.")

@@ -70,7 +70,8 @@ def explored_model(
     share = max(min(_RANDOM_STEPS, steps) // len(envs), _FEWEST_STEPS)
     walks = [collect(each, share, _new_seed(rng), channels=channels) for each in envs]
     lattice = require_lattice(walks, config.cell)
-    spaces = walks[0].spaces.scaled_to(np.concatenate([each.frames.ravel() for each in walks]))
+    extremes = [(each.frames.min(), each.frames.max()) for each in walks]
+    spaces = walks[0].spaces.scaled_to(np.array(extremes))
     tiles = [lattice.tiles(each.frames, each.spaces) for each in walks]
     palette = find_palette(tiles, spaces)
     steps -= share * len(envs)
