@@ -76,9 +76,10 @@ envs = gym.make_vec("UCF/RandomMaze-v0", 32, random_start=True)
 agent.representation.fit_decoder(collect(envs, 20_000))
 unseen = gym.make_vec("UCF/RandomMaze-v0", 4, random_start=True, start_level=HELD_OUT_LEVEL)
 plot_swaps(agent.representation, unseen.reset(seed=0)[0]).savefig(IMAGES / "swaps.png")
-empty = gym.make("UCF/RandomMaze-v0", num_walls=0)
+rows = "######## #.#...K# #.#.##.# #A.....# #......# #.##.#.# #..#.### ########"
+maze = gym.make("UCF/RandomMaze-v0", layout=rows.replace(" ", "\n"))
 start, goal, between = (
-    empty.reset(seed=0, options={"state": {"agent": (3, column)}})[0] for column in (1, 5, 3)
+    maze.reset(seed=0, options={"state": {"agent": (3, column)}})[0] for column in (1, 5, 3)
 )
 figure = plot_imagined_plan(LatentPlanner(agent), start, goal=goal, avoid=[between])
 figure.savefig(IMAGES / "imagined-plan.png")

@@ -100,7 +100,7 @@ class Comparison:
         stacked = [r" \\ ".join(map(_in_latex, name.split("_"))) for name in heading]
         lines = [
             _LATEX_MARK,
-            r"{\small",
+            r"{\scriptsize\setlength{\tabcolsep}{2.5pt}\noindent",
             rf"\begin{{tabular}}{{l{'r' * (len(heading) - 1)}}}",
             r"\hline",
             " & ".join(rf"\shortstack{{\strut {name}}}" for name in stacked) + r" \\",
