@@ -13,7 +13,7 @@ from ucf_agents.runs.summary import Statistics
 
 PAGES = sorted((Path(__file__).parent.parent / "docs" / "results").glob("*.md"))
 # <!-- FUNCTION ARGUMENT... --> is followed by the table that the function makes.
-MARKED = re.compile(r"(<!-- ([a-z_]+) ?(.*?) -->\n)(?:\|.*\n)*")
+MARKED = re.compile(r"(<!-- ([a-z_0-9]+) ?(.*?) -->\n)(?:\|.*\n)*")
 
 
 def runs_by_arm(name):

@@ -64,7 +64,7 @@ def test_from_random_play_it_gets_the_most_reward_in_larger_levels(game):
 @strict
 def test_it_pushes_a_boulder_into_water_for_a_bridge():
     planner = GridPlanner(explore_grid(games.Bridge(), 3000))
-    assert played(planner, games.Bridge(), options={"rows": ["...###", "@b.~.E", "...###"]}) == 1
+    assert played(planner, games.Bridge(), options={"rows": ["...~~~", "@b.~.E", "...~~~"]}) == 1
 
 
 def test_a_door_uses_up_its_key(keys_model):
