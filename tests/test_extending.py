@@ -210,9 +210,9 @@ def test_a_method_of_your_own(data, tmp_path):
     untrained = analysis.measure(pretrain(data, "paces", steps=0))
     assert analysis.measure(representation)["position_r2"] > 0.9 > untrained["position_r2"]
     assert learn_save_load_and_plan(representation, data, tmp_path) > 0.9
-    assert load_representation(tmp_path).config == StrideConfig(
-        updates=250, dynamics_updates=200, stride=0.25
-    )
+    config = load_representation(tmp_path).config
+    assert config == representation.config
+    assert (type(config), config.updates, config.stride) == (StrideConfig, 250, 0.25)
     with pytest.raises(ValueError, match="Did you mean 'stride'"):
         pretrain(data, "paces", config={"stryde": 1})
     with pytest.raises(ValueError, match="built-in"):

@@ -126,9 +126,10 @@ class Painted(Field):
     """Each episode has its own painted background, so no two tiles of floor are the same."""
 
     def reset(self, *, seed=None, options=None):
+        gym.Env.reset(self, seed=seed)
         self.paint = self.np_random.integers(0, 150, (*self.observation_space.shape[:2], 3))
         self.paint = (self.paint + self.np_random.integers(0, 100, 3)) * [0.3, 1, 0.3]
-        return super().reset(seed=seed)
+        return super().reset()
 
     def frame(self):
         frame = super().frame()

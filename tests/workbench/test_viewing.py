@@ -30,11 +30,8 @@ def test_the_report_in_a_browser(ucf, finished_run, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "page.html").as_uri())
         assert page.locator("#run option").all_text_contents() == ["finished", HOSTILE]
-        assert page.locator("thead").first.locator("th").all_text_contents()[1:] == [
-            "finished",
-            HOSTILE,
-            "meaning",
-        ]
+        rows = page.locator("table").first.locator("tbody th").all_text_contents()
+        assert rows == ["finished", HOSTILE, "untrained"]
         assert page.locator("tr", has_text="position_r2").count() == 1
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
 

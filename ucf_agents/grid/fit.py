@@ -104,7 +104,9 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     if is_fragile or (is_cluttered and not model.diagnosis.ok):
         with contextlib.suppress(NoGridError):
             other = by_network()
-            return other if other.diagnosis.ok else model
+            # Noisy looks that come and go are more likely a texture than things.
+            is_texture = palette.is_noisy and bool(meanings.restless)
+            return other if other.diagnosis.ok or is_texture else model
     return model
 
 

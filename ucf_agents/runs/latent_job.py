@@ -113,8 +113,6 @@ class LatentJob(Job):
         learner = LatentLearner(representation, agent, None if self.given else self._random_data())
         steps = self._collected + (agent.env_steps if agent else 0)
         results = learner.scores(config) | {"env_steps": steps, "seconds": self.seconds}
-        weights = representation.encoder.parameters()
-        results["encoder_weights"] = sum(each.numel() for each in weights)
         self._draw(learner)
         return results
 

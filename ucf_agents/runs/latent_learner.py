@@ -143,7 +143,8 @@ class LatentLearner(Learner):
                 for (size, depth), each in forests.forest_scores(representation, data).items():
                     found[f"forest_{size}_depth_{depth}"] = each
             scores |= {prefix + name: value for name, value in found.items()}
-        return scores
+        weights = sum(each.numel() for each in trained.encoder.parameters())
+        return scores | {"encoder_weights": float(weights)}
 
 
 def policy_scores(agent: DDQN, config: RunConfig, episodes: int) -> dict[str, float]:
