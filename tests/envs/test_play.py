@@ -6,6 +6,7 @@ import gymnasium as gym
 import pygame
 import pytest
 
+from ucf_agents.cli import main
 from ucf_envs.game import Game
 from ucf_envs.play import play
 from ucf_envs.window import Window
@@ -69,3 +70,18 @@ play(gym.make({MAZE!r}, render_mode="rgb_array"), callback=note, wait_on_player=
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert "action 3" in done.stdout, done.stderr
+
+
+def test_what_a_model_imagines_can_be_played(monkeypatch):
+    keys = iter([pygame.K_w, pygame.K_LEFT, pygame.K_q])
+    shown = []
+
+    def note_and_press(window, picture, lines):
+        shown.append((lines[0], picture.shape))
+        press(next(keys))
+
+    monkeypatch.setattr(Window, "show", note_and_press)
+    assert main(["play", "sokoban", "--imagined", "--env-options", "size=6", "num_boxes=1"]) == 0
+    assert [(line[:6], shape) for line, shape in shown] == [
+        (f"step {steps}", (384, 384, 3)) for steps in range(3)
+    ]
