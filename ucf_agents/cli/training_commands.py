@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tyro.conf import Positional
 
@@ -129,8 +128,15 @@ class _Many:
         from ucf_agents.runs.summary import summarise
         from ucf_agents.runs.sweeping import sweep
 
-        how: Any = {"workers": self.workers, "ray": self.ray, "equal_budgets": equal_budgets}
-        outcomes = sweep(arms, seeds, out, progress=True, **how)
+        outcomes = sweep(
+            arms,
+            seeds,
+            out,
+            workers=self.workers,
+            ray=self.ray,
+            progress=True,
+            equal_budgets=equal_budgets,
+        )
         for each in outcomes:
             for checked in ("latent", "model", "planner"):
                 if not each.results.get(f"{checked}_ok", True):

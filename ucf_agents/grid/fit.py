@@ -84,7 +84,7 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
         usual = min(max(len(data) // _STEPS_AN_UPDATE, _FEWEST_UPDATES), _MOST_UPDATES)
         rng = generator(seed, "grid")
         with seeded(rng):
-            fit = _fit_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
+            fit = _fit_by_network(data, steps, tiles, spaces, lattice, config.updates or usual, rng)
         return checked_model(fit, data)
 
     palette = find_palette([tiles], spaces)
@@ -92,7 +92,7 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
         palette, looks = palette.along(tiles, spaces)
     if not palette or len(palette.looks) > MOST_LOOKS:
         return by_network()
-    of_looks = with_frames(data, looks[frame_numbers])
+    of_looks = _with_looks(data, looks[frame_numbers])
     require_fixed_view(Steps(of_looks), of_looks.frames[..., None])
     meanings = find_meanings(palette, of_looks)
     model = checked_model(fit_to_looks(meanings, of_looks, spaces, lattice), data)
@@ -129,7 +129,7 @@ def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Latt
     return lattice
 
 
-def with_frames(data: Transitions, looks: np.ndarray) -> Transitions:
+def _with_looks(data: Transitions, looks: np.ndarray) -> Transitions:
     """The same steps, in whose frames a pixel is the look of a cell."""
     spaces = Spaces(looks.shape[1:], data.spaces.actions, data.spaces.first_action)
     return dataclasses.replace(data, frames=looks, spaces=spaces)
@@ -169,12 +169,12 @@ def _fit_by_network(
     data: Transitions,
     steps: Steps,
     tiles: np.ndarray,
+    spaces: Spaces,
     lattice: Lattice,
     updates: int,
     rng: np.random.Generator,
 ) -> Fit:
-    spaces = data.spaces.scaled_to(data.frames)
-    places = agent_cells(data, steps, tiles, lattice, updates, rng)
+    places = agent_cells(data, steps, tiles, spaces, lattice, updates, rng)
     trainer = TileTrainer(steps, tiles, places, spaces, rng)
     if len(trainer.moving_steps) < _FEWEST_MOVES:
         raise NoGridError(_NOTHING_MOVES)

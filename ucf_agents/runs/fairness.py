@@ -22,10 +22,9 @@ def with_equal_budgets(
     Arms are matched only if they ask for the same things but the method.
     """
     equal = dict(arms)
+    terms = {name: _without_method(config) for name, config in arms.items()}
     for name, config in arms.items():
-        rivals = [
-            other for other in arms if _without_method(arms[other]) == _without_method(config)
-        ]
+        rivals = [other for other in arms if terms[other] == terms[name]]
         is_pretrained = config.learner == "ddqn" and not config.representation
         if is_pretrained and len({arms[other].method for other in rivals}) > 1:
             budget = {

@@ -26,12 +26,12 @@ def agent_cells(
     data: Transitions,
     steps: Steps,
     tiles: np.ndarray,
+    spaces: Spaces,
     lattice: Lattice,
     updates: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The agent's row and column in each of the steps' frames, whose tiles are given."""
-    spaces = data.spaces.scaled_to(data.frames)
     side = lattice.samples
 
     def laid_side_by_side(frames: np.ndarray) -> Tensor:
