@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ucf_agents.core.spaces import Spaces
     from ucf_agents.core.storage import FormatError
     from ucf_agents.core.world_model import WorldModel
+    from ucf_agents.data.atari import AtariFrames
     from ucf_agents.data.collect import collect
     from ucf_agents.data.transitions import Transitions, load_transitions
     from ucf_agents.grid.checks import GridWarning, NoGridError

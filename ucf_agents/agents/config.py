@@ -62,6 +62,14 @@ class DDQNConfig(Settings):
     return_steps: int = setting(
         1, "The steps of real rewards in a target, before Q values the rest.", 1, 100
     )
+    first_return_steps: int = setting(
+        1,
+        "If this is above return_steps, targets start with so many, which carries rewards back "
+        "quickly. They shrink to return_steps over the first half of `steps`.",
+        1,
+        100,
+    )
+    reward_signs: bool = setting(False, "Learn from the signs of the rewards, not their sizes.")
     target_rate: float = setting(
         0.05, "The fraction by which the target network moves towards Q at each update.", 0, 1
     )
@@ -83,9 +91,12 @@ class DDQNConfig(Settings):
     )
     transition_lr: float = learning_rate(1e-3, "the predictors of the latent; zero freezes them")
     outcome_lr: float = learning_rate(2e-3, "the reward and discount predictors")
+    weight_decay: float = setting(0.0, "The weight decay of AdamW, for all the agent's networks.")
     decay_lr: bool = setting(True, "Let the learning rates fall to a fiftieth over `steps`.")
-    network: Literal["gated", "tanh"] = setting(
-        "gated", "The kind of the Q, reward and discount networks: gated by zc, or the paper's."
+    network: Literal["gated", "tanh", "things"] = setting(
+        "gated",
+        "The kind of the Q, reward and discount networks: gated by zc, the paper's, or one that "
+        "sees a latent of things from the player's place.",
     )
     dueling: bool = setting(
         False, "Learn Q as a value that all actions share, plus each action's advantage."
@@ -114,9 +125,13 @@ class DDQNConfig(Settings):
             raise ValueError("An end-to-end agent has no model. Set imagined_targets to false.")
 
 
-def agent_config(preset: str, env_id: str | None, given: DDQNConfig | Changes | None) -> DDQNConfig:
+def agent_config(
+    preset: str, env_id: str | None, for_method: Changes, given: DDQNConfig | Changes | None
+) -> DDQNConfig:
     """`given` is a whole config, which stands as it is, or changes to the preset."""
     changes = preset_changes(preset, DDQNConfig.presets, profile_of(env_id).agent)
+    if for_method:  # what an env's profile says is for other latents
+        changes = preset_changes(preset, DDQNConfig.presets) | dict(for_method)
     if isinstance(given, DDQNConfig):
         return given
     if given and "steps" in given:

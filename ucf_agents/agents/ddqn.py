@@ -67,7 +67,8 @@ class DDQN(Policy):
                 f"{spaces.first_action}, not with {action_space}. Pretrain on the env that the "
                 "agent will act in."
             )
-        self.config = config = agent_config(preset, representation.env_id, config)
+        for_method = representation.model.config_class.for_agent
+        self.config = config = agent_config(preset, representation.env_id, for_method, config)
         device = representation.device if device is None else pick_device(device)
         self.representation = copy.deepcopy(representation).requires_grad_(False).eval().to(device)
         if config.end_to_end:

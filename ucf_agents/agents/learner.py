@@ -41,7 +41,9 @@ class Learner:
                 (model.outcomes, self.config.outcome_lr),
             ],
             self.config.q_matrix_lr,
+            self.config.weight_decay,
         )
+        self._most_return_steps = max(self.config.return_steps, self.config.first_return_steps)
         self._updates = 0
         self._latest_slots = np.empty(0, np.int64)  # one for each env
         self._last_encoded: tuple[np.ndarray, Tensor] | None = None
@@ -68,7 +70,7 @@ class Learner:
         replay = self._replay_for(batch.states)
         slots = np.full(len(before), NO_SLOT)
         slots[rows] = replay.add(batch)
-        if self.config.return_steps > 1 and len(self._latest_slots) == len(slots):
+        if self._most_return_steps > 1 and len(self._latest_slots) == len(slots):
             replay.link(self._latest_slots, slots)
         self._latest_slots = np.where(step.truncated, NO_SLOT, slots)
         if len(rows) and self._updates and self.model_check.is_due(self.exploration.env_steps):
@@ -82,13 +84,15 @@ class Learner:
         batch = self._experience(*columns)
         replay = self._replay_for(batch.states)
         slots = replay.add(batch)
-        if self.config.return_steps > 1:
+        if self._most_return_steps > 1:
             replay.link(np.where(np.diff(at) == 1, slots[:-1], NO_SLOT), slots[1:])
 
     def _experience(
         self, before: Any, actions: Any, rewards: Any, after: Any, terminated: Any
     ) -> Experience:
         rewards = checked_rewards(rewards, len(actions))
+        if self.config.reward_signs:
+            rewards = np.sign(rewards.astype(float))
         actions = torch.tensor(self.spaces.action_indices(actions), device=before.device)
         rewards, terminated = (
             torch.tensor(each, dtype=torch.float32, device=before.device)
@@ -162,8 +166,8 @@ class Learner:
         batch = replay.at(slots := replay.sample(config.batch_size, self.exploration.rng))
         discounts = config.discount * (1 - batch.terminated)
         observed = Outcomes(batch.next_states, batch.rewards, discounts)
-        if config.return_steps > 1:
-            observed = replay.outcomes(slots, config.return_steps, config.discount)
+        if (steps := self._return_steps()) > 1:
+            observed = replay.outcomes(slots, steps, config.discount)
         losses = {"q": self._q_loss(batch, observed)}
         if config.end_to_end or self._updates % config.updates_per_model_update:
             return losses
@@ -172,6 +176,10 @@ class Learner:
             moving = config.moving_uncontrollable
             losses |= model.dynamics.losses(batch.states, batch.actions, batch.next_states, moving)
         return losses | outcome_losses(predicted, batch.rewards, discounts)
+
+    def _return_steps(self) -> int:
+        shrunk = min(2 * self.exploration.env_steps / self.config.steps, 1)
+        return round(self._most_return_steps ** (1 - shrunk) * self.config.return_steps**shrunk)
 
     def _q_loss(self, batch: Experience, observed: Outcomes) -> Tensor:
         values = self.model.q(batch.states)

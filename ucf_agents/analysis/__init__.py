@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         rollout_accuracy,
         rotation_error,
     )
+    from ucf_agents.analysis.things import plot_things
     from ucf_agents.analysis.trajectories import plot_trajectories
     from ucf_agents.analysis.watch import record_gif
     from ucf_agents.core.diagnosis import Diagnosis

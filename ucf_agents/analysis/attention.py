@@ -7,15 +7,15 @@ import torch
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
-from ucf_agents.analysis.drawing import new_figure, show_image, viewable
+from ucf_agents.analysis.drawing import frame_panels, show_image, viewable
 from ucf_agents.core.compute import evaluating
+from ucf_agents.core.things import boxes_of
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.heads import Place
 from ucf_agents.networks.layers import to_images, to_tensor
 from ucf_agents.pretraining.representation import Representation
+from ucf_agents.things.encoder import ThingEncoder
 
-_MOST_FRAMES = 24
-_COLUMNS = 6
 _TINT = np.array([255, 40, 200])
 _OPACITY = 0.7
 
@@ -27,14 +27,9 @@ def plot_attention(representation: Representation, observations: Any) -> Figure:
     encoder it shows how strongly each pixel would change zc.
     """
     frames, _ = representation.spaces.as_batch(observations)
-    if not 1 <= len(frames) <= _MOST_FRAMES:
-        raise ValueError(f"This picture takes 1 to {_MOST_FRAMES} observations, not {len(frames)}.")
-    columns = min(len(frames), _COLUMNS)
-    rows = -(-len(frames) // columns)
-    side = 2 if columns > 2 else 4
-    figure = new_figure(side * columns, side * rows + 0.4)
-    for place, image in enumerate(tinted(representation, frames), start=1):
-        show_image(figure.add_subplot(rows, columns, place), image)
+    figure, panels = frame_panels(len(frames), representation.spaces)
+    for axes, image in zip(panels, tinted(representation, frames), strict=True):
+        show_image(axes, image)
     figure.suptitle("zc comes from the pink pixels")
     return figure
 
@@ -63,6 +58,11 @@ def _attention(representation: Representation, frames: np.ndarray) -> np.ndarray
         rows, columns = np.minimum(centres.shape[1:], heat.shape[1:])
         centres[:, :rows, :columns] = heat[:, :rows, :columns]
         blur = max(blur, 0.6 * stride)
+    elif isinstance(encoder, ThingEncoder):
+        corners, far_corners = boxes_of(encoder(images)[0].cpu().numpy())
+        for row, box in enumerate(zip(corners, far_corners, strict=True)):
+            (left, top), (right, bottom) = np.rint(np.add(box, 1) / 2 * (width, height)).astype(int)
+            weights[row, top:bottom, left:right] = 1
     else:
         with evaluating(encoder), torch.enable_grad():
             zc = encoder(images.requires_grad_())[0]

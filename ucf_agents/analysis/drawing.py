@@ -19,6 +19,9 @@ from ucf_agents.pretraining.representation import Representation
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#666666", "#000000")
 PATH_COLOUR = "#c1121f"
 
+_MOST_FRAMES = 24
+_COLUMNS = 6
+
 
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
@@ -40,6 +43,18 @@ def new_figure(width: float, height: float) -> Figure:
     figure = _Figure((width, height), dpi=100, layout="constrained")
     FigureCanvasAgg(figure)
     return figure
+
+
+def frame_panels(count: int, spaces: Spaces) -> tuple[Figure, list[Any]]:
+    """A figure with a panel for each of some observations, and room for a title."""
+    if not 1 <= count <= _MOST_FRAMES:
+        raise ValueError(f"This picture takes 1 to {_MOST_FRAMES} observations, not {count}.")
+    columns = min(count, _COLUMNS)
+    rows = -(-count // columns)
+    side = 2 if columns > 2 else 4.5
+    height, width, _ = spaces.image
+    figure = new_figure(side * columns, side * rows * np.clip(height / width, 1, 1.5) + 0.4)
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
 def pixels(figure: Figure) -> np.ndarray:

@@ -14,6 +14,7 @@ from ucf_agents.analysis.drawing import colour, new_figure, plain_text
 from ucf_agents.analysis.grid_views import GRID_FIGURE, draw_grid_plan
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.panels import Scene, wander
+from ucf_agents.analysis.things import draw_things, has_things
 from ucf_agents.core.policy import UnreachableWarning
 from ucf_agents.data.recipe import world_of
 from ucf_agents.grid.doubts import SURPRISE
@@ -30,6 +31,7 @@ class View(ABC):
     panels: Any
     maps: Any
     """The panels whose axes count the cells of the world."""
+    steps_per_second = 4
     takes_goals = False
     goal: tuple[int, int] | None = None
 
@@ -45,21 +47,40 @@ class View(ABC):
 
 
 def view_of(subject: Subject, env: gym.Env[Any, Any]) -> View:
-    return GridView(subject, env) if isinstance(subject, GridPlanner) else LatentView(subject, env)
+    if isinstance(subject, GridPlanner):
+        return GridView(subject, env)
+    model = subject.model if isinstance(subject, LatentPlanner) else None
+    representation = model.representation if isinstance(model, AgentModel) else subject
+    if not isinstance(representation, Representation):
+        raise ValueError("This view needs a representation, or a planner of one of our models.")
+    representation.spaces.require_same(env)
+    planner = subject if isinstance(subject, LatentPlanner) else None
+    kind = ThingView if has_things(representation) else LatentView
+    return kind(representation, planner, env)
 
 
-class LatentView(View):
+class _RepresentationView(View):
+    """Of a representation, and of any planner on it."""
+
+    def __init__(self, representation: Representation, planner: LatentPlanner | None) -> None:
+        self._representation = representation
+        self._planner = planner
+        self._model: Any = planner and planner.model
+
+    def action(self, observation: Any) -> int | None:
+        return self._planner.act(observation) if self._planner else None
+
+    def _values(self, game: Game) -> np.ndarray:
+        return np.asarray(as_array(self._model.q_values(self._model.encode(game.observation)))[0])
+
+
+class LatentView(_RepresentationView):
     """The world, what zc comes from, zc, zu and any Q-values."""
 
-    def __init__(self, subject: LatentPlanner | Representation, env: gym.Env[Any, Any]) -> None:
-        self._planner = subject if isinstance(subject, LatentPlanner) else None
-        model = self._planner and self._planner.model
-        self._model = model if isinstance(model, AgentModel) else None
-        representation = self._model.representation if self._model else subject
-        if not isinstance(representation, Representation):
-            raise ValueError("This view needs a representation, or a planner of one of our models.")
-        representation.spaces.require_same(env)
-        self._representation = representation
+    def __init__(
+        self, representation: Representation, planner: LatentPlanner | None, env: gym.Env[Any, Any]
+    ) -> None:
+        super().__init__(representation, planner)
         self._wandered = wander(env)
         self._has_picture = world_of(env) is not None
         count = 3 + self._has_picture + bool(self._model)
@@ -68,15 +89,12 @@ class LatentView(View):
         self.maps = self.panels[:1]
         self._largest_value = 1.1
 
-    def action(self, observation: Any) -> int | None:
-        return self._planner.act(observation) if self._planner else None
-
     def draw(self, game: Game) -> None:
         model = self._model
         path = None
         panels = iter(self.panels)
         scene = Scene(self._representation, game.env, np.asarray(game.observation), self._wandered)
-        if self._planner and model and not model.config.end_to_end and not game.ending:
+        if self._planner and not model.config.end_to_end and not game.ending:
             path = scene.imagined_path(self._planner)
         if self._has_picture:
             scene.draw_world(next(panels), path)
@@ -84,7 +102,7 @@ class LatentView(View):
         scene.draw_controllable(next(panels), path)
         scene.draw_uncontrollable(next(panels))
         if model:
-            values = as_array(model.q_values(model.encode(scene.observation)))[0]
+            values = self._values(game)
             axes = next(panels)
             self._largest_value = limit = max(self._largest_value, 1.1 * np.abs(values).max())
             names = [plain_text(name) for name in game.actions.values()]
@@ -92,6 +110,37 @@ class LatentView(View):
             axes.bar(places, values, color=[colour(each) for each in places])
             axes.set_xticks(places, names, rotation=90 * (len("".join(names)) > 24))
             axes.set(title="Q-values", ylim=(-limit, limit), box_aspect=1)
+
+
+class ThingView(_RepresentationView):
+    """The game with a box on each thing, and any Q-values."""
+
+    steps_per_second = 15  # Atari's own pace
+
+    def __init__(
+        self, representation: Representation, planner: LatentPlanner | None, env: gym.Env[Any, Any]
+    ) -> None:
+        super().__init__(representation, planner)
+        self.figure = new_figure(7 if planner else 5, 4.6)
+        self.panels = self.figure.subplots(1, 1 + bool(planner), squeeze=False)[0]
+        self.maps = ()
+        self._largest_gap = 0.05
+
+    def draw(self, game: Game) -> None:
+        draw_things(self.panels[0], self._representation, np.asarray(game.observation))
+        self.panels[0].set_title("the player and the things")
+        if not self._model:
+            return
+        # One step changes a return little, so the bars show only how the actions differ.
+        values = self._values(game)
+        gaps = values - values.mean()
+        self._largest_gap = limit = max(self._largest_gap, 1.1 * np.abs(gaps).max())
+        axes = self.panels[1]
+        places = range(len(values))
+        axes.barh(places, gaps, color=[colour(each == values.max()) for each in values])
+        axes.set_yticks(places, [plain_text(name) for name in game.actions.values()])
+        axes.set(title=f"Q-values, around {values.mean():+.2f}", xlim=(-limit, limit), xticks=[0])
+        axes.yaxis.set_inverted(True)
 
 
 class GridView(View):

@@ -20,8 +20,7 @@ from ucf_envs.play import Game
 
 MAX_GIF_FRAMES = 500
 
-_TICKS_PER_SECOND = 4
-_POLLS_PER_TICK = 10
+_POLLS_PER_SECOND = 40
 _SPACE = ord(" ")
 _GIF_COMMENT = b"Made by ucf-gym"
 # The first release left no comment. Its GIFs are known by their two sizes.
@@ -106,6 +105,7 @@ def watch(subject: Subject, env: gym.Env[Any, Any], seed: int | None = None) -> 
 
     viewer = Viewer(subject, env, seed)
     window = Window("ucf watch", viewer.picture().shape, lines=2, needs_display=True)
+    polls_per_tick = _POLLS_PER_SECOND // viewer.view.steps_per_second
     try:
         for poll in itertools.count(1):
             for given in window.inputs():
@@ -115,14 +115,14 @@ def watch(subject: Subject, env: gym.Env[Any, Any], seed: int | None = None) -> 
                     viewer.click(*given)
                 else:
                     viewer.press(given)
-            if poll % _POLLS_PER_TICK == 0:
+            if poll % polls_per_tick == 0:
                 viewer.tick()
             player = "autopilot" if viewer.autopilot else "your move"
             window.show(
                 viewer.picture(),
                 [f"{player}   {viewer.game.status()}   {viewer.note}", viewer.keys()],
             )
-            window.wait(_TICKS_PER_SECOND * _POLLS_PER_TICK)
+            window.wait(_POLLS_PER_SECOND)
     finally:
         window.close()
 
@@ -139,5 +139,6 @@ def record_gif(
     for _ in range(frames):
         pictures.append(viewer.picture())
         viewer.tick()
-    style: Any = {"duration": 1000 / _TICKS_PER_SECOND, "loop": 0, "comment": _GIF_COMMENT}
+    milliseconds = 1000 / viewer.view.steps_per_second
+    style: Any = {"duration": milliseconds, "loop": 0, "comment": _GIF_COMMENT}
     write_atomically(Path(path), imageio.imwrite("<bytes>", pictures, extension=".gif", **style))

@@ -65,7 +65,7 @@ class _OfModel:
     """A Gymnasium id. By default, it is the env that the model was trained in."""
     env_options: EnvOptions = ()
     wrappers: Wrappers = ()
-    depth: int = 3
+    depth: int = RunConfig.depth
     """How many steps the planner looks ahead."""
     device: str = "auto"
     """cpu, cuda or mps. 'auto' takes CUDA if there is any."""
@@ -83,8 +83,8 @@ class _OfModel:
 class Evaluate(_OfModel):
     """Measure a latent, and score an agent on unseen episodes."""
 
-    episodes: int = 1000
-    """The episodes that each policy is scored on."""
+    episodes: int = RunConfig.episodes
+    """The episodes that each policy is scored on. A method may have its own default."""
     success_return: float | None = None
     """The return at which an episode counts as a success. By default it must end with a reward."""
     extra_measures: tuple[Literal["forests", "depths"], ...] = ()

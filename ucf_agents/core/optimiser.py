@@ -25,14 +25,17 @@ _CLEAR_EVERY = 100
 
 
 class Optimiser:
-    """Adam over modules that each have their own learning rate.
+    """AdamW over modules that each have their own learning rate.
 
     With a `matrix_rate`, the wide weight matrices of the first module take Muon's steps instead,
     which are equally long in every direction, so that rare cases are learned too.
     """
 
     def __init__(
-        self, modules: Iterable[tuple[nn.Module | None, float]], matrix_rate: float = 0
+        self,
+        modules: Iterable[tuple[nn.Module | None, float]],
+        matrix_rate: float = 0,
+        weight_decay: float = 0,
     ) -> None:
         groups: list[dict[str, Any]] = [
             {"params": [each for each in module.parameters() if each.requires_grad], "lr": rate}
@@ -41,7 +44,7 @@ class Optimiser:
         ]
         self._parameters = [each for group in groups for each in group["params"]]
         self._rates = [group["lr"] for group in groups]
-        self._adam = torch.optim.Adam(groups, fused=True)
+        self._adam = torch.optim.AdamW(groups, weight_decay=weight_decay, fused=True)
         self._matrix_rate = matrix_rate
         self._matrices = [
             (each, torch.zeros_like(each))

@@ -19,6 +19,10 @@ _LARGEST_INTEGER = 2**40
 _type_hints: Any = functools.cache(get_type_hints)
 
 
+class Usual(int):
+    """A default that gives way to a method's own. The same number from a user does not."""
+
+
 def setting(default: Any, doc: str, low: float = 0, high: float = math.inf) -> Any:
     """Return a config field with its help text and, for numbers, its inclusive range."""
     metadata = {"doc": doc, "low": low, "high": high}
@@ -104,4 +108,4 @@ def _checked_number(field: dataclasses.Field[Any], kind: type, value: Any) -> An
         raise ValueError(f"{field.name} must be {wanted}, not {value!r}.")
     if kind is int and value != int(value):
         raise ValueError(f"{field.name} must be a whole number, not {value!r}.")
-    return kind(value)
+    return value if isinstance(value, Usual) else kind(value)

@@ -11,7 +11,7 @@ from ucf_envs.checks import unknown
 
 MAX_ACTIONS = 256
 MAX_SIDE = 1024
-MAX_CHANNELS = 16
+MAX_CHANNELS = 32
 
 AnyEnv = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
 Channels = Literal["first", "last"] | None

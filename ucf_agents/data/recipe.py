@@ -26,6 +26,7 @@ _FAMILIES = {
     "ale_py": ("atari", ("ALE/", "NoFrameskip-")),
     "minigrid": ("minigrid", ("MiniGrid-", "BabyAI-")),
 }
+_FOR_ATARI_FRAMES = {"frameskip": 1, "obs_type": "grayscale"}
 _WORLD_ENTRY_POINT = "ucf_envs.vector_env:WorldVectorEnv"
 
 
@@ -71,6 +72,17 @@ class EnvRecipe:
                 require_fit(envs)
                 return recipe
         return self
+
+    def with_history(self, frames: int) -> Self:
+        """With the last few frames in each observation. Plain Atari first gets `AtariFrames`."""
+        if self.has_no_single or any("framestack" in each.lower() for each in self.wrappers):
+            return self
+        stack = f"FrameStackObservation({frames})"
+        is_atari = str(self._spec.entry_point).startswith("ale_py")
+        if is_atari and not self.wrappers and _FOR_ATARI_FRAMES.keys().isdisjoint(self.options):
+            options = self.options | _FOR_ATARI_FRAMES
+            return dataclasses.replace(self, options=options, wrappers=("AtariFrames", stack))
+        return dataclasses.replace(self, wrappers=(*self.wrappers, stack))
 
     def with_options(self, changes: Changes) -> Self:
         replaced = profile_of(self.id).replaced_options

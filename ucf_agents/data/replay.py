@@ -77,7 +77,7 @@ class Replay:
         return rng.integers(len(self), size=count)
 
     def at(self, slots: np.ndarray) -> Experience:
-        rows = torch.as_tensor(slots, device=self._device)
+        rows = self._tensor(slots)
         return Experience(*(column.index_select(0, rows) for column in self._columns))
 
     def outcomes(self, slots: np.ndarray, steps: int, discount: float) -> Outcomes:
@@ -88,12 +88,19 @@ class Replay:
             chains[:, step] = slots
             last = np.where(slots == NO_SLOT, last, slots)
             slots = self._following[last]
-        taken = torch.as_tensor(chains != NO_SLOT, device=self._device)
+        taken = chains != NO_SLOT
         columns = self._columns
-        weights = discount ** torch.arange(steps, device=self._device) * taken
-        rewards = columns.rewards[chains].where(taken, 0)
-        discounts = discount ** taken.sum(dim=1) * (1 - columns.terminated[last])
-        return Outcomes(columns.next_states[last], (rewards * weights).sum(dim=1), discounts)
+        weights = self._tensor(discount ** np.arange(steps) * taken)
+        rewards = columns.rewards.take(self._tensor(np.where(taken, chains, last[:, None])))
+        rows = self._tensor(last)
+        discounts = self._tensor(discount ** taken.sum(axis=1))
+        discounts *= 1 - columns.terminated.index_select(0, rows)
+        states = columns.next_states.index_select(0, rows)
+        return Outcomes(states, (rewards * weights).sum(dim=1), discounts)
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        dtype = torch.float32 if values.dtype.kind == "f" else None
+        return torch.as_tensor(values, dtype=dtype, device=self._device)
 
     def state(self) -> dict[str, Any]:
         filled = {name: column[: len(self)] for name, column in self._columns._asdict().items()}

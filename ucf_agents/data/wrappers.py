@@ -10,9 +10,14 @@ from typing import Any
 import gymnasium as gym
 
 from ucf_agents.core.imports import import_named, module_of_wrapper
+from ucf_agents.data import atari
 from ucf_envs.checks import unknown
 
-_HOMES = {"gymnasium": "gymnasium.wrappers", "minigrid": "minigrid.wrappers"}
+_HOMES = {
+    "gymnasium": "gymnasium.wrappers",
+    "minigrid": "minigrid.wrappers",
+    "ucf_agents": atari.__name__,
+}
 _ONLY_RECORDING = ("RecordVideo", "RecordEpisodeStatistics", "Monitor", "DataCollector")
 _WORDS = {"true": True, "false": False, "none": None}
 

@@ -28,6 +28,10 @@ def to_images(frames: Tensor, spaces: Spaces) -> Tensor:
     """An env's observations as (batch, channels, height, width), black 0 and white 1."""
     images = frames.to(torch.float32, copy=True)
     images.sub_(spaces.black).mul_(1 / (spaces.white - spaces.black))
+    return with_channels_first(images, spaces)
+
+
+def with_channels_first(images: Tensor, spaces: Spaces) -> Tensor:
     if images.dim() == 3:
         return images[:, None]
     images = images if spaces.channels_first else images.movedim(-1, -3)

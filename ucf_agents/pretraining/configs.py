@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from ucf_agents.core.profiles import ByPreset
-from ucf_agents.core.settings import Settings, learning_rate, setting, widths
+from ucf_agents.core.settings import Changes, Settings, learning_rate, setting, widths
 
 ControllableHead = Literal["tracked", "evidence", "keypoint", "dense", "linear"]
 UncontrollableHead = Literal["map", "tiles", "linear", "paper", "none"]
@@ -65,6 +65,12 @@ class LoopConfig(Settings):
 
     with_own_encoder: ClassVar[ByPreset] = {}
     in_unknown_envs: ClassVar[ByPreset] = {}
+    for_agent: ClassVar[Changes] = {}
+    """The changes to the agent's preset that suit this method's latent."""
+    for_run: ClassVar[Changes] = {}
+    """Other defaults for a run's transitions, num_envs, depth, episodes and curve_episodes."""
+    frames_seen: ClassVar[int] = 1
+    """How many successive frames the encoder needs. A run stacks them, unless its wrappers do."""
 
     updates: int = setting(4000, "The number of updates of the encoder.")
     dynamics_updates: int = setting(
@@ -303,8 +309,50 @@ class ForwardVAEConfig(_LearnsMoves, _Samples, LoopConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PretrainConfig(UCFConfig, MultistepInverseConfig, ForwardVAEConfig, CCIVAEConfig):
-    """The settings of all five built-in methods together. Each method takes its own from it.
+class ThingsConfig(LoopConfig):
+    presets: ClassVar[ByPreset] = {
+        "fast": {"updates": 0, "dynamics_updates": 600, "controllable_widths": (64,)},
+        "paper": {"updates": 0},
+    }
+    for_agent: ClassVar[Changes] = {
+        "network": "things",
+        "steps": 95_000,
+        "replay_size": 100_000,
+        "steps_per_update": 8,
+        "batch_size": 192,
+        "updates_per_model_update": 16,
+        "q_widths": (128, 128),
+        "dueling": True,
+        "discount": 0.97,
+        "return_steps": 3,
+        "first_return_steps": 10,
+        "reward_signs": True,
+        "q_lr": 1.5e-3,
+        "q_matrix_lr": 0.02,
+        "weight_decay": 0.05,
+        "target_rate": 0.1,
+        "epsilon_half_life": 4000,
+        "epsilon_floor": 0.01,
+        "longest_hold": 100,
+    }
+    for_run: ClassVar[Changes] = {
+        "transitions": 5000,
+        "num_envs": 8,
+        "depth": 0,
+        "episodes": 10,
+        "curve_episodes": 2,
+    }
+    frames_seen: ClassVar[int] = 2
+
+    slots: int = setting(12, "The most moving things, beside the player, that zu holds.", 1, 128)
+    controllable_widths: tuple[int, ...] = widths((128, 64), "Tc")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainConfig(
+    UCFConfig, MultistepInverseConfig, ForwardVAEConfig, CCIVAEConfig, ThingsConfig
+):
+    """The settings of all the built-in methods together. Each method takes its own from it.
 
     The defaults are not the presets. To change a preset, give `pretrain` a dict instead.
     """
@@ -316,4 +364,5 @@ BUILT_IN: dict[str, type[LoopConfig]] = {
     "autoencoder": AutoencoderConfig,
     "cci-vae": CCIVAEConfig,
     "forward-vae": ForwardVAEConfig,
+    "things": ThingsConfig,
 }

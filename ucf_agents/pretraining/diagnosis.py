@@ -39,6 +39,7 @@ def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:
         too_few = f"{len(data)} steps are too few to check a latent on. Collect some thousands."
         return Diagnosis((*collapsed, too_few), {}), False
 
+    first_problems = [*model.problems(data), *collapsed]
     track = track_of(data, model.track_stride)
     sample = Sample(model, data, track)
     scores = {"action_from_pixels": track.explained, "track_information": track.information}
@@ -51,12 +52,12 @@ def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:
             "taken. Check that the actions move something in the image, and that the data was "
             "collected with random actions."
         )
-        return Diagnosis((*collapsed, no_evidence), scores, found_agent=False), False
+        return Diagnosis((*first_problems, no_evidence), scores, found_agent=False), False
 
     of_zc = _problems_of_zc(model, scores, _axes_of_motion(sample, track.information))
     of_zu, notes = _problems_and_notes_of_zu(model, scores)
     found_agent = not any(each.startswith(_NOT_FOUND) for each in of_zc)
-    problems = (*collapsed, *of_zc, *of_zu)
+    problems = (*first_problems, *of_zc, *of_zu)
     return Diagnosis(problems, scores, notes=notes, found_agent=found_agent), bool(of_zc)
 
 

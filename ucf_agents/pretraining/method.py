@@ -90,9 +90,13 @@ class Method(nn.Module):
         return [(self, self.config.encoder_lr)]
 
     def fit_input_statistics(self, data: Transitions) -> None:
-        # Even an untrained encoder should know the background.
+        """Learn from the data as a whole, before any update. By default, find the background."""
         if not self.has_own_encoder and isinstance(self.encoder, SplitEncoder):
             self.encoder.fit_background(data.frames)
+
+    def problems(self, data: Transitions) -> list[str]:
+        """Return a sentence for each problem that checks of your own find, for the diagnosis."""
+        return []
 
     def forward(self, frames: Tensor) -> Tensor:
         return torch.cat(tuple(self.encoder(to_images(frames, self.spaces))), dim=1)

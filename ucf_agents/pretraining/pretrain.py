@@ -9,7 +9,7 @@ from tqdm import tqdm
 from ucf_agents.core.compute import Device, Record
 from ucf_agents.core.settings import Changes
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.pretraining.configs import MethodConfig
+from ucf_agents.pretraining.configs import LoopConfig, MethodConfig
 from ucf_agents.pretraining.loop import DivergedError, Pretrainer
 from ucf_agents.pretraining.representation import Representation, config_for, untrained
 from ucf_envs.checks import integer
@@ -35,11 +35,12 @@ def pretrain(
 
     Args:
         data: The transitions to learn from.
-        method: "ucf", "multistep-inverse", "autoencoder", "cci-vae", "forward-vae", or a name
-            given to `register_method`.
+        method: "ucf", "things", "multistep-inverse", "autoencoder", "cci-vae", "forward-vae", or a
+            name given to `register_method`.
         seed: The same seed, device and number of threads give the same weights.
         steps: The number of updates of the encoder. The predictors' further updates scale with it,
-            so 0 gives an untrained representation.
+            so 0 gives an untrained representation. With "things", whose encoder has no weights, it
+            is the number of updates of the predictors.
         preset: "fast" takes minutes or less, "paper" has the published networks and numbers, and
             "short" has those networks on a shorter schedule. It is chosen for `data.env_id`.
         config: A dict of changes to the preset, or a whole config that replaces it.
@@ -54,8 +55,7 @@ def pretrain(
     settings = config_for(data, method, preset, config, has_own_encoder=encoder is not None)
     if steps is not None:
         steps = integer("steps", steps, 0, 2**40)
-        further = settings.dynamics_updates * steps // (settings.updates or 1)
-        settings = settings.changed({"updates": steps, "dynamics_updates": further})
+        settings = settings.changed(_with_steps(settings, steps))
     representation = untrained(data, method, settings, seed, device, encoder)
     trainer = Pretrainer(representation.model, data, seed)
     with tqdm(total=trainer.total, desc="pretraining", unit="update", disable=not progress) as bar:
@@ -71,3 +71,10 @@ def pretrain(
                 callback(representation, record)
     representation.diagnosis = trainer.finish()
     return representation
+
+
+def _with_steps(settings: LoopConfig, steps: int) -> Changes:
+    if not settings.updates:  # only the predictors have anything to learn
+        return {"dynamics_updates": steps}
+    further = settings.dynamics_updates * steps // settings.updates
+    return {"updates": steps, "dynamics_updates": further}

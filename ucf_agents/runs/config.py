@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from ucf_agents.agents.config import DDQNConfig, agent_config
-from ucf_agents.core.settings import OF_BATCHING, Changes, Settings, setting
+from ucf_agents.core.settings import OF_BATCHING, Changes, Settings, Usual, setting
 from ucf_agents.data.recipe import EnvRecipe
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.pretraining.configs import LoopConfig, PretrainConfig
@@ -41,8 +41,8 @@ class RunConfig(Settings):
     )
     method: str = setting(
         "ucf",
-        "ucf, multistep-inverse, autoencoder, cci-vae or forward-vae; or 'module:name' for a "
-        "method that your module registers.",
+        "ucf, things, multistep-inverse, autoencoder, cci-vae or forward-vae; or 'module:name' for "
+        "a method that your module registers.",
     )
     preset: Literal["fast", "paper", "short"] = setting(
         "fast",
@@ -64,9 +64,9 @@ class RunConfig(Settings):
         "Start the replay with random play. By default it does if the run has such data anyway.",
     )
     act_by_planning: bool = setting(False, "Let the planner choose the actions during learning.")
-    num_envs: int = setting(64, "The number of envs that are stepped together.", 1, 4096)
-    depth: int = setting(3, "How many steps the planner looks ahead.", 0, 64)
-    episodes: int = setting(1000, "The episodes of the final evaluation.", 1)
+    num_envs: int = setting(Usual(64), "The number of envs that are stepped together.", 1, 4096)
+    depth: int = setting(Usual(3), "How many steps the planner looks ahead.", 0, 64)
+    episodes: int = setting(Usual(1000), "The episodes of the final evaluation.", 1)
     success_return: float | None = setting(
         None,
         "The return at which an episode counts as a success. By default it must end with a reward.",
@@ -76,7 +76,7 @@ class RunConfig(Settings):
         0.0, "Also score the agent with this chance of a random action. The paper has 0.1.", 0, 1
     )
     curve_every: int = setting(20_000, "The env steps between points of the learning curve.", 1)
-    curve_episodes: int = setting(500, "The episodes behind each point of that curve.", 1)
+    curve_episodes: int = setting(Usual(500), "The episodes behind each point of that curve.", 1)
     extra_measures: tuple[Literal["forests", "depths"], ...] = setting(
         (), "Add slow measures: the random-forest test, or planning at several depths."
     )
@@ -109,18 +109,26 @@ class RunConfig(Settings):
                 plain[path] = value
         return super().changed(plain)
 
-    def resolved(self, env_id: str | None, kind: type[LoopConfig]) -> Self:
+    def suited_to(self, kind: type[LoopConfig]) -> Self:
+        # Takes a method's own defaults for the settings that the user has left alone.
+        left_alone = (key for key in kind.for_run if isinstance(getattr(self, key), Usual | None))
+        return self.changed({key: kind.for_run[key] for key in left_alone})
+
+    def resolved(
+        self, env_id: str | None, kind: type[LoopConfig], of_latent: type[LoopConfig] | None = None
+    ) -> Self:
         # Writes out every value of the presets, so that a later release resumes with the same ones.
         if self.grid:
             raise ValueError("The grid settings are for the grid learner. Pass --learner grid.")
         pretrain = method_config(kind, self.method, self.preset, env_id, self.pretrain)
+        agent = agent_config(self.preset, env_id, (of_latent or kind).for_agent, self.agent)
         has_data = bool(self.data or not self.representation)
         return dataclasses.replace(
             self,
             transitions=self.transitions or transitions_to_collect(self.preset, env_id),
             remember_data=has_data if self.remember_data is None else self.remember_data,
             pretrain=dataclasses.asdict(widened(pretrain)),
-            agent=dataclasses.asdict(agent_config(self.preset, env_id, self.agent)),
+            agent=dataclasses.asdict(agent),
         )
 
     def warn_unused(self, names: Iterable[str], subject: str) -> None:

@@ -27,6 +27,7 @@ from ucf_agents.pretraining.presets import narrowed
 from ucf_agents.pretraining.representation import Representation, load_representation, untrained
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
+from ucf_agents.runs.inputs import fits_its_inputs, settings_of_latent
 from ucf_agents.runs.interrupts import Interrupted, StopRequest, deferred_signals
 from ucf_agents.runs.latent_learner import LatentLearner, policy_scores
 from ucf_agents.runs.learner import Job
@@ -60,7 +61,16 @@ class LatentJob(Job):
             config.warn_unused(("method", "pretrain"), "A run with a given representation")
         if config.data:
             config.warn_unused(("transitions",), "A run with given data")
-        return config.resolved(env_id, method_class(config.method).config_class)
+        kind = method_class(config.method).config_class
+        return config.resolved(env_id, kind, settings_of_latent(config))
+
+    @staticmethod
+    def suited(config: RunConfig) -> RunConfig:
+        kind = settings_of_latent(config)
+        config = config.suited_to(kind)
+        if kind.frames_seen == 1 or fits_its_inputs(config):
+            return config
+        return config.in_env(config.recipe.with_history(kind.frames_seen))
 
     def _check(self) -> None:
         config = self.config
@@ -121,7 +131,8 @@ class LatentJob(Job):
         """The env steps that went into the run before the agent's own."""
         if self.config.data and self.data:
             return len(self.data)
-        is_used = self.config.remember_data or (self.pretraining.updates and not self.given)
+        learns_from_data = self.pretraining.updates or self.pretraining.dynamics_updates
+        is_used = self.config.remember_data or (learns_from_data and not self.given)
         return (self.config.transitions or 0) if is_used else 0
 
     def _agent(self, representation: Representation) -> DDQN:

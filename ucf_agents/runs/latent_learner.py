@@ -14,6 +14,7 @@ from ucf_agents.analysis.attention import plot_attention
 from ucf_agents.analysis.panels import plot_latent
 from ucf_agents.analysis.probes import Probe, probe
 from ucf_agents.analysis.scores import factor_scores
+from ucf_agents.analysis.things import has_things, plot_things
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.spaces import AnyEnv
@@ -42,7 +43,6 @@ _SAMPLED_FRAMES = 6
 
 class LatentLearner(Learner):
     formats = ("agent", "representation")
-    main_figure = "attention.png"
 
     def __init__(
         self, representation: Representation, agent: DDQN | None, data: Transitions | None = None
@@ -52,6 +52,7 @@ class LatentLearner(Learner):
         self.agent = agent
         self.recipe = representation.recipe
         self.unused_settings = () if agent else ("depth",)
+        self.main_figure = "things.png" if has_things(representation) else "attention.png"
         self._data = data
 
     @classmethod
@@ -63,6 +64,9 @@ class LatentLearner(Learner):
 
     def require_fit(self, env: AnyEnv) -> None:
         self.representation.spaces.require_same(env)
+
+    def suited(self, config: RunConfig) -> RunConfig:
+        return config.suited_to(self.representation.model.config_class)
 
     def verdicts(self, config: RunConfig) -> list[Diagnosis]:
         """A representation that came with no verdict gets one from random play."""
@@ -94,7 +98,8 @@ class LatentLearner(Learner):
     def picture(self, config: RunConfig) -> Figure:
         walk = collect_for(config.changed({"num_envs": 1}), _SAMPLED_STEPS, config.seed + 1)
         frames: np.ndarray = walk.frames[1 : _SAMPLED_STEPS : _SAMPLED_STEPS // _SAMPLED_FRAMES]
-        return plot_attention(self.representation, frames)
+        plot = plot_things if has_things(self.representation) else plot_attention
+        return plot(self.representation, frames)
 
     def overview(self, config: RunConfig) -> Figure | None:
         """The picture of the latent itself."""

@@ -25,6 +25,11 @@ class Job(ABC):
     ) -> None: ...
 
     @staticmethod
+    def suited(config: RunConfig) -> RunConfig:
+        """With any wrappers and defaults that the learner asks for."""
+        return config
+
+    @staticmethod
     @abstractmethod
     def resolved(config: RunConfig, env_id: str | None) -> RunConfig:
         """With every value of the presets written out, so that a later release resumes the same."""
@@ -41,9 +46,9 @@ class Learner(ABC):
 
     formats: ClassVar[tuple[str, ...]]
     """The kinds of file that its models are stored in."""
-    main_figure: ClassVar[str]
-    """The picture that shows what a model sees."""
 
+    main_figure: str
+    """The picture that shows what a model sees."""
     unused_settings: tuple[str, ...] = ()
     """The settings of an evaluation that make no difference to this model."""
     recipe: EnvRecipe | None
@@ -69,6 +74,10 @@ class Learner(ABC):
     @abstractmethod
     def subject(self, config: RunConfig) -> Subject:
         """What `ucf watch` shows."""
+
+    def suited(self, config: RunConfig) -> RunConfig:
+        """With any defaults that this model's method has for an evaluation."""
+        return config
 
     def explorer(self, config: RunConfig) -> dict[str, Any] | None:
         """The data of the report's latent explorer, if the model has a latent."""

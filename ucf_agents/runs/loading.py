@@ -65,7 +65,7 @@ def load(source: PathLike, env: str | None, changes: Changes, trust_code: bool) 
     recipe = recipe.with_options(typed.env_options).fitting(learner.require_fit)
 
     config = RunConfig(seed=run.seed, success_return=run.success_return).changed(changes)
-    config = config.in_env(recipe)
+    config = learner.suited(config.in_env(recipe))
     with batch_for(config.test_recipe, 1) as envs:
         learner.require_fit(envs)
     return Loaded(learner, config)

@@ -2,24 +2,22 @@
 
 import contextlib
 import dataclasses
+import functools
 import warnings
 from pathlib import Path
 from typing import Any
 
-from ucf_agents.core import storage
 from ucf_agents.core.imports import without_module
-from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.collect import collect
 from ucf_agents.data.recipe import EnvRecipe, known_id
 from ucf_agents.data.wrappers import read_wrapper
-from ucf_agents.pretraining.representation import kind_in_use
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
+from ucf_agents.runs.inputs import INPUTS, inputs_of, manifest_of_input, require_fit_with_inputs
 from ucf_agents.runs.loading import LEARNERS
 from ucf_envs import World
 
-_INPUTS = ("data", "representation")
-_FREE_TO_CHANGE = ("device", "threads", "checkpoint_seconds", "tensorboard", *_INPUTS)
+_FREE_TO_CHANGE = ("device", "threads", "checkpoint_seconds", "tensorboard", *INPUTS)
 
 Flat = dict[str, Any]
 
@@ -36,7 +34,7 @@ def portable(config: RunConfig) -> RunConfig:
         with contextlib.closing(bare.make_batch(1)) as envs:
             world: World = envs.unwrapped.world  # type: ignore[union-attr]
         changes["env_options"] = world.portable(config.env_options)
-    for name, path in _inputs(config).items():
+    for name, path in inputs_of(config).items():
         if Path(path).expanduser().exists():
             changes[name] = str(Path(path).expanduser().resolve())
     return dataclasses.replace(config, **changes)
@@ -44,23 +42,19 @@ def portable(config: RunConfig) -> RunConfig:
 
 def resolved(config: RunConfig) -> RunConfig:
     """The settings with the presets for their env filled in."""
-
-    def require_fit_with_inputs(envs: AnyEnv) -> None:
-        for name, path in _inputs(config).items():
-            content = _manifest_of_input(name, path)["content"]
-            Spaces(**content.get("representation", content)["spaces"]).require_same(envs)
-
-    config = config.in_env(config.recipe.fitting(require_fit_with_inputs))
+    job_class, _ = LEARNERS[config.learner]
+    config = job_class.suited(config)
+    require_fit = functools.partial(require_fit_with_inputs, config)
+    config = config.in_env(config.recipe.fitting(require_fit))
     with contextlib.closing(config.recipe.make_batch(1)) as envs:
         env_id = collect(envs, 1, channels=config.channels).env_id
-    job_class, _ = LEARNERS[config.learner]
     return job_class.resolved(config, env_id)
 
 
 def checksums(config: RunConfig) -> dict[str, str]:
     """Of the stored dataset and representation that the run reads."""
-    inputs = _inputs(config).items()
-    return {name: str(_manifest_of_input(name, path).get("sha256")) for name, path in inputs}
+    inputs = inputs_of(config).items()
+    return {name: str(manifest_of_input(name, path).get("sha256")) for name, path in inputs}
 
 
 def as_before(config: RunConfig, folder: RunFolder) -> RunConfig:
@@ -72,7 +66,7 @@ def as_before(config: RunConfig, folder: RunFolder) -> RunConfig:
             f"A model was saved over the run in {folder.path}, so it cannot go on. Score that "
             "model with `ucf evaluate`, or start again with --overwrite."
         )
-    for name in _INPUTS:
+    for name in INPUTS:
         _require_same_input(name, asked, stored, folder)
     _require_same_settings(asked, portable(stored).flat(), folder)
     return stored.changed({name: getattr(asked, name) for name in _FREE_TO_CHANGE})
@@ -120,19 +114,9 @@ def _require_same_input(name: str, asked: RunConfig, stored: RunConfig, folder: 
     else:
         is_own_copy = name == "representation" and Path(new) == folder.path.resolve()
         is_unread = new == old and (is_own_copy or not Path(new).exists())
-        is_same = is_unread or _manifest_of_input(name, new).get("sha256") == checksum
+        is_same = is_unread or manifest_of_input(name, new).get("sha256") == checksum
     if not is_same:
         raise ValueError(
             f"{folder.path} was started with {name} = {old!r}, and {new!r} does not hold what that "
             "held. Resume it with the same input, or choose another --out."
         )
-
-
-def _inputs(config: RunConfig) -> dict[str, str]:
-    return {name: getattr(config, name) for name in _INPUTS if getattr(config, name)}
-
-
-def _manifest_of_input(name: str, path: str) -> dict[str, Any]:
-    folder = storage.locate(path)
-    kind = "dataset" if name == "data" else kind_in_use(folder)
-    return storage.read_manifest(folder, kind)

@@ -1,0 +1,43 @@
+"""A latent that a person can read: the player in zc, and the other things in zu."""
+
+import torch
+from torch import Tensor, nn
+
+from ucf_agents.core.pixels import as_numpy
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.networks.dynamics import ThingDynamics
+from ucf_agents.pretraining.batches import Batch
+from ucf_agents.pretraining.configs import ThingsConfig
+from ucf_agents.pretraining.method import Method
+from ucf_agents.things.checks import unfit_for_things
+from ucf_agents.things.encoder import ThingEncoder
+
+
+class Things(Method):
+    config_class = ThingsConfig
+    collapse_advice = "Look at analysis.plot_things, to see what was found."
+    encoder: ThingEncoder
+    finds_agent = True
+    hides_agent_from_zu = True
+
+    def make_encoder(self) -> nn.Module:
+        return ThingEncoder(self.spaces, self.config.slots)
+
+    def build(self) -> None:
+        if self.has_own_encoder:
+            raise ValueError("The method 'things' has its own encoder. Leave yours out.")
+        self.dynamics = ThingDynamics(self.sizes, self.config.controllable_widths)
+
+    def fit_input_statistics(self, data: Transitions) -> None:
+        self.encoder.fit(data)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.encoder.of_frames(as_numpy(frames)).to(frames.device)
+
+    def losses(self, batch: Batch, update: int) -> dict[str, Tensor]:
+        """The encoder has nothing to train, so any updates meant for it go to Tc and Tu."""
+        now, after = torch.cat(self.encoder(batch.images(batch.now, batch.after)), dim=1).chunk(2)
+        return self.dynamics.losses(now, batch.actions, after, moving=True)
+
+    def problems(self, data: Transitions) -> list[str]:
+        return unfit_for_things(self.encoder, data)

@@ -1,0 +1,143 @@
+"""Joining a frame's pixels into blobs. These loops run at every step, so Numba compiles them."""
+
+import numpy as np
+from numba import njit
+
+from ucf_agents.core.things import (
+    FIELDS,
+    HEIGHT,
+    LEAN_X,
+    LEAN_Y,
+    MAP_CELLS,
+    MAP_SIDE,
+    PRESENT,
+    WIDTH,
+    X,
+    Y,
+)
+
+KIND = FIELDS
+"""A thing that has been found has this column after its fields."""
+
+# A run is a stretch of moving pixels of one kind within a row.
+_LAYER, _ROW, _FIRST, _LAST, _RUN_KIND = range(5)
+_MOST_RUNS = 4000
+_MOST_THINGS = 200
+
+
+@njit(cache=True)
+def gap_in(rows: int, columns: int) -> int:
+    """How far apart the pixels of one thing may lie. At 1 they must touch."""
+    return 1 + min(rows, columns) // 80
+
+
+@njit(cache=True)
+def cells_along(length: int) -> np.ndarray:
+    """The row or column of the map that each row or column of pixels lies in."""
+    cells = np.empty(length, np.int64)
+    for pixel in range(length):
+        cells[pixel] = int((pixel + 0.5) * MAP_SIDE / length)
+    return cells
+
+
+@njit(cache=True)
+def find_runs(
+    shades: np.ndarray, background: np.ndarray, is_still: np.ndarray, kinds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sort what differs from the background into runs that move, and a map of what is still."""
+    layers, rows, columns = shades.shape
+    cell_y = cells_along(rows)
+    cell_x = cells_along(columns)
+    share_of_cell = min(MAP_CELLS / (rows * columns), 1)
+    still = np.zeros((MAP_SIDE, MAP_SIDE), np.float32)
+    runs = np.empty((_MOST_RUNS, 5), np.int32)
+    count = 0
+    for layer in range(layers):
+        for y in range(rows):
+            differs = False
+            for x in range(columns):  # the processor compares a whole row at once
+                differs |= shades[layer, y, x] != background[layer, y, x]
+            last_x = last_kind = -2
+            for x in range(columns if differs else 0):
+                shade = shades[layer, y, x]
+                if shade == background[layer, y, x]:
+                    continue
+                if is_still[layer, shade, cell_y[y], cell_x[x]]:
+                    still[cell_y[y], cell_x[x]] += share_of_cell
+                    continue
+                kind = kinds[layer, shade]
+                if x == last_x + 1 and kind == last_kind:
+                    runs[count - 1, _LAST] = x
+                elif count < _MOST_RUNS:
+                    runs[count] = layer, y, x, x, kind
+                    count += 1
+                last_x = x
+                last_kind = kind
+    return runs[:count], still
+
+
+@njit(cache=True)
+def blobs_of(runs: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """A thing for each group of runs, with no speed yet, as (things, fields + 1)."""
+    groups = _group_runs(runs, gap_in(rows, columns))
+    count = min(groups.max() + 1, _MOST_THINGS) if len(runs) else 0
+    things = np.zeros((count, FIELDS + 1), np.float32)
+    areas = np.zeros(count)
+    moments = np.zeros((count, 2))
+    lows = np.full((count, 2), max(rows, columns))
+    highs = np.zeros((count, 2))
+    for run, blob in enumerate(groups):
+        if blob < count:
+            _, y, first, last, kind = runs[run]
+            length = last - first + 1
+            things[blob, KIND] = kind
+            areas[blob] += length
+            for axis, low, high in ((0, first, last), (1, y, y)):
+                moments[blob, axis] += length * (low + high) / 2
+                lows[blob, axis] = min(lows[blob, axis], low)
+                highs[blob, axis] = max(highs[blob, axis], high)
+
+    for blob in range(count):
+        things[blob, PRESENT] = 1
+        for axis, side, place, size, lean in (
+            (0, columns, X, WIDTH, LEAN_X),
+            (1, rows, Y, HEIGHT, LEAN_Y),
+        ):
+            centre = moments[blob, axis] / areas[blob]
+            things[blob, place] = (2 * centre + 1) / side - 1
+            things[blob, size] = 2 * (highs[blob, axis] - lows[blob, axis] + 1) / side
+            things[blob, lean] = (2 * centre - lows[blob, axis] - highs[blob, axis]) / side
+    return things
+
+
+@njit(cache=True)
+def _group_runs(runs: np.ndarray, gap: int) -> np.ndarray:
+    """Number the groups of runs that are of one kind and within the gap, by union-find."""
+    parents = np.arange(len(runs))
+    for run in range(len(runs)):
+        for other in range(run - 1, -1, -1):
+            if runs[other, _LAYER] != runs[run, _LAYER]:
+                break
+            if runs[other, _ROW] < runs[run, _ROW] - gap:
+                break
+            between = max(runs[other, _FIRST], runs[run, _FIRST])
+            between -= min(runs[other, _LAST], runs[run, _LAST])
+            if between <= gap and runs[other, _RUN_KIND] == runs[run, _RUN_KIND]:
+                one = _root(parents, run)
+                another = _root(parents, other)
+                parents[max(one, another)] = min(one, another)
+
+    groups = np.empty_like(parents)
+    count = 0
+    for run, parent in enumerate(parents):  # a parent always comes before its children
+        groups[run] = count if parent == run else groups[parent]
+        count += parent == run
+    return groups
+
+
+@njit(cache=True, inline="always")
+def _root(parents: np.ndarray, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run

@@ -1,0 +1,65 @@
+"""Whether an env is one that things can describe: sprites in front of a fixed background."""
+
+import itertools
+
+import numpy as np
+
+from ucf_agents.core.things import PRESENT, parts_of
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.things.encoder import ThingEncoder
+
+_CHECKED_STEPS = 200
+_TRIED_FOR_SCROLLING = 60
+_LONGEST_SCROLL = 0.1  # of the image, in a step
+_FEWEST_CHANGED = 0.02  # of the pixels
+_SCROLLS_ABOVE = 0.2  # of the steps
+_CLUTTERED_ABOVE = 0.35  # of the pixels
+_SELDOM_BELOW = 0.5  # of the frames
+_ADVICE = "The method 'things' needs sprites that move in front of a fixed background."
+
+
+def unfit_for_things(encoder: ThingEncoder, data: Transitions) -> list[str]:
+    """A sentence on the first of the method's assumptions that does not hold, if there is any."""
+    steps = data.frame_index[:: len(data) // _CHECKED_STEPS + 1]
+    before = encoder.shades(data.frames[steps])
+    after = encoder.shades(data.frames[steps + 1])
+    tried = slice(None, None, len(steps) // _TRIED_FOR_SCROLLING + 1)
+    scrolling = np.mean([_scrolls(*pair) for pair in zip(before[tried], after[tried], strict=True)])
+    if scrolling > _SCROLLS_ABOVE:
+        return [
+            f"The view scrolls: in {scrolling:.0%} of the steps, most of what changes is one shift "
+            f"of the whole picture. {_ADVICE} Show the whole level, if the env can."
+        ]
+
+    differs = after != encoder.sight.background
+    changes = (after != before).mean()
+    if differs.mean() > _CLUTTERED_ABOVE and changes > _CLUTTERED_ABOVE / 2:
+        return [
+            f"There is no steady background: {changes:.0%} of the pixels change in a step. "
+            f"{_ADVICE} Try the method 'ucf'."
+        ]
+
+    player, things, _ = parts_of(encoder.of_frames(data.frames[steps + 1]).numpy())
+    player_seen = player[:, PRESENT].mean()
+    if not (player_seen or things[..., PRESENT].any()):
+        return [f"No things were found: nothing moves often enough. {_ADVICE}"]
+    if player_seen < _SELDOM_BELOW:
+        return [
+            f"The player is seen in only {player_seen:.0%} of the frames, so another thing may "
+            "have been taken for it. Look at analysis.plot_things, and try more transitions."
+        ]
+    return []
+
+
+def _scrolls(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether some shift along an axis halves the pixels that differ between two frames."""
+    unshifted = np.count_nonzero(before != after)
+    if unshifted < _FEWEST_CHANGED * before.size:
+        return False
+    for axis, sign in itertools.product((1, 2), (-1, 1)):
+        length = before.shape[axis]
+        for distance in range(1, max(int(_LONGEST_SCROLL * length), 1) + 1):
+            shifted = np.roll(before, sign * distance, axis)
+            if np.count_nonzero(shifted != after) < unshifted / 2:
+                return True
+    return False

@@ -1,0 +1,95 @@
+"""The encoder whose zc is the player, and whose zu is the other things."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.core.things import FIELDS
+from ucf_agents.data.transitions import Transitions
+from ucf_agents.finding.track import track_of
+from ucf_agents.networks.foreground import Foreground
+from ucf_agents.networks.layers import to_images, to_tensor, with_channels_first
+from ucf_agents.things.fitting import blank_sight, fitted_sight
+from ucf_agents.things.seeing import see
+from ucf_agents.things.shades import Layout
+
+_STEPS_FOR_LAYOUT = 100
+_PIXELS_AT_ONCE = 2**22
+
+
+class ThingEncoder(nn.Module):
+    """It has no weights. What it knows is counted from the data, and it always runs on the CPU."""
+
+    def __init__(self, spaces: Spaces, slots: int) -> None:
+        super().__init__()
+        self.spaces = spaces
+        self.slots = slots
+        self.layout = Layout(frames=1, is_layered=False)
+        self.sight = blank_sight((1, *spaces.image[:2]), slots)
+
+    def fit(self, data: Transitions) -> None:
+        steps = data.frame_index
+        some = steps[:: len(steps) // _STEPS_FOR_LAYOUT + 1]
+        self.layout = Layout.of(*(self._bytes_of(data.frames[at]) for at in (some, some + 1)))
+        stride = Foreground(self.spaces).stride
+        track = track_of(data, None)
+        self.sight = fitted_sight(self.shades(data.frames), steps, track, stride, self.slots)
+
+    def shades(self, frames: np.ndarray) -> np.ndarray:
+        """The newest frame of each observation, as (batch, layers, rows, columns)."""
+        rows, columns, channels = self.spaces.image
+        shades = np.empty((len(frames), self.layout.layers(channels), rows, columns), np.uint8)
+        at_once = _PIXELS_AT_ONCE // frames[0].size + 1
+        for first in range(0, len(frames), at_once):
+            some = slice(first, first + at_once)
+            shades[some] = self.layout.shades(self._bytes_of(frames[some]))
+        return shades
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        latents = self._latents(_as_bytes(images)).to(images.device)
+        return latents[:, :FIELDS], latents[:, FIELDS:]
+
+    def of_frames(self, frames: np.ndarray) -> Tensor:
+        """The whole latents of observations. Bytes need no detour through floats."""
+        return self._latents(self._bytes_of(frames))
+
+    def _latents(self, pixels: np.ndarray) -> Tensor:
+        pairs = zip(self.layout.shades(pixels, age=1), self.layout.shades(pixels), strict=True)
+        return torch.from_numpy(np.stack([see(before, now, self.sight) for before, now in pairs]))
+
+    def _bytes_of(self, frames: np.ndarray) -> np.ndarray:
+        tensor = to_tensor(frames, torch.device("cpu"))
+        if frames.dtype == np.uint8 and (self.spaces.black, self.spaces.white) == (0, 255):
+            return with_channels_first(tensor, self.spaces).numpy()
+        return _as_bytes(to_images(tensor, self.spaces))
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        arrays = {"layout": np.array(self.layout), **self.sight._asdict()}
+        destination.update({prefix + name: torch.tensor(each) for name, each in arrays.items()})
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *reports: Any) -> None:
+        """Compiled loops check no index, so a stored sight must have exactly the right shapes."""
+        if prefix + "layout" not in state:
+            _, _, missing_keys, *_ = reports
+            missing_keys.append(prefix + "layout")
+            return
+        frames, is_layered = state[prefix + "layout"].tolist()
+        rows, columns, channels = self.spaces.image
+        if frames < 1 or channels % frames:
+            raise ValueError(f"its {channels} channels cannot hold {frames} frames.")
+        layout = Layout(frames, bool(is_layered))
+        blank = blank_sight((layout.layers(channels), rows, columns), self.slots)
+        for name, array in blank._asdict().items():
+            stored = state[prefix + name].cpu().numpy()
+            if stored.shape != array.shape:
+                raise ValueError(f"its {name} has the shape {stored.shape}, not {array.shape}.")
+            array[...] = stored
+        self.layout = layout
+        self.sight = blank
+
+
+def _as_bytes(images: Tensor) -> np.ndarray:
+    return (images.detach() * 255).round_().clamp_(0, 255).to("cpu", torch.uint8).numpy()

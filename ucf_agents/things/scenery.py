@@ -1,0 +1,79 @@
+"""What does not move: the background, and the shades that stand still in front of it."""
+
+import numpy as np
+from numba import njit
+from scipy import ndimage
+
+from ucf_agents.core.things import MAP_SIDE
+from ucf_agents.things.blobs import cells_along
+
+SHADES = 256
+
+_BACKGROUND_FRAMES = 201
+_LARGEST_ISLAND = 0.003  # of the image
+_MOVES_ABOVE = 0.15  # the share of steps in which a shade changes in a cell
+_PRIOR_STEPS = 20
+_GROUND_ABOVE = 0.01  # of the background
+
+
+def find_background(frames: np.ndarray) -> np.ndarray:
+    """The median of some frames of shades, with its small islands painted over.
+
+    A pellet that random play never eats, or a player that mostly rests, is part of the median.
+    Without the islands, these show as things in front of the background.
+    """
+    chosen = np.linspace(0, len(frames) - 1, _BACKGROUND_FRAMES).astype(int)
+    median = np.median(frames[chosen], axis=0).astype(np.uint8)
+    return np.stack([_without_islands(layer) for layer in median])
+
+
+def _without_islands(shades: np.ndarray) -> np.ndarray:
+    is_island = np.zeros(shades.shape, bool)
+    for shade in np.unique(shades):
+        patches, _ = ndimage.label(shades == shade)
+        is_small = np.bincount(patches.ravel()) <= _LARGEST_ISLAND * shades.size
+        is_island |= is_small[patches] & (patches > 0)
+    if is_island.all():
+        return shades
+    _, nearest_mainland = ndimage.distance_transform_edt(is_island, return_indices=True)
+    return shades[*nearest_mainland]
+
+
+def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Whether each shade stands still in each cell. A step goes from that frame to the next.
+
+    It is asked cell by cell, because a score or a brick may have the shade of a moving thing.
+    Where a shade was seldom seen, it is taken to do what it does elsewhere.
+    """
+    seen, changed = _count_changes(frames, steps, background)
+    areas = np.stack([np.bincount(each.ravel(), minlength=SHADES) for each in background])
+    # A shade of the ground shows where a brick has gone. Any other new shade is a new thing.
+    if_never_seen = areas < _GROUND_ABOVE * background[0].size
+    anywhere = (changed.sum(axis=(2, 3)) + if_never_seen) / (seen.sum(axis=(2, 3)) + 1)
+    here = (changed + _PRIOR_STEPS * anywhere[..., None, None]) / (seen + _PRIOR_STEPS)
+    return np.asarray(here < _MOVES_ABOVE)
+
+
+@njit(cache=True)
+def _count_changes(
+    frames: np.ndarray, steps: np.ndarray, background: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """In how many steps a shade was in a cell, and in how many it gave way to the background."""
+    layers, rows, columns = background.shape
+    seen = np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), np.int32)
+    changed = np.zeros_like(seen)
+    last_seen = np.full(seen.shape, -1)
+    last_changed = np.full(seen.shape, -1)
+    cell_y = cells_along(rows)
+    cell_x = cells_along(columns)
+    for step in steps:
+        for layer, y, x in np.ndindex(layers, rows, columns):
+            if frames[step, layer, y, x] == background[layer, y, x]:
+                continue
+            key = (layer, frames[step, layer, y, x], cell_y[y], cell_x[x])
+            seen[key] += last_seen[key] != step
+            last_seen[key] = step
+            if frames[step + 1, layer, y, x] == background[layer, y, x]:
+                changed[key] += last_changed[key] != step
+                last_changed[key] = step
+    return seen, changed

@@ -1,0 +1,122 @@
+"""From two frames to a latent: the things, their speeds, the player and the slots.
+
+A frame is given as shades, (layers, rows, columns) of bytes. A picture has one layer. An env with
+a channel for each kind of object has a layer for each.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from ucf_agents.core.things import FIELDS, HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y
+from ucf_agents.things.blobs import KIND, blobs_of, find_runs
+
+ANY_KIND = 0
+"""The kind of shades that pretraining never saw move, and of slots that take any thing."""
+TRAITS = 4
+TRAIT_BINS = 20
+
+_OCTAVES = 8  # of size, from a thing that fills the image down to a dot
+_LONGEST_MOVE = 0.3  # in a step
+_PLAYER_ABOVE = -5.0  # log odds
+
+
+class Sight(NamedTuple):
+    """All that was learned about how an env looks."""
+
+    background: np.ndarray
+    """The usual shade of each pixel, (layers, rows, columns)."""
+    is_still: np.ndarray
+    """Whether a shade stands still in a cell of the map, (layers, shades, rows, columns)."""
+    kinds: np.ndarray
+    """The kind of thing that each shade belongs to, (layers, shades)."""
+    player_kind: np.ndarray
+    """The player's kind, (1,)."""
+    player_odds: np.ndarray
+    """The log odds that a thing of that kind is the player, for each bin of each trait."""
+    slot_kinds: np.ndarray
+    """The kind that each slot of zu is kept for, (slots,)."""
+
+
+def see(before: np.ndarray, now: np.ndarray, sight: Sight) -> np.ndarray:
+    """The latent of two frames that lie a step apart."""
+    earlier, _ = find_things(before, sight)
+    things, still = find_things(now, sight)
+    _measure_speeds(things, earlier)
+    player = _take_player(things, sight.player_kind, sight.player_odds)
+    if not player[PRESENT]:  # it may flicker
+        player = _take_player(earlier, sight.player_kind, sight.player_odds)
+    distances = np.hypot(things[:, X] - player[X], things[:, Y] - player[Y])
+    slots = _in_slots(things[distances.argsort(kind="stable")], sight.slot_kinds)
+    return np.concatenate([player, slots.ravel(), still.ravel()])
+
+
+def find_things(shades: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
+    """The moving things of a frame, and the share of each cell that still ones cover."""
+    runs, still = find_runs(shades, sight.background, sight.is_still, sight.kinds)
+    return blobs_of(runs, *shades.shape[1:]), still
+
+
+@njit(cache=True)
+def trait_bins(thing: np.ndarray) -> tuple[int, int, int, int]:
+    """The column, row, width and height of a thing, each as one of `TRAIT_BINS` classes."""
+    column = _bin((thing[X] + 1) / 2)
+    row = _bin((thing[Y] + 1) / 2)
+    width = _bin(-np.log2(thing[WIDTH] / 2) / _OCTAVES)
+    height = _bin(-np.log2(thing[HEIGHT] / 2) / _OCTAVES)
+    return column, row, width, height
+
+
+@njit(cache=True)
+def _bin(from_0_to_1: float) -> int:
+    return min(max(int(from_0_to_1 * TRAIT_BINS), 0), TRAIT_BINS - 1)
+
+
+@njit(cache=True)
+def _measure_speeds(things: np.ndarray, earlier: np.ndarray) -> None:
+    """A thing has come from the earlier one of its kind that is most alike in place and size."""
+    for thing in things:
+        least = _LONGEST_MOVE
+        for other in earlier:
+            move_x = thing[X] - other[X]
+            move_y = thing[Y] - other[Y]
+            growth = abs(thing[WIDTH] - other[WIDTH]) + abs(thing[HEIGHT] - other[HEIGHT])
+            unlikeness = np.hypot(move_x, move_y) + growth / 2
+            if other[KIND] == thing[KIND] and unlikeness < least:
+                least = unlikeness
+                thing[SPEED_X] = move_x
+                thing[SPEED_Y] = move_y
+
+
+@njit(cache=True)
+def _take_player(things: np.ndarray, player_kind: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """Move the player out of the list. A score or a shot may have its shade, but not its traits."""
+    best_row = -1
+    best_odds = _PLAYER_ABOVE
+    for row, thing in enumerate(things):
+        if thing[KIND] == player_kind[0]:
+            column, line, width, height = trait_bins(thing)
+            its_odds = odds[0, column] + odds[1, line] + odds[2, width] + odds[3, height]
+            if its_odds > best_odds:
+                best_row = row
+                best_odds = its_odds
+    if best_row < 0:
+        return np.zeros(FIELDS, np.float32)
+    player = things[best_row, :FIELDS].copy()
+    things[best_row, PRESENT] = 0
+    return player
+
+
+@njit(cache=True)
+def _in_slots(things: np.ndarray, slot_kinds: np.ndarray) -> np.ndarray:
+    """Each thing in turn takes the first free slot that is for its kind or for any."""
+    slots = np.zeros((len(slot_kinds), FIELDS), np.float32)
+    for thing in things:
+        for slot, kind in enumerate(slot_kinds):
+            suits = kind == thing[KIND] or kind == ANY_KIND
+            if suits and thing[PRESENT] and not slots[slot, PRESENT]:
+                for field in range(FIELDS):
+                    slots[slot, field] = thing[field]
+                break
+    return slots
