@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 from recording import RESULTS, recorded
+from scipy.stats import trim_mean
 
 from ucf_agents.runs.latent_learner import DEPTHS
 from ucf_agents.runs.summary import Statistics
 
 PAGES = sorted((Path(__file__).parent.parent / "docs" / "results").glob("*.md"))
+PUBLISHED = RESULTS / "atari-published.json"
 # <!-- FUNCTION ARGUMENT... --> is followed by the table that the function makes.
 MARKED = re.compile(r"(<!-- ([a-z_0-9]+) ?(.*?) -->\n)(?:\|.*\n)*")
 
@@ -165,8 +167,47 @@ def scaling():
         yield [name, usual[name], tenfold[name], f"{np.divide(tenfold[name], usual[name]):.1f}"]
 
 
+def atari_runs():
+    """Seed 0 of each game, with its human-normalised score."""
+    references = json.loads(PUBLISHED.read_text(encoding="utf-8"))["random_and_human"]
+    runs = recorded("things-six") + recorded("things-others")
+    results = {run["arm"]: run["results"] for run in runs if run["seed"] == 0}
+    for game, (random, human) in references.items():
+        normalised = (results[game]["return"] - random) / (human - random)
+        yield game, results[game] | {"random": random, "human": human, "normalised": normalised}
+
+
+def atari_games():
+    yield ["game", "random", "human", "ours", "normalised", "diagnosis"]
+    for game, found in atari_runs():
+        scores = (f"{found[each]:,.1f}" for each in ("random", "human", "return"))
+        first_problem = found["problems"] and re.split("[:,.]", found["problems"][0])[0]
+        yield [game, *scores, f"{found['normalised']:.2f}", first_problem or "passed"]
+
+
+def atari_averages():
+    published = json.loads(PUBLISHED.read_text(encoding="utf-8"))["median_and_interquartile_mean"]
+    scores = {game: found["normalised"] for game, found in atari_runs()}
+    untuned = [scores[run["arm"]] for run in recorded("things-others")]
+    yield ["agent", "median", "interquartile mean"]
+    for name, values in (
+        ("ours", [*scores.values()]),
+        ("ours, the 20 games not tuned on", untuned),
+    ):
+        yield [name, f"{np.median(values):.3f}", f"{trim_mean(values, 0.25):.3f}"]
+    for name, averages in published.items():
+        yield [name, *(f"{each:.3f}" for each in averages)]
+
+
+def with_mean(name, measure):
+    yield ["arm", f"{measure} of each seed", "mean"]
+    for arm, runs in runs_by_arm(name).items():
+        values = values_of(sorted(runs, key=lambda run: run["seed"]), measure)
+        yield [arm, "; ".join(f"{each:,.1f}" for each in values), f"{np.mean(values):,.1f}"]
+
+
 TABLES = (means, each_seed, ranges, verdicts, against_release, depths, bundled_models, race)
-TABLES += (env_speed, scaling, verdicts_by_r2)
+TABLES += (env_speed, scaling, verdicts_by_r2, atari_games, atari_averages, with_mean)
 
 
 def filled(match):

@@ -3,8 +3,6 @@
     python benchmarks/other_games.py player    # how well zc finds the player, and the verdict on it
     python benchmarks/other_games.py atari     # the same beside a rival and a ceiling
     python benchmarks/other_games.py minigrid
-    python benchmarks/other_games.py control   # DDQN on the latent
-    python benchmarks/other_games.py dqn       # Stable-Baselines3's DQN, with the same steps
 
 It needs the benchmarks extra. Delete a stage's file in benchmarks/results to run it anew.
 """
@@ -21,9 +19,8 @@ import torch
 from minigrid.wrappers import ImgObsWrapper, RGBImgObsWrapper
 from recording import RESULTS, is_recorded, record, verdict_of
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from stable_baselines3 import DQN
 
-from ucf_agents import DDQN, LatentPlanner, analysis, collect, evaluate, pretrain
+from ucf_agents import DDQN, LatentPlanner, analysis, evaluate, pretrain
 
 SEEDS, STEPS, FRESH_STEPS, FRESH_SEED = range(3), 10_000, 3000, 1000
 IMAGES = RESULTS.parent.parent / "docs" / "images"
@@ -40,29 +37,6 @@ RAM = {
 }
 PICTURED = {"Boxing": "boxing.png", "DoorKey-5x5": "door-key.png"}
 RIVAL = {"stem": "foreground", "controllable_size": 4, "updates": 1500}
-PLAYED, ALL_STEPS, CONTROL_EPISODES = ("Boxing", "Freeway", "Pong"), 100_000, 10
-OUR_AGENT = {
-    "steps": ALL_STEPS - STEPS,
-    "steps_per_update": 4,
-    "updates_per_model_update": 8,
-    "discount": 0.97,
-    "return_steps": 5,
-    "dueling": True,
-    "q_lr": 1e-3,
-    "target_rate": 0.02,
-    "epsilon_half_life": 6000,
-    "epsilon_floor": 0.01,
-    "longest_hold": 100,
-}
-# The Atari settings of RL Baselines3 Zoo, with a shorter warm-up and longer returns for the budget.
-THEIR_AGENT = {
-    "n_steps": 10,
-    "buffer_size": ALL_STEPS,
-    "learning_starts": STEPS,
-    "target_update_interval": 1000,
-    "exploration_fraction": 0.2,
-    "exploration_final_eps": 0.01,
-}
 
 
 def game(name, stacked=False):
@@ -192,40 +166,7 @@ def played(representation, data, name, seed):
     return found | {"planner_warns": int(not agent.diagnosis.ok)}
 
 
-def control(seed=0):
-    for name in PLAYED:
-        if is_recorded("atari-control", f"{name}, ours", seed):
-            continue
-        start = time.process_time()
-        envs = gym.vector.SyncVectorEnv([lambda name=name: game(name)] * 4)
-        data = collect(envs, STEPS, seed)
-        agent = DDQN(pretrain(data, seed=seed), envs.single_action_space, seed, config=OUR_AGENT)
-        agent.remember(data)
-        agent.learn(envs)
-        record_play(f"{name}, ours", seed, start, agent, game(name))
-        if not is_recorded("atari-control", f"{name}, random", seed):
-            record_play(f"{name}, random", seed, time.process_time(), "random", game(name))
-
-
-def dqn(seed=0):
-    for name in PLAYED:
-        if is_recorded("atari-control", arm := f"{name}, 10-step DQN", seed):
-            continue
-        start, env = time.process_time(), game(name, stacked=True)
-        model = DQN("CnnPolicy", env, seed=seed, device="cpu", **THEIR_AGENT)
-        model.learn(ALL_STEPS)
-        record_play(
-            arm, seed, start, lambda frames, of=model: of.predict(frames, None, None, True)[0], env
-        )
-
-
-def record_play(arm, seed, start, policy, env):
-    seconds = time.process_time() - start
-    score = evaluate(policy, env, CONTROL_EPISODES, seed)
-    record("atari-control", arm, seed, cpu_seconds=seconds, **{"return": score.mean_return})
-
-
-STAGES = {each.__name__: each for each in (player, atari, minigrid, control, dqn)}
+STAGES = {each.__name__: each for each in (player, atari, minigrid)}
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in STAGES:

@@ -16,6 +16,7 @@ from ucf_agents import (
     pretrain,
 )
 from ucf_agents.agents.losses import double_q_loss, with_observed
+from ucf_agents.data.replay import Replay
 from ucf_envs.worlds.maze_generation import is_held_out
 
 MAZE, ACTIONS = "UCF/RandomMaze-v0", gym.spaces.Discrete(4)
@@ -208,6 +209,31 @@ def test_longer_returns_stay_within_an_episode(maze_representation, mode):
     _, rewards, discounts = agent.learner.replay.outcomes(np.arange(210), 5, discount=1)
     assert np.bincount((rewards / -0.1).round().int()).tolist() == [0, 70, 70, 70]
     assert (discounts == 1).all()
+
+
+def test_returns_start_long_and_shrink_over_the_first_half(maze_representation, monkeypatch):
+    config = {"steps": 800, "first_return_steps": 8, "return_steps": 2, "steps_per_update": 200}
+    agent = DDQN(maze_representation, ACTIONS, config=config | {"warmup_steps": 1})
+    outcomes = Replay.outcomes
+    lengths = []
+
+    def noted(replay, slots, steps, discount):
+        lengths.append(steps)
+        return outcomes(replay, slots, steps, discount)
+
+    monkeypatch.setattr(Replay, "outcomes", noted)
+    agent.learn(gym.make_vec(MAZE, 20))
+    assert lengths == [4, 2, 2, 2]  # after a quarter, it is halfway on a log scale
+
+
+def test_weight_decay_shrinks_the_weights(maze_representation):
+    def size_after_learning(decay):
+        config = {"weight_decay": decay, "q_matrix_lr": 0, "decay_lr": False}
+        agent = DDQN(maze_representation, ACTIONS, config=EAGER | config)
+        agent.learn(gym.make_vec(MAZE, 16), 400)
+        return sum(each.square().sum() for each in agent.world_model.q.parameters())
+
+    assert size_after_learning(20) < 0.8 * size_after_learning(0)
 
 
 def test_a_random_action_is_held_for_a_while(maze_representation):

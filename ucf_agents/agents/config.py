@@ -69,7 +69,19 @@ class DDQNConfig(Settings):
         1,
         100,
     )
+    action_gap: float = setting(
+        0.0,
+        "The share of an action's shortfall from the best one that is taken off its target. It "
+        "keeps the best action clear of the noise.",
+        0,
+        0.95,
+    )
     reward_signs: bool = setting(False, "Learn from the signs of the rewards, not their sizes.")
+    ends_when_unseen: bool = setting(
+        False,
+        "Let a return end where the latent loses sight of the player, which in a game is mostly a "
+        "lost life. Only the method 'things' can lose sight of it.",
+    )
     target_rate: float = setting(
         0.05, "The fraction by which the target network moves towards Q at each update.", 0, 1
     )
@@ -123,6 +135,11 @@ class DDQNConfig(Settings):
             )
         if self.end_to_end and self.imagined_targets:
             raise ValueError("An end-to-end agent has no model. Set imagined_targets to false.")
+        if self.end_to_end and (self.network == "things" or self.ends_when_unseen):
+            raise ValueError(
+                "The encoder of the method 'things' has no weights to train end to end. Set "
+                "end_to_end to false, or use the method 'ucf'."
+            )
 
 
 def agent_config(

@@ -98,6 +98,9 @@ class Learner:
             torch.tensor(each, dtype=torch.float32, device=before.device)
             for each in (rewards, terminated)
         )
+        if self.config.ends_when_unseen:
+            sees_agent = self.model.representation.model.sees_agent
+            terminated[sees_agent(before) & ~sees_agent(after)] = 1
         return Experience(before, actions, rewards, after, terminated)
 
     def _replay_for(self, states: Tensor) -> Replay:
@@ -193,6 +196,9 @@ class Learner:
                 network(after.flatten(0, 1)).unflatten(0, rewards.shape)
                 for network in (self.model.q, self.target)
             )
+        shortfalls = (values.amax(dim=1, keepdim=True) - values).detach()
         if not self.config.imagined_targets:
             values = values.gather(1, batch.actions[:, None])
+            shortfalls = shortfalls.gather(1, batch.actions[:, None])
+        rewards = rewards - self.config.action_gap * shortfalls
         return double_q_loss(values, rewards, discounts, online, target)

@@ -63,10 +63,13 @@ def pixels(figure: Figure) -> np.ndarray:
     return np.array(canvas.buffer_rgba())[..., :3]
 
 
-def viewable(frames: np.ndarray, spaces: Spaces) -> np.ndarray:
-    """Observations as grey or RGB bytes. Of a stack of whole frames, the last one is shown."""
+def viewable(frames: np.ndarray, spaces: Spaces, stacked: int = 1) -> np.ndarray:
+    """Observations as grey or RGB bytes. Of a stack of whole frames, the last one is shown.
+
+    `stacked` is the number of frames in the channels, where the shape does not tell.
+    """
     images = to_images(to_tensor(frames, torch.device("cpu")), spaces).clamp(0, 1).numpy()
-    stacked = spaces.shape[0] if len(spaces.shape) == 4 else 1
+    stacked = spaces.shape[0] if len(spaces.shape) == 4 else stacked
     images = rearrange(images, "n (frame channel) y x -> frame n y x channel", frame=stacked)[-1]
     if images.shape[3] not in (1, 3):
         images = _hue_for_each_channel(images)

@@ -46,13 +46,13 @@ def plot_things(representation: Representation, observations: Any) -> Figure:
 
 def draw_things(axes: Any, representation: Representation, frame: np.ndarray) -> None:
     height, width, _ = representation.spaces.image
-    image = viewable(frame[None], representation.spaces)[0]
+    encoder: Any = representation.encoder
+    [image] = viewable(frame[None], representation.spaces, encoder.layout.frames)
     placing: Any = {"extent": _WHOLE_IMAGE, "aspect": height / width, "vmin": 0}
     show_image(axes, image, vmax=max(image.max(), 1), **placing)
     latents = joined(representation.encode(frame[None]))
     [player], [things], [still] = parts_of(latents)
     axes.imshow(still > 0, cmap="winter_r", alpha=0.25 * (still > 0), vmax=1, **placing)
-    encoder: Any = representation.encoder
     for thing, kind in zip(things, encoder.sight.slot_kinds, strict=True):
         of_kind = _KIND_COLOURS[(kind - 1) % len(_KIND_COLOURS)]
         _draw_thing(axes, thing, _ANY_KIND_COLOUR if kind == ANY_KIND else of_kind)

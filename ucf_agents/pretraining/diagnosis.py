@@ -89,29 +89,37 @@ def _problems_of_zc(model: Method, scores: dict[str, float], axes: int) -> list[
     may_curve = model.sizes.controllable > axes and not model.finds_agent
     is_map = not axes or is_straight or (may_curve and keeps_apart)
 
+    def with_advice(fault: str, on_training: str) -> str:
+        has_weights = any(True for _ in model.encoder.parameters())
+        return f"{fault} {on_training if has_weights else model.collapse_advice}"
+
     problems = []
     if not (is_map or keeps_apart or scores["action_from_zc"] >= _TELLS_ACTION_ABOVE):
-        problems.append(
+        fault = (
             f"{_NOT_FOUND} the changes along one path through the image tell the actions, but zc "
-            "does not follow that path. Try more updates, more data or another seed."
+            "does not follow that path."
         )
+        problems.append(with_advice(fault, "Try more updates, more data or another seed."))
     elif axes and scores["zc_scene_share"] > _MIXED_ABOVE:
-        advice = _if_taken(model, "controllable_head", "'tracked' or 'evidence'")
-        problems.append(
+        fault = (
             f"{_NOT_CLEAN} zc follows the scene as well as the agent, so the same place gets a "
-            f"different zc in each episode. Try more updates or another seed{advice}."
+            "different zc in each episode."
         )
+        advice = _if_taken(model, "controllable_head", "'tracked' or 'evidence'")
+        problems.append(with_advice(fault, f"Try more updates or another seed{advice}."))
     elif scores["zc_correlation"] > _COPIES_ABOVE:
-        advice = _if_taken(model, "controllable_size", "1 if the agent moves along a line")
-        problems.append(
+        fault = (
             "Two dimensions of zc are copies of each other, so one direction of movement may be "
-            f"missing. Try another seed{advice}."
+            "missing."
         )
+        advice = _if_taken(model, "controllable_size", "1 if the agent moves along a line")
+        problems.append(with_advice(fault, f"Try another seed{advice}."))
     elif not is_map:
-        problems.append(
+        fault = (
             "zc moves with the agent, but is a folded or partial map of its place: places that lie "
-            "far apart get nearly the same zc. Try another seed, or a higher encoder_lr."
+            "far apart get nearly the same zc."
         )
+        problems.append(with_advice(fault, "Try another seed, or a higher encoder_lr."))
     if scores["prediction_gain"] < _PREDICTS_ABOVE:
         problems.append(
             "Tc predicts the next zc hardly better than assuming that nothing moves, so planning "

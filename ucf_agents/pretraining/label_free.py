@@ -25,6 +25,7 @@ _MOST_EPISODES = 400
 _FRAMES_A_HALF = 12
 _COMPARED_PIXELS = 2500
 _STILL_ABOVE = 0.4
+_MOSTLY = 0.7
 
 
 class Sample:
@@ -34,11 +35,15 @@ class Sample:
         stretch_of_step = np.arange(len(track.steps)) // _STRETCH_STEPS
         one_in = math.ceil((stretch_of_step[-1] + 1) / _STRETCHES)
         steps = track.steps[stretch_of_step % one_in == 0]
+        latents = model.encode(data.frames[data.frame_index[steps]])
+        is_seen = model.sees_agent(latents).cpu().numpy()
+        if is_seen.mean() > _MOSTLY:  # a player that is off the screen has no place to get wrong
+            steps = steps[is_seen]
+            latents = latents[is_seen]
         frames = data.frame_index[steps]
         self.stretches = (np.diff(frames, prepend=-2) > 1).cumsum() - 1
         self.actions = data.spaces.action_indices(data.actions[steps])
 
-        latents = model.encode(data.frames[frames])
         with torch.no_grad():
             actions = torch.as_tensor(self.actions, device=latents.device)
             self.predicted_zc = model.dynamics.next_controllable(latents, actions).cpu().numpy()

@@ -98,6 +98,10 @@ class Method(nn.Module):
         """Return a sentence for each problem that checks of your own find, for the diagnosis."""
         return []
 
+    def sees_agent(self, latents: Tensor) -> Tensor:
+        # Whether each latent claims to hold the agent's place.
+        return latents.new_ones(len(latents), dtype=torch.bool)
+
     def forward(self, frames: Tensor) -> Tensor:
         return torch.cat(tuple(self.encoder(to_images(frames, self.spaces))), dim=1)
 

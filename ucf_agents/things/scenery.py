@@ -49,8 +49,10 @@ def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndar
     areas = np.stack([np.bincount(each.ravel(), minlength=SHADES) for each in background])
     # A shade of the ground shows where a brick has gone. Any other new shade is a new thing.
     if_never_seen = areas < _GROUND_ABOVE * background[0].size
-    anywhere = (changed.sum(axis=(2, 3)) + if_never_seen) / (seen.sum(axis=(2, 3)) + 1)
-    here = (changed + _PRIOR_STEPS * anywhere[..., None, None]) / (seen + _PRIOR_STEPS)
+    # Cells are counted and not steps, or a twin that always rests would outweigh the player.
+    cells_moved_in = (changed > _MOVES_ABOVE * seen).sum(axis=(2, 3))
+    elsewhere = (cells_moved_in + if_never_seen) / (np.count_nonzero(seen, axis=(2, 3)) + 1)
+    here = (changed + _PRIOR_STEPS * elsewhere[..., None, None]) / (seen + _PRIOR_STEPS)
     return np.asarray(here < _MOVES_ABOVE)
 
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.core.pixels import as_numpy
+from ucf_agents.core.things import PRESENT
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.dynamics import ThingDynamics
 from ucf_agents.pretraining.batches import Batch
@@ -38,6 +39,9 @@ class Things(Method):
         """The encoder has nothing to train, so any updates meant for it go to Tc and Tu."""
         now, after = torch.cat(self.encoder(batch.images(batch.now, batch.after)), dim=1).chunk(2)
         return self.dynamics.losses(now, batch.actions, after, moving=True)
+
+    def sees_agent(self, latents: Tensor) -> Tensor:
+        return latents[:, PRESENT] > 0
 
     def problems(self, data: Transitions) -> list[str]:
         return unfit_for_things(self.encoder, data)

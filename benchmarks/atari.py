@@ -1,0 +1,236 @@
+"""The method "things" under the rules of Atari 100k.
+
+    python benchmarks/atari.py six        # the six games that it was tuned on, with three new seeds
+    python benchmarks/atari.py others     # the benchmark's other twenty games, with one seed
+    python benchmarks/atari.py sticky     # Pong with sticky actions
+    python benchmarks/atari.py planning   # the agents of `six` with lookahead
+    python benchmarks/atari.py places     # whether zu holds the ball's or the rival's place
+    python benchmarks/atari.py cost       # the whole command beside Stable-Baselines3's DQN
+    python benchmarks/atari.py parts      # seeing and updating beside the emulator
+
+A game and a seed after the stage's name choose one run of it. It needs the benchmarks extra.
+Delete a stage's file in benchmarks/results to run it anew.
+"""
+
+import itertools
+import json
+import resource
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import ale_py
+import gymnasium as gym
+import numpy as np
+import torch
+from recording import RESULTS, is_recorded, record
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
+
+from ucf_agents import (
+    DDQN,
+    AtariFrames,
+    LatentPlanner,
+    analysis,
+    collect,
+    evaluate,
+    load_agent,
+    pretrain,
+)
+
+PUBLISHED = json.loads((RESULTS / "atari-published.json").read_text(encoding="utf-8"))
+SIX = ("Pong", "Boxing", "Breakout", "Freeway", "Seaquest", "MsPacman")
+OTHERS = [each for each in PUBLISHED["random_and_human"] if each not in SIX]
+ALL_STEPS = 100_000
+RANDOM_STEPS = 5000
+ENVS = 8
+EPISODES = 10
+EPSILON = 0.001  # the benchmark's usual chance of a random action in the test games
+STICKY = 0.25  # the chance that an action is repeated, as in the v5 games
+AGENTS = Path("runs") / "atari"
+
+# The addresses in RAM are those of AtariARI (Anand et al. 2019).
+PLACES_IN_RAM = {
+    "Pong, ball": [49, 54],
+    "Pong, rival": [50],
+    "Boxing, rival": [33, 35],
+}
+PROBED_STEPS = 6000
+
+# The Atari settings of RL Baselines3 Zoo, with a shorter warm-up and longer returns for the budget.
+THEIR_AGENT = {
+    "n_steps": 10,
+    "buffer_size": ALL_STEPS,
+    "learning_starts": 10_000,
+    "target_update_interval": 1000,
+    "exploration_fraction": 0.2,
+    "exploration_final_eps": 0.01,
+}
+
+
+def console(game, stickiness=0.0):
+    options = {"frameskip": 1, "obs_type": "grayscale", "repeat_action_probability": stickiness}
+    return gym.make(f"ALE/{game}-v5", **options)
+
+
+def for_things(game, stickiness=0.0):
+    return gym.wrappers.FrameStackObservation(AtariFrames(console(game, stickiness)), 2)
+
+
+def small_frames(game, stickiness=0.0):
+    return gym.wrappers.AtariPreprocessing(console(game, stickiness))
+
+
+def trained(game, seed, stickiness=0.0):
+    """The steps of `ucf train --method things`, without its measures, curve and pictures."""
+    envs = gym.vector.SyncVectorEnv([lambda: for_things(game, stickiness)] * ENVS)
+    data = collect(envs, RANDOM_STEPS, seed)
+    agent = DDQN(pretrain(data, "things", seed), envs.single_action_space, seed)
+    agent.remember(data)
+    agent.learn(envs)
+    assert len(data) + agent.env_steps == ALL_STEPS
+    return agent
+
+
+def played(agent, env, episodes=EPISODES):
+    diagnosis = agent.representation.diagnosis
+    return {
+        "return": evaluate(agent, env, episodes, epsilon=EPSILON).mean_return,
+        "latent_ok": int(diagnosis.ok),
+        "problems": list(diagnosis.problems),
+    }
+
+
+def play(game, seed):
+    agent = trained(game, seed)
+    agent.save(AGENTS / f"{game}-{seed}")
+    return played(agent, for_things(game), EPISODES if game in SIX else EPISODES // 2)
+
+
+def sticky(game, seed):
+    env = for_things(game, STICKY)
+    at_random = evaluate("random", env, EPISODES).mean_return
+    return played(trained(game, seed, STICKY), env) | {"random_return": at_random}
+
+
+def planning(game, seed):
+    agent = load_agent(AGENTS / f"{game}-{seed}")
+    env = for_things(game)
+    found = {"planner_ok": int(agent.diagnosis.ok)}
+    for depth in (0, 1, 2):
+        policy = LatentPlanner(agent, depth) if depth else agent
+        found[f"depth_{depth}_return"] = evaluate(policy, env, episodes=3).mean_return
+    return found
+
+
+def places(arm, seed):
+    def truth(env, _):
+        return {"uncontrollable": env.unwrapped.ale.getRAM()[PLACES_IN_RAM[arm]]}
+
+    game, _ = arm.split(",")
+    found = {}
+    for method, make, steps in (
+        ("things", for_things, RANDOM_STEPS),
+        ("ucf", small_frames, 10_000),
+    ):
+        data = collect(make(game), steps, seed)
+        fresh = analysis.probe(make(game), PROBED_STEPS, 1000 + seed, truth)
+        found[f"{method}_r2"] = held_out_r2(pretrain(data, method, seed), fresh)
+    return found
+
+
+def held_out_r2(representation, probe):
+    """Of a linear map that is fitted on the first half of the play, since zu has many values."""
+    zu = representation.encode(probe.frames).uncontrollable.flatten(1).cpu().numpy()
+    first_zu, second_zu = np.array_split(zu, 2)
+    first_places, second_places = np.array_split(probe.factors["uncontrollable"], 2)
+    return r2_score(second_places, Ridge().fit(first_zu, first_places).predict(second_zu))
+
+
+def cost(game, seed):
+    """Both run at the same time, on a core each, so that they meet the same machine."""
+    folder = AGENTS / "command"
+    command = [sys.executable, "-m", "ucf_agents", "train", "--env", f"ALE/{game}-v5"]
+    command += ["--method", "things", "--seed", str(seed), "--device", "cpu", "--threads", "1"]
+    with subprocess.Popen([*command, "--out", folder, "--overwrite"]) as ours:
+        theirs = their_dqn(game, seed)
+    assert ours.returncode == 0
+    results = json.loads((folder / "results.json").read_text())
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = usage.ru_utime + usage.ru_stime
+    return {
+        "return": results["return"],
+        "cpu_seconds": seconds,
+        "peak_gigabytes": usage.ru_maxrss * 1024 / 1e9,
+        "time_ratio": seconds / theirs["dqn_cpu_seconds"],
+        **theirs,
+    }
+
+
+def their_dqn(game, seed):
+    from stable_baselines3 import DQN
+
+    env = gym.wrappers.FrameStackObservation(small_frames(game, STICKY), 4)
+    start = time.process_time()
+    model = DQN("CnnPolicy", env, seed=seed, device="cpu", **THEIR_AGENT).learn(ALL_STEPS)
+    seconds = time.process_time() - start
+    return {"dqn_cpu_seconds": seconds, "dqn_return": evaluate(model, env, EPISODES).mean_return}
+
+
+def parts(game, seed):
+    env = for_things(game)
+    data = collect(env, RANDOM_STEPS, seed)
+    agent = DDQN(pretrain(data, "things", seed), env.action_space, seed)
+    agent.remember(data)
+    bare = gym.make(f"ALE/{game}-v5", obs_type="grayscale")
+    bare.reset(seed=seed)
+    batches = itertools.cycle(np.array_split(data.frames, len(data.frames) // ENVS))
+
+    def step():
+        if bare.step(bare.action_space.sample())[2]:
+            bare.reset()
+
+    emulator = milliseconds(step)
+    seeing = milliseconds(lambda: agent.representation.encode(next(batches))) / ENVS
+    update = milliseconds(agent.update)
+    return {
+        "emulator_milliseconds": emulator,
+        "seeing_ratio": seeing / emulator,
+        "update_ratio": update / emulator,
+        "update_ratio_a_step": update / emulator / agent.config.steps_per_update,
+    }
+
+
+def milliseconds(call, times=500):
+    call()
+    start = time.process_time()
+    for _ in range(times):
+        call()
+    return 1000 * (time.process_time() - start) / times
+
+
+# A stage has a function, its arms and its seeds.
+STAGES = {
+    "six": (play, SIX, range(3)),
+    "others": (play, OTHERS, [0]),
+    "sticky": (sticky, ["Pong"], range(3)),
+    "planning": (planning, SIX, [0]),
+    "places": (places, PLACES_IN_RAM, [0]),
+    "cost": (cost, ["Pong"], [0]),
+    "parts": (parts, ["Pong", "MsPacman"], [0]),
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (2, 4) or sys.argv[1] not in STAGES:
+        sys.exit(__doc__)
+    gym.register_envs(ale_py)
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore")  # the verdicts are recorded instead
+    _, stage, *chosen = sys.argv
+    measure, arms, seeds = STAGES[stage]
+    runs = [(int(chosen[1]), chosen[0])] if chosen else itertools.product(seeds, arms)
+    for seed, arm in runs:
+        if not is_recorded(f"things-{stage}", arm, seed):
+            record(f"things-{stage}", arm, seed, **measure(arm, seed))

@@ -1,0 +1,332 @@
+"""The method "things", in small games whose every sprite is known."""
+
+import json
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from stable_baselines3 import PPO
+
+from ucf_agents import (
+    DDQN,
+    AtariFrames,
+    LatentPlanner,
+    analysis,
+    collect,
+    evaluate,
+    load_agent,
+    load_representation,
+    pretrain,
+)
+from ucf_agents.cli import main
+from ucf_agents.core.things import HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y, parts_of
+from ucf_agents.integrations.sb3 import FrozenEncoder, LatentObservation, VecEnvAdapter
+
+SIDE = 80
+GROUND = 70
+STEPS_OF_AN_EPISODE = 18
+BERRIES = np.arange(6, SIDE, 12)
+
+
+class Orchard(gym.Env):
+    """A basket of two shades catches a falling apple, and picks up berries that lie still.
+
+    A cloud drifts by itself, and has the shade of the basket's body.
+    """
+
+    action_space = gym.spaces.Discrete(3)
+
+    def __init__(self, look="grey"):
+        self.look = look
+        shape = (SIDE, SIDE, 3) if look == "colour" else (SIDE, SIDE)
+        self.observation_space = gym.spaces.Box(0, 255, shape, np.uint8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.basket, self.apple_x, self.cloud = 4 * self.np_random.integers(2, 17, size=3)
+        self.apple_y = 12
+        self.berries = np.ones(len(BERRIES), bool)
+        return self.frame(), {}
+
+    def step(self, action):
+        self.basket = np.clip(self.basket + 4 * (action - 1), 0, SIDE - 8)
+        self.apple_y += 3
+        self.cloud = (self.cloud + 2) % (SIDE - 12)
+        self.berries &= abs(BERRIES - self.basket - 4) > 2
+        has_landed = self.apple_y >= GROUND - 6
+        is_caught = abs(self.apple_x - self.basket - 3) <= 6
+        return self.frame(), 10.0 * (has_landed and is_caught), bool(has_landed), False, {}
+
+    def frame(self):
+        frame = np.full((SIDE, SIDE), 40, np.uint8)
+        frame[GROUND + 4 :] = 90
+        frame[GROUND + 6 : GROUND + 8, BERRIES[self.berries]] = 160
+        frame[2:6, self.cloud : self.cloud + 12] = 200
+        frame[self.apple_y : self.apple_y + 2, self.apple_x : self.apple_x + 2] = 120
+        frame[GROUND - 2 : GROUND, self.basket : self.basket + 8] = 250
+        frame[GROUND : GROUND + 2, self.basket : self.basket + 8] = 200
+        return np.stack([frame, frame // 2, 255 - frame], -1) if self.look == "colour" else frame
+
+
+class Layers(Orchard):
+    """The same game as MinAtar would show it: few cells, and a channel for each kind."""
+
+    observation_space = gym.spaces.Box(0, 1, (20, 20, 4), bool)
+
+    def __init__(self):
+        pass
+
+    def frame(self):
+        frame = np.zeros((20, 20, 4), bool)
+        frame[17, self.basket // 4, 0] = True
+        frame[self.apple_y // 4, self.apple_x // 4, 1] = True
+        frame[0, self.cloud // 4, 2] = True
+        frame[19, BERRIES[self.berries] // 4, 3] = True
+        return frame
+
+
+class Scrolling(Orchard):
+    look = "grey"
+    wall = np.random.default_rng(0).integers(256, size=(20, 20), dtype=np.uint8)
+
+    def frame(self):
+        return np.roll(self.wall.repeat(4, 0).repeat(4, 1), self.basket, axis=1)
+
+
+class Snowing(Orchard):
+    def frame(self):
+        snow = self.np_random.integers(4, size=(SIDE, SIDE), dtype=np.uint8)
+        return super().frame() + snow
+
+
+class Frozen(Orchard):
+    def frame(self):
+        return np.full((SIDE, SIDE), 40, np.uint8)
+
+
+class Hiding(Orchard):
+    """The basket shows only in the first few steps of an episode."""
+
+    def frame(self):
+        frame = super().frame()
+        frame[:6] = 40  # no cloud, which could be taken for it
+        if self.apple_y > 27:
+            frame[GROUND - 2 : GROUND + 2] = 40
+        return frame
+
+
+gym.register("Orchard-v0", Orchard)
+
+
+def stacked(env):
+    return gym.wrappers.FrameStackObservation(env, 2)
+
+
+def pretrained(env, steps=1500, updates=100):
+    return pretrain(collect(stacked(env), steps), "things", steps=updates)
+
+
+@pytest.fixture(scope="module")
+def representation():
+    return pretrained(Orchard(), updates=400)
+
+
+def seen(representation, frames):
+    return parts_of(torch.cat(representation.encode(frames), dim=1).numpy())
+
+
+def after_moving_right(representation, game):
+    env = stacked(game)
+    env.reset(seed=3)
+    frames, *_ = env.step(2)
+    return seen(representation, frames[None])
+
+
+def in_pixels(thing):
+    x, y = (thing[[X, Y]] + 1) * SIDE / 2
+    return [x, y, *(thing[[WIDTH, HEIGHT, SPEED_X, SPEED_Y]] * SIDE / 2)]
+
+
+@pytest.mark.parametrize("look", ["grey", "colour"])
+def test_each_sprite_is_one_thing_with_its_place_size_and_speed(representation, look):
+    game = Orchard(look)
+    representation = representation if look == "grey" else pretrained(Orchard(look))
+    [player], [things], _ = after_moving_right(representation, game)
+    apple, cloud = sorted(things[things[:, PRESENT] == 1], key=lambda each: each[WIDTH])
+    assert in_pixels(player) == pytest.approx([game.basket + 4, GROUND, 8, 4, 4, 0], abs=1e-4)
+    assert in_pixels(apple) == pytest.approx([game.apple_x + 1, 16, 2, 2, 0, 3], abs=1e-4)
+    assert in_pixels(cloud) == pytest.approx([game.cloud + 6, 4, 12, 4, 2, 0], abs=1e-4)
+    assert representation.diagnosis.ok
+
+
+def test_what_stands_still_leaves_the_map_when_it_vanishes(representation):
+    game = Orchard()
+    game.reset(seed=0)
+    for berries in (6, 3, 0):
+        game.berries = np.arange(len(BERRIES)) < berries
+        _, _, [still] = seen(representation, np.stack([game.frame()] * 2)[None])
+        assert np.count_nonzero(still) == berries
+
+
+def test_a_twin_that_rests_does_not_hide_the_player_where_random_play_never_went():
+    class Fenced(Orchard):
+        fence = 20
+
+        def frame(self):
+            self.basket = min(self.basket, self.fence)
+            frame = super().frame()
+            frame[:6] = 40
+            frame[GROUND - 2 : GROUND + 2, self.basket : self.basket + 8] = 250
+            frame[8:11:2, ::3] = 250  # dashes of the player's shade, in every frame
+            return frame
+
+    representation = pretrained(Fenced(), updates=5)
+    game = Fenced()
+    game.fence = SIDE
+    game.reset(seed=0)
+    game.basket = 60
+    [player], _, _ = seen(representation, np.stack([game.frame()] * 2)[None])
+    assert in_pixels(player)[:2] == pytest.approx([64, GROUND], abs=1e-4)
+
+
+def test_frames_with_a_channel_for_each_kind():
+    representation = pretrained(Layers())
+    game = Layers()
+    [player], [things], [still] = after_moving_right(representation, game)
+    columns = (things[things[:, PRESENT] == 1, X] + 1) * 10 - 0.5
+    assert (player[X] + 1) * 10 - 0.5 == pytest.approx(game.basket // 4)
+    assert player[SPEED_X] == pytest.approx(0.1)
+    assert sorted(columns) == pytest.approx(sorted([game.apple_x // 4, game.cloud // 4]))
+    assert np.count_nonzero(still) == game.berries.sum()
+    assert representation.diagnosis.ok
+
+
+@pytest.mark.parametrize(
+    ("game", "problem"),
+    [
+        (Scrolling, "The view scrolls"),
+        (Snowing, "no steady background"),
+        (Frozen, "No things were found"),
+        (Hiding, "The player is seen in only"),
+    ],
+)
+def test_the_diagnosis_names_the_assumption_that_fails(game, problem):
+    assert problem in pretrained(game(), steps=600, updates=5).diagnosis.problems[0]
+
+
+def test_tc_and_tu_predict_the_player_and_the_things(representation):
+    game = Orchard()
+    env = stacked(game)
+    env.reset(seed=3)
+    now = representation.encode(env.step(1)[0][None])
+    predicted = parts_of(torch.cat(representation.predict(now, [2]), dim=1).numpy())
+    true = seen(representation, env.step(2)[0][None])
+    pixel = 2 / SIDE
+    assert predicted.player[:, :2] == pytest.approx(true.player[:, :2], abs=pixel)
+    assert predicted.things[..., :2] == pytest.approx(true.things[..., :2], abs=pixel)
+
+
+def test_ddqn_learns_on_it_and_is_stored_whole(representation, tmp_path):
+    envs = gym.vector.SyncVectorEnv([lambda: stacked(Orchard())] * 8)
+    config = {"steps": 5000, "steps_per_update": 16, "batch_size": 64, "warmup_steps": 300}
+    agent = DDQN(representation, envs.single_action_space, config=config)
+    agent.learn(envs)
+    assert evaluate("random", envs, 80).success < 0.3
+    assert evaluate(agent, envs, 80).success > 0.8
+    assert agent.learner.replay.at(np.arange(2000)).rewards.max() == 1  # signs
+
+    agent.save(tmp_path)
+    frames, _ = envs.reset(seed=0)
+    loaded = load_agent(tmp_path)
+    assert torch.equal(loaded.q_values(frames), agent.q_values(frames))
+    assert LatentPlanner(loaded, 2).q_values(frames).shape == (8, 3)
+
+
+@pytest.mark.parametrize(("ends_when_unseen", "ends"), [(False, 5), (True, 10)])
+def test_a_return_ends_where_the_player_vanishes(representation, ends_when_unseen, ends):
+    data = collect(stacked(Hiding()), 5 * STEPS_OF_AN_EPISODE)
+    config = {"ends_when_unseen": ends_when_unseen}
+    agent = DDQN(representation, Orchard.action_space, config=config)
+    agent.remember(data)
+    assert agent.learner.replay.state()["terminated"].sum() == ends
+
+
+def test_stable_baselines3_takes_it(representation):
+    envs = VecEnvAdapter(gym.vector.SyncVectorEnv([lambda: stacked(Orchard())] * 2))
+    frozen = FrozenEncoder.policy_kwargs(representation)
+    ppo = PPO("CnnPolicy", envs, policy_kwargs=frozen, n_steps=8, batch_size=16).learn(16)
+    frames = envs.reset()
+    features = ppo.policy.extract_features(torch.from_numpy(frames))
+    wrapped = LatentObservation(stacked(Orchard()), representation)
+    assert features[0].numpy() == pytest.approx(wrapped.observation(frames[0]))
+
+
+def test_a_stored_sight_of_the_wrong_shape_is_refused(representation):
+    state = representation.encoder.state_dict()
+    with pytest.raises(ValueError, match="background has the shape"):
+        representation.encoder.load_state_dict(state | {"background": state["background"][:, 1:]})
+
+
+def test_the_things_network_refuses_another_latent(maze_representation):
+    with pytest.raises(ValueError, match="needs a latent of the method 'things'"):
+        DDQN(maze_representation, gym.spaces.Discrete(4), config={"network": "things"})
+
+
+def test_there_is_nothing_to_train_end_to_end(representation):
+    with pytest.raises(ValueError, match="no weights to train"):
+        DDQN(representation, Orchard.action_space, config={"end_to_end": True})
+
+
+def test_the_picture_has_a_box_around_each_thing(representation, maze_representation, maze_data):
+    game = Orchard()
+    env = stacked(game)
+    env.reset(seed=3)
+    [axes] = analysis.plot_things(representation, env.step(2)[0]).axes
+    *others, player = axes.patches
+    assert len(others) == 2
+    assert (player.get_center()[0] + 1) * SIDE / 2 == pytest.approx(game.basket + 4, abs=1e-4)
+    with pytest.raises(ValueError, match="plot_attention"):
+        analysis.plot_things(maze_representation, maze_data.frames[0])
+
+
+def test_one_command_stacks_the_frames_and_takes_the_methods_defaults(tmp_path):
+    run = str(tmp_path / "run")
+    command = ["train", "--env", "Orchard-v0", "--method", "things", "--out", run]
+    command += ["--transitions", "500", "--agent.steps", "300", "--pretrain.dynamics-updates", "5"]
+    assert main([*command, "--depth", "3"]) == 0
+    config = json.loads((tmp_path / "run/run.json").read_text())["config"]
+    assert config["wrappers"] == ["FrameStackObservation(2)"]
+    assert (config["episodes"], config["num_envs"], config["depth"]) == (10, 8, 3)
+    assert (tmp_path / "run/figures/things.png").exists()
+    assert main([*command, "--depth", "3", "--resume"]) == 0
+    assert main(["evaluate", run]) == 0
+    assert main(["watch", run, "--gif", str(tmp_path / "play.gif"), "--frames", "2"]) == 0
+    assert load_representation(run).method == "things"
+
+
+def console(**options):
+    return gym.make("ale_py:ALE/Pong-v5", repeat_action_probability=0, **options)
+
+
+def test_atari_frames_are_those_of_gymnasiums_preprocessing_at_full_size():
+    ours = AtariFrames(console(frameskip=1))
+    theirs = gym.wrappers.AtariPreprocessing(console(frameskip=1), screen_size=(160, 210))
+    ours.reset(seed=0)
+    theirs.reset(seed=0)
+    theirs.unwrapped.restore_state(ours.unwrapped.clone_state())
+    rewards = 0
+    for action in np.random.default_rng(0).integers(6, size=150):
+        frame, reward, *_ = ours.step(action)
+        their_frame, their_reward, *_ = theirs.step(action)
+        assert np.array_equal(frame, their_frame)
+        assert reward == their_reward
+        rewards += abs(reward)
+    assert rewards
+
+
+def test_atari_frames_refuse_an_env_that_skips_frames_or_is_no_atari():
+    with pytest.raises(ValueError, match="frameskip=1"):
+        AtariFrames(console())
+    with pytest.raises(ValueError, match="needs an Atari game"):
+        AtariFrames(Orchard())
