@@ -21,7 +21,6 @@ import time
 import warnings
 from pathlib import Path
 
-import ale_py
 import gymnasium as gym
 import numpy as np
 import torch
@@ -52,11 +51,7 @@ STICKY = 0.25  # the chance that an action is repeated, as in the v5 games
 AGENTS = Path("runs") / "atari"
 
 # The addresses in RAM are those of AtariARI (Anand et al. 2019).
-PLACES_IN_RAM = {
-    "Pong, ball": [49, 54],
-    "Pong, rival": [50],
-    "Boxing, rival": [33, 35],
-}
+PLACES_IN_RAM = {"Pong": {"ball": [49, 54], "rival": [50]}, "Boxing": {"rival": [33, 35]}}
 PROBED_STEPS = 6000
 
 # The Atari settings of RL Baselines3 Zoo, with a shorter warm-up and longer returns for the budget.
@@ -72,7 +67,7 @@ THEIR_AGENT = {
 
 def console(game, stickiness=0.0):
     options = {"frameskip": 1, "obs_type": "grayscale", "repeat_action_probability": stickiness}
-    return gym.make(f"ALE/{game}-v5", **options)
+    return gym.make(f"ale_py:ALE/{game}-v5", **options)
 
 
 def for_things(game, stickiness=0.0):
@@ -119,33 +114,32 @@ def planning(game, seed):
     agent = load_agent(AGENTS / f"{game}-{seed}")
     env = for_things(game)
     found = {"planner_ok": int(agent.diagnosis.ok)}
-    for depth in (0, 1, 2):
+    for depth in (0, 1):
         policy = LatentPlanner(agent, depth) if depth else agent
-        found[f"depth_{depth}_return"] = evaluate(policy, env, episodes=3).mean_return
+        found[f"depth_{depth}_return"] = evaluate(policy, env, 2, epsilon=EPSILON).mean_return
     return found
 
 
-def places(arm, seed):
+def places(game, seed):
     def truth(env, _):
-        return {"uncontrollable": env.unwrapped.ale.getRAM()[PLACES_IN_RAM[arm]]}
+        return {"uncontrollable": env.unwrapped.ale.getRAM()}
 
-    game, _ = arm.split(",")
     found = {}
-    for method, make, steps in (
-        ("things", for_things, RANDOM_STEPS),
-        ("ucf", small_frames, 10_000),
-    ):
-        data = collect(make(game), steps, seed)
+    methods = (("things", for_things, RANDOM_STEPS), ("ucf", small_frames, 2 * RANDOM_STEPS))
+    for method, make, steps in methods:
+        representation = pretrain(collect(make(game), steps, seed), method, seed)
         fresh = analysis.probe(make(game), PROBED_STEPS, 1000 + seed, truth)
-        found[f"{method}_r2"] = held_out_r2(pretrain(data, method, seed), fresh)
+        zu = representation.encode(fresh.frames).uncontrollable.cpu().numpy()
+        for name, addresses in PLACES_IN_RAM[game].items():
+            true_places = fresh.factors["uncontrollable"][:, addresses]
+            found[f"{method}_{name}_r2"] = held_out_r2(zu, true_places)
     return found
 
 
-def held_out_r2(representation, probe):
+def held_out_r2(zu, true_places):
     """Of a linear map that is fitted on the first half of the play, since zu has many values."""
-    zu = representation.encode(probe.frames).uncontrollable.flatten(1).cpu().numpy()
     first_zu, second_zu = np.array_split(zu, 2)
-    first_places, second_places = np.array_split(probe.factors["uncontrollable"], 2)
+    first_places, second_places = np.array_split(true_places, 2)
     return r2_score(second_places, Ridge().fit(first_zu, first_places).predict(second_zu))
 
 
@@ -184,7 +178,7 @@ def parts(game, seed):
     data = collect(env, RANDOM_STEPS, seed)
     agent = DDQN(pretrain(data, "things", seed), env.action_space, seed)
     agent.remember(data)
-    bare = gym.make(f"ALE/{game}-v5", obs_type="grayscale")
+    bare = gym.make(f"ale_py:ALE/{game}-v5", obs_type="grayscale")
     bare.reset(seed=seed)
     batches = itertools.cycle(np.array_split(data.frames, len(data.frames) // ENVS))
 
@@ -215,7 +209,7 @@ def milliseconds(call, times=500):
 STAGES = {
     "six": (play, SIX, range(3)),
     "others": (play, OTHERS, [0]),
-    "sticky": (sticky, ["Pong"], range(3)),
+    "sticky": (sticky, ["Pong"], [1, 2]),  # seed 0 is the command that `cost` runs
     "planning": (planning, SIX, [0]),
     "places": (places, PLACES_IN_RAM, [0]),
     "cost": (cost, ["Pong"], [0]),
@@ -225,7 +219,6 @@ STAGES = {
 if __name__ == "__main__":
     if len(sys.argv) not in (2, 4) or sys.argv[1] not in STAGES:
         sys.exit(__doc__)
-    gym.register_envs(ale_py)
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")  # the verdicts are recorded instead
     _, stage, *chosen = sys.argv

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import imageio.v3 as imageio
+from atari import RANDOM_STEPS, STICKY, for_things
 from make_tables import runs_by_arm
 from matplotlib.ticker import EngFormatter
 
@@ -14,6 +15,7 @@ from ucf_agents import (
     load_agent,
     load_grid_model,
     load_representation,
+    pretrain,
 )
 from ucf_agents.analysis import (
     compare,
@@ -22,6 +24,7 @@ from ucf_agents.analysis import (
     plot_latent,
     plot_rules,
     plot_swaps,
+    plot_things,
     record_gif,
 )
 from ucf_agents.analysis.curves import compared_curves
@@ -83,6 +86,12 @@ start, goal, between = (
 )
 figure = plot_imagined_plan(LatentPlanner(agent), start, goal=goal, avoid=[between])
 figure.savefig(IMAGES / "imagined-plan.png")
+
+pong = for_things("Pong", STICKY)
+record_gif(LatentPlanner(load_agent("pong"), 0), pong, IMAGES / "pong.gif", frames=135)
+data = collect(for_things("MsPacman"), RANDOM_STEPS)
+figure = plot_things(pretrain(data, "things"), data.frames[100:400:50])
+figure.savefig(IMAGES / "things.png")
 
 if Path("runs/tutorial").exists():  # which the code of docs/tutorial.md leaves behind
     compare("runs/tutorial").plot().savefig(IMAGES / "tutorial.png")

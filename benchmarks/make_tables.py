@@ -124,6 +124,7 @@ def bundled_models():
     shown = {
         "random-maze": "success planner_success planner_return optimal_return",
         "catcher": "success planner_success controllable_share uncontrollable_share",
+        "pong": "return random_return",
         "quadruple-maze": "controllable_share uncontrollable_share",
         "cyclic-gridworld": "rotation_error determinant_drift rollout_accuracy",
         "large-maze": "planner_success random_success planner_return optimal_return",

@@ -12,6 +12,7 @@ bundle() {
 }
 
 bundle catcher agent train --env UCF/Catcher-v0
+bundle pong agent train --env ALE/Pong-v5 --method things
 bundle quadruple-maze representation pretrain --env UCF/QuadrupleMaze-v0
 bundle cyclic-gridworld representation pretrain --env UCF/CyclicGridworld-v0 \
     --method forward-vae --pretrain.exact-rotations true

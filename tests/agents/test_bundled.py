@@ -1,8 +1,9 @@
 """The models in the package are as good as the manual says."""
 
+import gymnasium as gym
 import pytest
 
-from ucf_agents import LatentPlanner, evaluate, load_agent, load_representation
+from ucf_agents import AtariFrames, LatentPlanner, evaluate, load_agent, load_representation
 from ucf_agents.analysis import measure
 from ucf_agents.core.storage import BUNDLED
 
@@ -23,6 +24,14 @@ def test_the_catcher_agent_catches():
         evaluate(each, "UCF/Catcher-v0").success for each in (agent, LatentPlanner(agent))
     )
     assert planned >= alone >= 0.99
+
+
+def test_the_pong_agent_wins_the_first_points_of_a_game():
+    agent = load_agent("pong")
+    game = gym.make("ale_py:ALE/Pong-v5", frameskip=1, obs_type="grayscale")
+    env = gym.wrappers.TimeLimit(gym.wrappers.FrameStackObservation(AtariFrames(game), 2), 800)
+    assert evaluate(agent, env, 1).mean_return >= 4
+    assert evaluate("random", env, 1).mean_return < -10
 
 
 @pytest.mark.parametrize(

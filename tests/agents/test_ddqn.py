@@ -1,4 +1,5 @@
 import copy
+import dataclasses
 
 import gymnasium as gym
 import numpy as np
@@ -224,6 +225,22 @@ def test_returns_start_long_and_shrink_over_the_first_half(maze_representation, 
     monkeypatch.setattr(Replay, "outcomes", noted)
     agent.learn(gym.make_vec(MAZE, 20))
     assert lengths == [4, 2, 2, 2]  # after a quarter, it is halfway on a log scale
+
+
+def test_an_action_gap_widens_the_lead_of_the_best_action():
+    def lead(action_gap):
+        data = collect(gym.make(MAZE), 300)
+        data = dataclasses.replace(data, rewards=(data.actions == 0).astype(np.float32))
+        config = {"action_gap": action_gap, "discount": 0, "imagined_targets": False}
+        agent = DDQN(pretrain(data, steps=0), ACTIONS, config=EAGER | config)
+        agent.remember(data)
+        for _ in range(300):
+            agent.update()
+        values = agent.q_values(data.frames).mean(dim=0)
+        return values[0].item(), (values[0] - values[1:].mean()).item()
+
+    assert lead(0) == pytest.approx((1, 1), abs=0.1)
+    assert lead(0.5) == pytest.approx((1, 2), abs=0.1)  # 1 / (1 − action_gap)
 
 
 def test_weight_decay_shrinks_the_weights(maze_representation):

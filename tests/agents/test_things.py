@@ -1,6 +1,7 @@
 """The method "things", in small games whose every sprite is known."""
 
 import json
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -12,6 +13,7 @@ from ucf_agents import (
     DDQN,
     AtariFrames,
     LatentPlanner,
+    PlanningWarning,
     analysis,
     collect,
     evaluate,
@@ -240,7 +242,8 @@ def test_ddqn_learns_on_it_and_is_stored_whole(representation, tmp_path):
     frames, _ = envs.reset(seed=0)
     loaded = load_agent(tmp_path)
     assert torch.equal(loaded.q_values(frames), agent.q_values(frames))
-    assert LatentPlanner(loaded, 2).q_values(frames).shape == (8, 3)
+    with warnings.catch_warnings(action="ignore", category=PlanningWarning):
+        assert evaluate(LatentPlanner(loaded, 1), envs, 80).success > 0.5
 
 
 @pytest.mark.parametrize(("ends_when_unseen", "ends"), [(False, 5), (True, 10)])
@@ -303,6 +306,15 @@ def test_one_command_stacks_the_frames_and_takes_the_methods_defaults(tmp_path):
     assert main(["evaluate", run]) == 0
     assert main(["watch", run, "--gif", str(tmp_path / "play.gif"), "--frames", "2"]) == 0
     assert load_representation(run).method == "things"
+
+
+def test_a_sweep_gives_each_method_its_own_defaults(tmp_path):
+    command = ["sweep", "--env", "Orchard-v0", "--vary", "method=things", "--seeds", "1"]
+    command += ["--transitions", "300", "--train-agent", "false", "--workers", "1"]
+    assert main([*command, "--pretrain.dynamics-updates", "5", "--out", str(tmp_path)]) == 0
+    [stored] = tmp_path.glob("*/*/run.json")
+    config = json.loads(stored.read_text())["config"]
+    assert (config["episodes"], config["wrappers"]) == (10, ["FrameStackObservation(2)"])
 
 
 def console(**options):

@@ -207,7 +207,7 @@ def load_agent(
     encoder: nn.Module | None = None,
     trust_code: bool = False,
 ) -> DDQN:
-    """Read a saved agent, or a bundled one by name: "random-maze" or "catcher".
+    """Read a saved agent, or a bundled one by name: "random-maze", "catcher" or "pong".
 
     If it was made with an encoder of your own, pass a new module of the same class as `encoder`.
     Code that came with the folder runs only with `trust_code`.

@@ -25,6 +25,9 @@ from ucf_envs.play import Game
 
 Subject = LatentPlanner | GridPlanner | Representation
 
+_LEAST_LIMIT = 0.01  # of the axis of the bars, which shrinks slowly after a large value
+_FADING = 0.7
+
 
 class View(ABC):
     figure: Figure
@@ -124,7 +127,7 @@ class ThingView(_RepresentationView):
         self.figure = new_figure(7 if planner else 5, 4.6)
         self.panels = self.figure.subplots(1, 1 + bool(planner), squeeze=False)[0]
         self.maps = ()
-        self._largest_gap = 0.05
+        self._limit = _LEAST_LIMIT
 
     def draw(self, game: Game) -> None:
         draw_things(self.panels[0], self._representation, np.asarray(game.observation))
@@ -134,7 +137,7 @@ class ThingView(_RepresentationView):
         # One step changes a return little, so the bars show only how the actions differ.
         values = self._values(game)
         gaps = values - values.mean()
-        self._largest_gap = limit = max(self._largest_gap, 1.1 * np.abs(gaps).max())
+        self._limit = limit = max(_FADING * self._limit, 1.1 * np.abs(gaps).max(), _LEAST_LIMIT)
         axes = self.panels[1]
         places = range(len(values))
         axes.barh(places, gaps, color=[colour(each == values.max()) for each in values])

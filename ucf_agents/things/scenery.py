@@ -12,6 +12,8 @@ SHADES = 256
 _BACKGROUND_FRAMES = 201
 _LARGEST_ISLAND = 0.003  # of the image
 _MOVES_ABOVE = 0.15  # the share of steps in which a shade changes in a cell
+_COARSE_BELOW = 32  # pixels a side. In so few, a slow thing stays on one pixel for many steps.
+_MOVES_ABOVE_IF_COARSE = 0.07
 _PRIOR_STEPS = 20
 _GROUND_ABOVE = 0.01  # of the background
 
@@ -31,7 +33,7 @@ def _without_islands(shades: np.ndarray) -> np.ndarray:
     is_island = np.zeros(shades.shape, bool)
     for shade in np.unique(shades):
         patches, _ = ndimage.label(shades == shade)
-        is_small = np.bincount(patches.ravel()) <= _LARGEST_ISLAND * shades.size
+        is_small = np.bincount(patches.ravel()) <= max(_LARGEST_ISLAND * shades.size, 1)
         is_island |= is_small[patches] & (patches > 0)
     if is_island.all():
         return shades
@@ -46,14 +48,16 @@ def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndar
     Where a shade was seldom seen, it is taken to do what it does elsewhere.
     """
     seen, changed = _count_changes(frames, steps, background)
+    is_coarse = min(background.shape[1:]) < _COARSE_BELOW
+    moves_above = _MOVES_ABOVE_IF_COARSE if is_coarse else _MOVES_ABOVE
     areas = np.stack([np.bincount(each.ravel(), minlength=SHADES) for each in background])
     # A shade of the ground shows where a brick has gone. Any other new shade is a new thing.
     if_never_seen = areas < _GROUND_ABOVE * background[0].size
     # Cells are counted and not steps, or a twin that always rests would outweigh the player.
-    cells_moved_in = (changed > _MOVES_ABOVE * seen).sum(axis=(2, 3))
+    cells_moved_in = (changed > moves_above * seen).sum(axis=(2, 3))
     elsewhere = (cells_moved_in + if_never_seen) / (np.count_nonzero(seen, axis=(2, 3)) + 1)
     here = (changed + _PRIOR_STEPS * elsewhere[..., None, None]) / (seen + _PRIOR_STEPS)
-    return np.asarray(here < _MOVES_ABOVE)
+    return np.asarray(here < moves_above)
 
 
 @njit(cache=True)
