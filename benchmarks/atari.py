@@ -133,6 +133,9 @@ def places(game, seed):
         for name, addresses in PLACES_IN_RAM[game].items():
             true_places = fresh.factors["uncontrollable"][:, addresses]
             found[f"{method}_{name}_r2"] = held_out_r2(zu, true_places)
+            if name == "ball":  # between points there is none, and RAM has 0 for its row
+                in_play = true_places[:, 1] > 0
+                found[f"{method}_in_play_r2"] = held_out_r2(zu[in_play], true_places[in_play])
     return found
 
 
