@@ -26,12 +26,12 @@ def test_the_catcher_agent_catches():
     assert planned >= alone >= 0.99
 
 
-def test_the_pong_agent_wins_the_first_points_of_a_game():
+def test_the_pong_agent_wins_a_whole_game():
     agent = load_agent("pong")
     game = gym.make("ale_py:ALE/Pong-v5", frameskip=1, obs_type="grayscale")
-    env = gym.wrappers.TimeLimit(gym.wrappers.FrameStackObservation(AtariFrames(game), 2), 800)
-    assert evaluate(agent, env, 1).mean_return >= 4
-    assert evaluate("random", env, 1).mean_return < -10
+    env = gym.wrappers.FrameStackObservation(AtariFrames(game), 2)
+    assert evaluate(agent, env, 1).mean_return > 0
+    assert evaluate("random", env, 1).mean_return < -15
 
 
 @pytest.mark.parametrize(

@@ -90,17 +90,16 @@ class Replay:
             slots = self._following[last]
         taken = chains != NO_SLOT
         columns = self._columns
-        weights = self._tensor(discount ** np.arange(steps) * taken)
+        weights = self._tensor((discount ** np.arange(steps) * taken).astype(np.float32))
         rewards = columns.rewards.take(self._tensor(np.where(taken, chains, last[:, None])))
         rows = self._tensor(last)
-        discounts = self._tensor(discount ** taken.sum(axis=1))
+        discounts = self._tensor((discount ** taken.sum(axis=1)).astype(np.float32))
         discounts *= 1 - columns.terminated.index_select(0, rows)
         states = columns.next_states.index_select(0, rows)
         return Outcomes(states, (rewards * weights).sum(dim=1), discounts)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
-        dtype = torch.float32 if values.dtype.kind == "f" else None
-        return torch.as_tensor(values, dtype=dtype, device=self._device)
+        return torch.as_tensor(values, device=self._device)
 
     def state(self) -> dict[str, Any]:
         filled = {name: column[: len(self)] for name, column in self._columns._asdict().items()}
