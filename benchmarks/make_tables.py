@@ -182,7 +182,7 @@ def atari_games():
     yield ["game", "random", "human", "ours", "normalised", "diagnosis"]
     for game, found in atari_runs():
         scores = (f"{found[each]:,.1f}" for each in ("random", "human", "return"))
-        first_problem = found["problems"] and re.split("[:,.]", found["problems"][0])[0]
+        first_problem = found["problems"] and re.split("[:.]", found["problems"][0])[0]
         yield [game, *scores, f"{found['normalised']:.2f}", first_problem or "passed"]
 
 
