@@ -84,15 +84,19 @@ def test_the_shortcuts_in_the_published_networks_change_no_number(env_id, method
         authors = torch.zeros(256).index_put_(
             [torch.tensor([0, 110, 200, 255])], torch.tensor([-1, 1, 0.3, 0.8])
         )[(255 * images).round().long()]
-        quick, features = model.encoder(images)[1], plainly(authors, model.encoder.stem)
-        plain = F.adaptive_avg_pool2d(model.encoder.uncontrollable.convolution(features).relu(), 6)
+        quick = torch.cat(model.encoder(images), dim=1)
+        features = plainly(authors, model.encoder.stem)
+        zc = plainly(features.movedim(1, 3), model.encoder.controllable)
+        zu = F.adaptive_avg_pool2d(model.encoder.uncontrollable.convolution(features).relu(), 6)
+        plain = torch.cat([zc, zu.flatten(1)], dim=1)
     else:
         quick = model.decoder(model.encoder(images)[0])
         plain = plainly(F.selu(plainly(images, model.encoder.layers))[:, :2], model.decoder)
     assert torch.allclose(quick.flatten(), plain.flatten(), atol=1e-5)
-    first = next(model.encoder.parameters())
-    ours, theirs = (torch.autograd.grad(each.square().sum(), first)[0] for each in (quick, plain))
-    assert (ours - theirs).abs().max() < 1e-3 * theirs.abs().max()
+    weights = list(model.encoder.parameters())
+    gradients = (torch.autograd.grad(each.square().sum(), weights) for each in (quick, plain))
+    for ours, theirs in zip(*gradients, strict=True):
+        assert (ours - theirs).abs().max() < 1e-3 * theirs.abs().max()
 
 
 def test_h2_can_pair_up_whole_episodes(maze_data):

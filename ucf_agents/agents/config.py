@@ -102,7 +102,7 @@ class DDQNConfig(Settings):
         0.0, "Muon's learning rate for the Q-network's wide matrices. Zero leaves them to Adam."
     )
     transition_lr: float = learning_rate(1e-3, "the predictors of the latent; zero freezes them")
-    outcome_lr: float = learning_rate(2e-3, "the reward and discount predictors")
+    outcome_lr: float = learning_rate(2e-3, "the reward and discount predictors; zero freezes them")
     weight_decay: float = setting(0.0, "The weight decay of AdamW, for all the agent's networks.")
     decay_lr: bool = setting(True, "Let the learning rates fall to a fiftieth over `steps`.")
     network: Literal["gated", "tanh", "things"] = setting(

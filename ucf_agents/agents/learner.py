@@ -174,11 +174,13 @@ class Learner:
         losses = {"q": self._q_loss(batch, observed)}
         if config.end_to_end or self._updates % config.updates_per_model_update:
             return losses
-        predicted = model.outcomes(batch.states, batch.actions)
         if config.transition_lr:
             moving = config.moving_uncontrollable
             losses |= model.dynamics.losses(batch.states, batch.actions, batch.next_states, moving)
-        return losses | outcome_losses(predicted, batch.rewards, discounts)
+        if config.outcome_lr:
+            predicted = model.outcomes(batch.states, batch.actions)
+            losses |= outcome_losses(predicted, batch.rewards, discounts)
+        return losses
 
     def _return_steps(self) -> int:
         shrunk = min(2 * self.exploration.env_steps / self.config.steps, 1)

@@ -6,6 +6,7 @@ from torch.nn.functional import selu
 
 from ucf_agents.networks.distinct import once_per_window
 from ucf_agents.networks.layers import Resize, mlp
+from ucf_agents.networks.lookup import laid_out
 from ucf_agents.networks.quick_layers import DoublingToPixels, Selu
 
 _THUMBNAIL = 16
@@ -42,7 +43,8 @@ class GaussianEncoder(nn.Module):
     def distribution(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the log-variance."""
         if self.kind == "paper":
-            outputs = once_per_window(self._convolved, images, _PAPER_SIDE, _PAPER_SIDE).flatten(1)
+            once_each = once_per_window(self._convolved, images, _PAPER_SIDE, _PAPER_SIDE)
+            outputs = laid_out(once_each).flatten(1)
         else:
             outputs = self.layers(images)
         mean, log_variance = (selu(outputs) if self.floor else outputs).chunk(2, dim=1)

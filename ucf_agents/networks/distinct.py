@@ -2,42 +2,78 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
+from numba import njit
 from torch import Tensor
 
+from ucf_agents.networks.lookup import Lookup
+
 _WORTH_IT_BELOW = 0.8  # the distinct windows' pixels, as a fraction of the batch's
+_ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)
+
+_compiled = njit(cache=True)
 
 
 def once_per_window(
     network: Callable[[Tensor], Tensor], images: Tensor, size: int, stride: int
-) -> Tensor:
+) -> Tensor | Lookup:
     """`network(images)`, for a network whose outputs each see one window of `size` pixels a side.
 
-    A batch of mazes has 40,000 windows but only some 500 different ones. The network runs on
-    those, and its outputs are laid out again as (batch, rows, columns, channels).
+    A batch of mazes has 40,000 windows but only some 500 different ones. Where that saves work,
+    the network runs on those alone, and the result is a `Lookup` of its outputs.
     """
-    # Summing the gradients of equal windows is not repeatable on a GPU, which needs no help.
-    if images.device.type != "cpu" or images.requires_grad or not len(images):
+    # A GPU needs no help, and the compiled loops know only the CPU's float32.
+    is_plain = images.device.type == "cpu" and images.dtype == torch.float32
+    if not is_plain or images.requires_grad or not len(images):
         return network(images)
-    keys = _window_hashes(images, size, stride)
-    distinct, which = keys.flatten().unique(return_inverse=True)
-    if len(distinct) * size**2 > _WORTH_IT_BELOW * images[:, 0].numel():
+    bits = images.contiguous().numpy().view(np.uint32)
+    examples, which = _distinct(_window_hashes(bits, size, stride))
+    if len(examples) * size**2 > _WORTH_IT_BELOW * images[:, 0].numel():
         return network(images)
-    examples = torch.empty_like(distinct).scatter_(0, which, torch.arange(len(which)))
     windows = images.unfold(2, size, stride).unfold(3, size, stride).movedim(1, 3)
-    outputs = network(windows[torch.unravel_index(examples, keys.shape)]).flatten(1)
-    return outputs.index_select(0, which).view(*keys.shape, -1)
+    table = network(windows[np.unravel_index(examples, which.shape)]).flatten(1)
+    return Lookup(table, torch.from_numpy(which))
 
 
-def _window_hashes(images: Tensor, size: int, stride: int) -> Tensor:
+@_compiled
+def _mixed(hash_so_far: np.uint64, value: np.uint64) -> np.uint64:
+    product = (hash_so_far ^ value) * _ODD_NUMBER
+    return product ^ product >> np.uint64(32)
+
+
+@_compiled
+def _window_hashes(bits: np.ndarray, size: int, stride: int) -> np.ndarray:
     """A 64-bit number for each window, which is equal where the pixels are."""
-    random = torch.Generator().manual_seed(0)
-    keys = images.view(torch.int32).long()
-    keys = keys ^ keys >> 16  # the low bits of a float are often all zero
-    for axis, length, step in ((1, images.shape[1], 1), (2, size, stride), (3, size, stride)):
-        parts = keys.unfold(axis, length, step).unbind(-1)
-        keys = torch.zeros_like(parts[0], memory_format=torch.contiguous_format)
-        weights = torch.randint(2**62, [length], generator=random).tolist()
-        for part, weight in zip(parts, weights, strict=True):
-            keys.add_(part, alpha=2 * weight + 1)
-    return keys[:, 0]
+    count, channels, height, width = bits.shape
+    rows = (height - size) // stride + 1
+    columns = (width - size) // stride + 1
+    hashes = np.zeros((count, rows, columns), np.uint64)
+    for frame, row in np.ndindex(count, rows):
+        of_pixel_columns = np.zeros(width, np.uint64)
+        for channel, y in np.ndindex(channels, size):
+            pixels = bits[frame, channel, row * stride + y]
+            for x in range(width):
+                of_pixel_columns[x] = _mixed(of_pixel_columns[x], np.uint64(pixels[x]))
+        of_row = hashes[frame, row]
+        for x in range(size):
+            for column in range(columns):
+                of_row[column] = _mixed(of_row[column], of_pixel_columns[column * stride + x])
+    return hashes
+
+
+@_compiled
+def _distinct(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flat index of the first of each different hash, and which of those each hash equals."""
+    flat = hashes.ravel()
+    numbers = {flat[0]: 0}
+    firsts = [0]
+    which = np.zeros(len(flat), np.int64)
+    for index in range(1, len(flat)):
+        if flat[index] == flat[index - 1]:  # as it mostly is, on plain ground
+            which[index] = which[index - 1]
+            continue
+        which[index] = numbers.setdefault(flat[index], len(firsts))
+        if which[index] == len(firsts):
+            firsts.append(index)
+    return np.array(firsts), which.reshape(hashes.shape)

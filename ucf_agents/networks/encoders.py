@@ -5,8 +5,16 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.networks.heads import FeatureMap, Place, controllable_head, uncontrollable_head
-from ucf_agents.networks.stems import ForegroundStem, GreyMap, make_stem
+from ucf_agents.networks.heads import (
+    Dense,
+    FeatureMap,
+    PaperFeatureMap,
+    Place,
+    controllable_head,
+    uncontrollable_head,
+)
+from ucf_agents.networks.lookup import Lookup
+from ucf_agents.networks.stems import ForegroundStem, GreyMap, PaperStem, make_stem
 
 
 class SplitEncoder(nn.Module):
@@ -29,6 +37,10 @@ class SplitEncoder(nn.Module):
         self.uncontrollable_shape: tuple[int, ...] = (0,)
         if self.uncontrollable:
             self.uncontrollable_shape = tuple(self.uncontrollable(torch.zeros(1, *shape)).shape[1:])
+        self._heads_read_lookups = all(
+            isinstance(head, Dense | PaperFeatureMap)
+            for head in (self.controllable, self.uncontrollable)
+        )
         self.map_margin = None
         if isinstance(self.controllable, Place) and isinstance(self.uncontrollable, FeatureMap):
             self.map_margin = self.uncontrollable.margin if controllable[1] > 1 else None
@@ -38,9 +50,11 @@ class SplitEncoder(nn.Module):
             self.stem.foreground.fit(frames)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        if isinstance(self.stem, PaperStem) and self._heads_read_lookups:
+            return self.heads(self.stem.distinct(images))
         return self.heads(self.stem(images))
 
-    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def heads(self, features: Tensor | Lookup) -> tuple[Tensor, Tensor]:
         controllable = self.controllable(features)
         if self.uncontrollable is None:
             return controllable, controllable[:, :0]

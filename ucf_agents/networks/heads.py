@@ -3,11 +3,10 @@
 import math
 
 import torch
-from einops import rearrange
 from torch import Tensor, nn
-from torch.nn.functional import fold
 
 from ucf_agents.networks.layers import Resize, mlp
+from ucf_agents.networks.lookup import Lookup
 
 _SHARPNESS = 4
 _HAUNTS_PACE = 10
@@ -117,14 +116,28 @@ class PaperFeatureMap(nn.Module):
         nn.init.constant_(self.convolution.get_parameter("bias"), 0.1)
         self.pool = Resize((shape[0] - 3, shape[1] - 3), (side, side), smooth=False)
 
-    def forward(self, features: Tensor) -> Tensor:
-        # Torch is slow at a convolution with one output channel. This is the same sum: each place
-        # gives its share to the 4×4 outputs around it, and `fold` adds the shares up.
-        _, rows, columns, _ = features.shape
-        kernel = rearrange(self.convolution.weight.flip(2, 3), "1 channel y x -> channel (y x)")
-        shares = rearrange(features @ kernel, "n row col share -> n share (row col)")
-        sums = fold(shares, (rows + 3, columns + 3), kernel_size=4)[:, 0, 3:-3, 3:-3]
-        return self.pool((sums + self.convolution.get_parameter("bias")).relu())
+    def forward(self, features: Tensor | Lookup) -> Tensor:
+        if isinstance(features, Lookup):
+            sums = features.convolved(self.convolution.weight[0]) + self.convolution.bias
+        else:
+            sums = self.convolution(features.movedim(3, 1))[:, 0]
+        return self.pool(sums.relu())
+
+
+class Dense(nn.Sequential):
+    """Tanh layers on the features of all places."""
+
+    def __init__(self, shape: torch.Size, *sizes: int) -> None:
+        super().__init__(nn.Flatten(), mlp([shape.numel(), *sizes], nn.Tanh), nn.Tanh())
+
+    def forward(self, features: Tensor | Lookup) -> Tensor:
+        if not isinstance(features, Lookup):
+            return super().forward(features)
+        _, (first, *others), last = self
+        values = features.linear(first.weight) + first.bias
+        for layer in (*others, last):
+            values = layer(values)
+        return values
 
 
 def controllable_head(shape: torch.Size, kind: str, size: int) -> nn.Module:
@@ -134,12 +147,12 @@ def controllable_head(shape: torch.Size, kind: str, size: int) -> nn.Module:
         return HeatMap(shape, size)
     if kind == "keypoint":
         return Keypoints(shape, size)
-    return _dense(shape, 100, size) if kind == "dense" else _dense(shape, size)
+    return Dense(shape, 100, size) if kind == "dense" else Dense(shape, size)
 
 
 def uncontrollable_head(shape: torch.Size, kind: str, size: int) -> nn.Module:
     if kind == "linear":
-        return _dense(shape, size)
+        return Dense(shape, size)
     if kind == "tiles":
         return FeatureMap(shape, None)
     side = math.isqrt(size)
@@ -149,7 +162,3 @@ def uncontrollable_head(shape: torch.Size, kind: str, size: int) -> nn.Module:
             "or set uncontrollable_head to 'linear'."
         )
     return FeatureMap(shape, side) if kind == "map" else PaperFeatureMap(shape, side)
-
-
-def _dense(shape: torch.Size, *sizes: int) -> nn.Module:
-    return nn.Sequential(nn.Flatten(), mlp([shape.numel(), *sizes], nn.Tanh), nn.Tanh())

@@ -13,6 +13,7 @@ from ucf_agents.core.spaces import Spaces
 from ucf_agents.networks.distinct import once_per_window
 from ucf_agents.networks.foreground import Foreground
 from ucf_agents.networks.layers import mlp
+from ucf_agents.networks.lookup import Lookup, laid_out
 
 _CHANNELS = 16
 _LARGEST_MAP = 16
@@ -74,6 +75,9 @@ class PaperStem(Convolutions):
         self.greys = greys
 
     def forward(self, images: Tensor) -> Tensor:
+        return laid_out(self.distinct(images))
+
+    def distinct(self, images: Tensor) -> Tensor | Lookup:
         return once_per_window(self._convolved, images, size=7, stride=self.stride)
 
     def _convolved(self, images: Tensor) -> Tensor:

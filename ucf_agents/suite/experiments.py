@@ -1,6 +1,6 @@
 """The papers' experiments, and ours, as named sets of settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ucf_agents.core.settings import Changes
@@ -17,10 +17,16 @@ class Experiment:
     """Roughly, on one core, with the fast and the paper preset."""
     shared: Changes
     arms: dict[str, Changes]
+    on_paper: dict[str, Changes] = field(default_factory=dict)
+    """Further changes to some arms, with the paper preset alone."""
 
     def configs(self, base: RunConfig) -> dict[str, RunConfig]:
         base = _applied(self.shared, base)
-        return {arm: _applied(changes, base) for arm, changes in self.arms.items()}
+        further = self.on_paper if base.preset == "paper" else {}
+        return {
+            arm: _applied({**changes, **further.get(arm, {})}, base)
+            for arm, changes in self.arms.items()
+        }
 
     def costs(self) -> tuple[int, str, str]:
         runs = self.seeds * len(self.arms)
@@ -73,10 +79,9 @@ _FIGURE_4 = {
     **_TEN_POINTS,
 }
 # The authors pretrained once, and gave that encoder to every seed.
-_ONE_ENCODER = {
-    "representation": lambda base: "paper-maze" if base.preset == "paper" else None,
-    "remember_data": True,
-}
+_ONE_ENCODER = {"representation": "paper-maze"}
+# Of their arms, only the one that plans has a model to plan with.
+_NO_PLANNER = {"agent.outcome_lr": 0, "depth": 0}
 _FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
 _DISTRACTORS = _pretraining(MAZE) | {"env_options.distractors": 2}
 
@@ -125,10 +130,15 @@ EXPERIMENTS = {
         (1.5, 120),
         _FIGURE_4,
         {
-            "frozen": _ONE_ENCODER,
-            "planning": _ONE_ENCODER | {"act_by_planning": True},
+            "frozen": {"remember_data": True},
+            "planning": {"remember_data": True, "act_by_planning": True},
             "end-to-end": _end_to_end(1),
             "inverse": _INVERSE,
+        },
+        on_paper={
+            "frozen": _ONE_ENCODER | _NO_PLANNER,
+            "planning": _ONE_ENCODER,
+            "inverse": _NO_PLANNER | _BRIEF_DYNAMICS,
         },
     ),
     "end-to-end-rates": Experiment(
@@ -181,6 +191,7 @@ EXPERIMENTS = {
             "no-adversary": {"pretrain.adversarial_weight": 0},
             "one-dimension": {"pretrain.adversarial_weight": 0, "pretrain.controllable_size": 1},
         },
+        on_paper={"adversarial": {"train_agent": False}},  # the paper has no agent in Catcher
     ),
     "distractors": Experiment(
         "Finding the agent among two distractors: UCF and multi-step inverse prediction",
