@@ -14,14 +14,12 @@ from ucf_agents import (
     collect,
     load_agent,
     load_grid_model,
-    load_representation,
     pretrain,
 )
 from ucf_agents.analysis import (
     compare,
     plot_grid_plan,
     plot_imagined_plan,
-    plot_latent,
     plot_rules,
     plot_swaps,
     plot_things,
@@ -54,9 +52,6 @@ for name, (env_id, options) in WORLDS.items():
 
 maze = gym.make("UCF/RandomMaze-v0", start_level=HELD_OUT_LEVEL)
 record_gif(LatentPlanner(load_agent("random-maze"), 9), maze, IMAGES / "watch.gif", frames=31)
-
-maze.reset(seed=0)
-plot_latent(load_representation("paper-maze"), maze).savefig(IMAGES / "paper-maze.png")
 
 frame, _ = gym.make("UCF/LargeMaze-v0", size=49, style="corridors").reset(seed=0)
 plot_grid_plan(GridPlanner(load_grid_model("large-maze")), frame).savefig(IMAGES / "large-maze.png")

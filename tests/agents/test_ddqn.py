@@ -89,6 +89,17 @@ def test_a_transition_rate_of_zero_freezes_the_predictors(maze_representation):
     assert same_weights(agent.representation, maze_representation)
 
 
+def test_an_agent_without_a_model_learns_the_same_q_values(maze_representation, maze_data):
+    values = []
+    for changes in ({}, {"transition_lr": 0, "outcome_lr": 0}):
+        config = EAGER | {"imagined_targets": False} | changes
+        agent = DDQN(maze_representation, ACTIONS, config=config)
+        record = agent.learn(gym.make_vec(MAZE, 8), 200)[-1]
+        values.append(agent.q_values(maze_data.frames[:5]))
+    assert "reward" not in record
+    assert np.allclose(*values, atol=1e-6)
+
+
 def test_an_untrained_latent_is_standardised_for_the_end_to_end_arm(maze_data):
     representation = pretrain(maze_data, preset="paper", steps=0)
     agent = DDQN(representation, ACTIONS, preset="paper", config={"end_to_end": True})

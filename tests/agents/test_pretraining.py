@@ -99,6 +99,16 @@ def test_the_shortcuts_in_the_published_networks_change_no_number(env_id, method
         assert (ours - theirs).abs().max() < 1e-3 * theirs.abs().max()
 
 
+def test_the_published_encoder_gives_a_frame_the_same_latent_in_any_batch():
+    data = collect(gym.make_vec("UCF/Catcher-v0", 4), 60)
+    representation = pretrain(data, preset="paper", steps=0, device="cpu")
+    noise = np.random.default_rng(0).integers(256, size=data.frames.shape, dtype=np.uint8)
+    alone = torch.cat(representation.encode(data.frames[:3]), dim=1)
+    for others in (data.frames, noise):  # only the first repeats its windows
+        among = torch.cat(representation.encode(np.concatenate([data.frames[:3], others])), dim=1)
+        assert torch.allclose(among[:3], alone, atol=1e-5)
+
+
 def test_h2_can_pair_up_whole_episodes(maze_data):
     sampler = Sampler(maze_data, maze_data.spaces, np.random.default_rng(0), torch.device("cpu"))
     pairs = Batch(sampler, 2).pairs_in_episodes(4)

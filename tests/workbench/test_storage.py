@@ -175,6 +175,14 @@ def test_stored_rules_that_change_the_map_still_give_the_same_plan():
     assert plan.actions.tolist() == [3, 3]
 
 
+def test_a_stored_agent_on_things_still_gives_the_same_values():
+    folder = STORED / "v3"
+    frames = load_transitions(folder / "things-dataset").frames
+    values = LatentPlanner(load_agent(folder / "things-agent", "cpu"), depth=1).q_values(frames)
+    expected = json.loads((folder / "things-values.json").read_text())
+    assert np.allclose(values, expected["planned values"], atol=1e-4)
+
+
 def test_a_stored_encoder_for_other_envs_still_gives_the_same_numbers():
     folder = STORED / "v2"
     frames = load_transitions(folder / "dataset").frames[:3]

@@ -118,7 +118,8 @@ class PaperFeatureMap(nn.Module):
 
     def forward(self, features: Tensor | Lookup) -> Tensor:
         if isinstance(features, Lookup):
-            sums = features.convolved(self.convolution.weight[0]) + self.convolution.bias
+            kernel, bias = self.convolution.parameters()
+            sums = features.convolved(kernel[0]) + bias
         else:
             sums = self.convolution(features.movedim(3, 1))[:, 0]
         return self.pool(sums.relu())
@@ -133,8 +134,10 @@ class Dense(nn.Sequential):
     def forward(self, features: Tensor | Lookup) -> Tensor:
         if not isinstance(features, Lookup):
             return super().forward(features)
-        _, (first, *others), last = self
-        values = features.linear(first.weight) + first.bias
+        _, hidden, last = self.children()
+        first, *others = hidden.children()
+        weights, bias = first.parameters()
+        values = features.linear(weights) + bias
         for layer in (*others, last):
             values = layer(values)
         return values
