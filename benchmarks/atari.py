@@ -1,6 +1,7 @@
 """The method "things" under the rules of Atari 100k.
 
     python benchmarks/atari.py six        # the six games that it was tuned on, with three new seeds
+    python benchmarks/atari.py pong       # three further seeds of Pong, which varies most
     python benchmarks/atari.py others     # the benchmark's other twenty games, with one seed
     python benchmarks/atari.py sticky     # Pong with sticky actions
     python benchmarks/atari.py planning   # the agents of `six` with lookahead
@@ -211,6 +212,7 @@ def milliseconds(call, times=500):
 # A stage has a function, its arms and its seeds.
 STAGES = {
     "six": (play, SIX, range(3)),
+    "pong": (play, ["Pong"], range(3, 6)),
     "others": (play, OTHERS, [0]),
     "sticky": (sticky, ["Pong"], [1, 2]),  # seed 0 is the command that `cost` runs
     "planning": (planning, SIX, [0]),
