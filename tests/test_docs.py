@@ -140,6 +140,8 @@ def test_the_readmes_figures_are_those_of_the_result_files():
         f"Boxing {recorded('things-six', 'return', 'Boxing').mean():.0f}",
         f"Breakout {recorded('things-six', 'return', 'Breakout').mean():.0f}",
         f"R² {paper[0]:.3f} with the published networks",
+        f"DDQN solves {recorded('four-arms-paper', 'success', 'frozen').mean():.1%} of the mazes",
+        f"{recorded('four-arms-paper', 'planner_success', 'planning').mean():.1%} with planning",
         f"{recorded('rules-sokoban', 'solved', 'Boxoban hard').min():.0f} of Boxoban's 1,000 hard",
         f"{recorded('rules-sokoban', 'solved', 'Microban').min():.0f} of Microban's 155",
         f"{recorded('rules-minigrid', 'success', *rooms).min():.0%} of DoorKey-16x16",

@@ -167,7 +167,7 @@ def plot_plans(
 
 
 def scene_rows(scenes: Sequence[Scene], paths: Sequence[np.ndarray] = ()) -> Figure:
-    figure = new_figure(10, 3.6 * len(scenes) + 0.4)
+    figure = new_figure(10, 4 * len(scenes))
     for index, row in enumerate(figure.subplots(len(scenes), 3, squeeze=False)):
         scenes[index].draw_controllable(row[0], paths[index] if paths else None)
         scenes[index].draw_uncontrollable(row[1])
