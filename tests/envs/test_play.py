@@ -81,7 +81,8 @@ def test_what_a_model_imagines_can_be_played(monkeypatch):
         press(next(keys))
 
     monkeypatch.setattr(Window, "show", note_and_press)
-    assert main(["play", "sokoban", "--imagined", "--env-options", "size=6", "num_boxes=1"]) == 0
+    level = ["--seed", "0", "--env-options", "size=6", "num_boxes=1"]  # some are won in one push
+    assert main(["play", "sokoban", "--imagined", *level]) == 0
     assert [(line[:6], shape) for line, shape in shown] == [
         (f"step {steps}", (384, 384, 3)) for steps in range(3)
     ]
