@@ -191,7 +191,6 @@ EXPERIMENTS = {
             "no-adversary": {"pretrain.adversarial_weight": 0},
             "one-dimension": {"pretrain.adversarial_weight": 0, "pretrain.controllable_size": 1},
         },
-        on_paper={"adversarial": {"train_agent": False}},  # the paper has no agent in Catcher
     ),
     "distractors": Experiment(
         "Finding the agent among two distractors: UCF and multi-step inverse prediction",
