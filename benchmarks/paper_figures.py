@@ -1,9 +1,9 @@
-"""The UCF paper's figures, from the runs of `ucf reproduce ... --preset paper`.
+"""The UCF paper's figures, from the runs of `ucf reproduce four-arms --preset paper`.
 
     python benchmarks/paper_figures.py
 
-Figure 4 comes from benchmarks/results. The others need the models of seed 0, which those commands
-leave in runs/, and a figure whose models are missing is left as it is.
+Figure 4 comes from benchmarks/results. The others need the models of seed 0, which that command
+leaves in runs/, and a figure whose models are missing is left as it is.
 """
 
 from pathlib import Path
@@ -12,16 +12,16 @@ import gymnasium as gym
 from make_tables import runs_by_arm
 
 from ucf_agents import load_agent, load_representation
-from ucf_agents.analysis import plot_catcher, plot_latent, plot_plans
+from ucf_agents.analysis import plot_latent, plot_plans
 from ucf_agents.analysis.curves import compared_curves
 from ucf_envs import HELD_OUT_LEVEL
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
-RUNS = Path("runs")
+RUNS = Path("runs") / "four-arms-paper"
 
 
-def finished(experiment, *arms):
-    folders = {arm: RUNS / f"{experiment}-paper" / arm / "seed-0" for arm in arms}
+def finished(*arms):
+    folders = {arm: RUNS / arm / "seed-0" for arm in arms}
     return {arm: folder for arm, folder in folders.items() if (folder / "results.json").exists()}
 
 
@@ -41,15 +41,12 @@ def curves_of(arm, runs):
 maze = gym.make("UCF/RandomMaze-v0", start_level=HELD_OUT_LEVEL)
 maze.reset(seed=0)
 
-if folders := finished("four-arms", "frozen", "inverse", "end-to-end"):
+if folders := finished("frozen", "inverse", "end-to-end"):
     latents = {arm: load_representation(folder) for arm, folder in folders.items()}
     plot_latent(latents, maze).savefig(IMAGES / "paper-figure-3.png")
 
 curves = {arm: curves_of(arm, runs) for arm, runs in runs_by_arm("four-arms-paper").items()}
 compared_curves(curves).savefig(IMAGES / "paper-figure-4.png")
 
-for folder in finished("four-arms", "planning").values():
+for folder in finished("planning").values():
     plot_plans(load_agent(folder), maze, depths=(3, 9)).savefig(IMAGES / "paper-figure-5.png")
-
-for folder in finished("catcher", "adversarial").values():
-    plot_catcher(load_representation(folder)).savefig(IMAGES / "paper-figure-14.png")

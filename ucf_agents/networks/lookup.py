@@ -1,7 +1,7 @@
 """Features that repeat themselves, and two linear layers that read them without laying them out.
 
 The layers give what torch's would, up to rounding. They make each distinct product only once, in
-compiled loops, and that makes the paper's encoder several times quicker on a CPU.
+compiled loops, and that makes the paper's encoder quicker on a CPU.
 """
 
 from typing import Any, NamedTuple
