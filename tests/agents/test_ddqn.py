@@ -24,6 +24,11 @@ MAZE, ACTIONS = "UCF/RandomMaze-v0", gym.spaces.Discrete(4)
 EAGER = {"warmup_steps": 50, "batch_size": 16}
 
 
+def longest_step(before, after):
+    pairs = zip(before.parameters(), after.parameters(), strict=True)
+    return max((new - old).abs().max().item() for old, new in pairs)
+
+
 def same_weights(first, second):
     pairs = zip(first.state_dict().values(), second.state_dict().values(), strict=True)
     return all(torch.equal(a, b) for a, b in pairs)
@@ -102,11 +107,44 @@ def test_an_agent_without_a_model_learns_the_same_q_values(maze_representation, 
 
 def test_an_untrained_latent_is_standardised_for_the_end_to_end_arm(maze_data):
     representation = pretrain(maze_data, preset="paper", steps=0)
-    agent = DDQN(representation, ACTIONS, preset="paper", config={"end_to_end": True})
+    agent = DDQN(representation, ACTIONS, preset="short", config={"end_to_end": True})
     seen = []
     agent.world_model.q.head.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     agent.q_values(maze_data.frames[::20])
     assert seen[0].square().mean().item() == pytest.approx(1, abs=0.2)
+
+
+def test_the_papers_end_to_end_encoder_is_raw_and_learns_at_half_the_rate_of_q(maze_data):
+    representation = pretrain(maze_data, preset="paper", steps=0)
+    agent = DDQN(representation, ACTIONS, preset="paper", config=EAGER | {"end_to_end": True})
+    q = agent.world_model.q
+    before = copy.deepcopy(q)
+    seen = []
+    q.head.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    agent.q_values(maze_data.frames[:5])
+    assert torch.allclose(seen[0], torch.cat(representation.encode(maze_data.frames[:5]), dim=1))
+
+    agent.remember(maze_data)
+    agent.update()
+    # Adam's first step is as long as its learning rate.
+    assert longest_step(before.head, q.head) == pytest.approx(4e-5, rel=0.01)
+    assert longest_step(before.encoder, q.encoder) == pytest.approx(2e-5, rel=0.01)
+
+
+@pytest.mark.parametrize("target_encoder", [True, False])
+def test_the_target_network_reads_its_own_encoder_or_the_one_that_learns(
+    target_encoder, maze_representation, maze_data
+):
+    changes = {"end_to_end": True, "target_encoder": target_encoder, "target_rate": 0}
+    agent = DDQN(maze_representation, ACTIONS, config=EAGER | changes)
+    agent.remember(maze_data)
+    agent.update()
+    seen = []
+    for head in (agent.world_model.q.head, agent.learner.target.head):
+        head.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    agent.update()
+    _, online, target = seen
+    assert torch.equal(online, target) != target_encoder
 
 
 def test_the_target_network_moves_by_tau(maze_representation):

@@ -15,7 +15,8 @@ def first_step(matrix_rate):
     nn.init.zeros_(layer.weight)
     rotation = torch.linalg.qr(torch.randn(20, 20, generator=torch.manual_seed(0)))[0]
     gradient = rotation * torch.tensor([10.0] + [1.0] * 19)
-    Optimiser([(layer, 0.1)], matrix_rate).step((layer.weight * gradient).sum(), rate_factor=0.5)
+    optimiser = Optimiser([(layer, 0.1)], matrix_rate, for_muon=layer.parameters())
+    optimiser.step((layer.weight * gradient).sum(), rate_factor=0.5)
     return layer.weight.detach(), gradient
 
 
@@ -49,7 +50,7 @@ class WatchingProducts(TorchDispatchMode):
 @pytest.mark.parametrize("faded_gradient", [0, 1e-21])
 def test_the_momentum_of_a_dead_unit_never_becomes_subnormal(matrix_rate, faded_gradient):
     layer = nn.Linear(20, 20, bias=False)
-    optimiser = Optimiser([(layer, 1e-3)], matrix_rate)
+    optimiser = Optimiser([(layer, 1e-3)], matrix_rate, for_muon=layer.parameters())
     gradient = torch.randn(20, 20, generator=torch.manual_seed(0))
     gradient[0] = faded_gradient
     for step in range(1000):

@@ -35,6 +35,8 @@ class DDQNConfig(Settings):
             "network": "tanh",
             "q_widths": (128, 512, 512, 128),
             "outcome_widths": (16, 64, 64, 16),
+            "encoder_lr_factor": 0.5,
+            "target_encoder": False,
         },
         "short": {
             "steps": 100_000,
@@ -125,6 +127,14 @@ class DDQNConfig(Settings):
         False, "Standardise the latent for the paper's Q-network, as the gated one always does."
     )
     end_to_end: bool = setting(False, "Train the encoder too, from the Q-loss alone.")
+    encoder_lr_factor: float = setting(
+        1.0, "The learning rate of an end-to-end agent's encoder, as a multiple of q_lr."
+    )
+    target_encoder: bool = setting(
+        True,
+        "Give an end-to-end agent's target network its own slow copy of the encoder. If this is "
+        "false, it reads the latents of the encoder that is learning.",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -156,6 +166,6 @@ def agent_config(
         asked = usual.changed({"steps": given["steps"]}).steps
         changes["epsilon_half_life"] = max(usual.epsilon_half_life * asked / usual.steps, 1)
     if given and given.get("end_to_end"):
-        # An untrained encoder's outputs hardly vary, which a Q-network cannot learn from.
-        changes |= {"imagined_targets": False, "standardise": True}
+        # An untrained encoder's outputs hardly vary, and only the full schedule can wait for them.
+        changes |= {"imagined_targets": False, "standardise": preset != "paper"}
     return DDQNConfig().changed(changes | dict(given or {}))

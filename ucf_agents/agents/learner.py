@@ -29,19 +29,23 @@ class Learner:
         self.exploration = model.exploration
         self.spaces = model.representation.spaces
         self.target = copy.deepcopy(model.q).requires_grad_(False)
-        self._paired_weights = list(
-            zip(self.target.parameters(), model.q.parameters(), strict=True)
-        )
+        if not self.config.target_encoder:
+            self.target.encoder = None
+        self._paired_weights = [
+            (old, model.q.get_parameter(name)) for name, old in self.target.named_parameters()
+        ]
         self.replay: Replay | None = None
         self.model_check = ModelCheck(model)
         self._optimiser = Optimiser(
             [
-                (model.q, self.config.q_lr),
+                (model.q.encoder, self.config.encoder_lr_factor * self.config.q_lr),
+                (model.q.head, self.config.q_lr),
                 (model.dynamics, self.config.transition_lr),
                 (model.outcomes, self.config.outcome_lr),
             ],
             self.config.q_matrix_lr,
             self.config.weight_decay,
+            for_muon=model.q.parameters(),
         )
         self._most_return_steps = max(self.config.return_steps, self.config.first_return_steps)
         self._updates = 0
@@ -195,8 +199,7 @@ class Learner:
             else:
                 after, rewards, discounts = (each[:, None] for each in observed)
             online, target = (
-                network(after.flatten(0, 1)).unflatten(0, rewards.shape)
-                for network in (self.model.q, self.target)
+                each.unflatten(0, rewards.shape) for each in self._next_values(after.flatten(0, 1))
             )
         shortfalls = (values.amax(dim=1, keepdim=True) - values).detach()
         if not self.config.imagined_targets:
@@ -204,3 +207,9 @@ class Learner:
             shortfalls = shortfalls.gather(1, batch.actions[:, None])
         rewards = rewards - self.config.action_gap * shortfalls
         return double_q_loss(values, rewards, discounts, online, target)
+
+    def _next_values(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """The Q-values of the online network, and those of the target network."""
+        latents = self.model.q.latents(states)
+        for_target = states if self.config.target_encoder else latents
+        return self.model.q.of_latents(latents), self.target(for_target)

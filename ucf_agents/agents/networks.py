@@ -31,9 +31,12 @@ class QNetwork(nn.Module):
         self.head = predictor(config.network, scaler, config.q_widths, 1 + self.dueling, is_q=True)
 
     def forward(self, states: Tensor) -> Tensor:
-        if self.encoder is not None:
-            states = torch.cat(tuple(self.encoder(to_images(states, self.spaces))), dim=1)
-        return self.of_latents(states)
+        return self.of_latents(self.latents(states))
+
+    def latents(self, states: Tensor) -> Tensor:
+        if self.encoder is None:
+            return states
+        return torch.cat(tuple(self.encoder(to_images(states, self.spaces))), dim=1)
 
     def of_latents(self, latents: Tensor) -> Tensor:
         outputs = self.head(self.scaler(latents) if self.scaler else latents)

@@ -27,7 +27,7 @@ _CLEAR_EVERY = 100
 class Optimiser:
     """AdamW over modules that each have their own learning rate.
 
-    With a `matrix_rate`, the wide weight matrices of the first module take Muon's steps instead,
+    With a `matrix_rate`, the wide weight matrices among `for_muon` take Muon's steps instead,
     which are equally long in every direction, so that rare cases are learned too.
     """
 
@@ -36,6 +36,7 @@ class Optimiser:
         modules: Iterable[tuple[nn.Module | None, float]],
         matrix_rate: float = 0,
         weight_decay: float = 0,
+        for_muon: Iterable[Tensor] = (),
     ) -> None:
         groups: list[dict[str, Any]] = [
             {"params": [each for each in module.parameters() if each.requires_grad], "lr": rate}
@@ -48,7 +49,7 @@ class Optimiser:
         self._matrix_rate = matrix_rate
         self._matrices = [
             (each, torch.zeros_like(each))
-            for each in (groups[0]["params"] if matrix_rate else ())
+            for each in (for_muon if matrix_rate else ())
             if each.dim() == 2 and min(each.shape) >= _NARROWEST_MATRIX
         ]
         self._steps = 0
