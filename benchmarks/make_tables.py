@@ -152,6 +152,18 @@ def race(name):
         yield [arm, *cells, " / ".join(map(number, last))]
 
 
+def along_the_way(name, measure, *steps):
+    """The measure at the curves' points nearest to `steps`, with the planner where there is one."""
+
+    def at(curve, step):
+        point = min(curve, key=lambda point: abs(point["env_steps"] - step))
+        return point.get(f"planner_{measure}", point[measure])
+
+    yield [measure, *(f"{int(step):,} env steps" for step in steps)]
+    for arm, runs in runs_by_arm(name).items():
+        yield [arm, *(listed([at(run["curve"], int(step)) for run in runs]) for step in steps)]
+
+
 def env_speed():
     rates = json.loads((RESULTS / "env_speed.json").read_text())
     yield ["env", "steps a second", "ratios"]
@@ -209,6 +221,7 @@ def with_mean(name, measure):
 
 TABLES = (means, each_seed, ranges, verdicts, against_release, depths, bundled_models, race)
 TABLES += (env_speed, scaling, verdicts_by_r2, atari_games, atari_averages, with_mean)
+TABLES += (along_the_way,)
 
 
 def filled(match):

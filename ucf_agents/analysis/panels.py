@@ -86,6 +86,7 @@ class Scene:
         axes.set_aspect("equal", adjustable="datalim")
         axes.yaxis.set_inverted(True)
         axes.tick_params(labelsize=8)
+        axes.locator_params(nbins=5)
         if len(self.actions) <= 8:
             below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.07), "frameon": False}
             axes.legend(ncols=4, fontsize=8, handlelength=1, columnspacing=1, **below)
