@@ -137,8 +137,13 @@ def bundled_models():
         yield [name, ", ".join(cells)]
 
 
+def score(point, measure="success"):
+    """A curve's point counts with its planner, where there is one."""
+    return point.get(f"planner_{measure}", point[measure])
+
+
 def first_reaching(curve, level, unit):
-    reached = (point for point in curve if point.get("planner_success", point["success"]) >= level)
+    reached = (point for point in curve if score(point) >= level)
     return next((f"{point[unit]:,}" for point in reached), "never")
 
 
@@ -148,16 +153,16 @@ def race(name):
         curves = [run["curve"] for run in runs]
         goals = [(level, unit) for unit in ("seconds", "env_steps") for level in (0.95, 0.99)]
         cells = (" / ".join(first_reaching(curve, *goal) for curve in curves) for goal in goals)
-        last = (curve[-1].get("planner_success", curve[-1]["success"]) for curve in curves)
+        last = (score(curve[-1]) for curve in curves)
         yield [arm, *cells, " / ".join(map(number, last))]
 
 
 def along_the_way(name, measure, *steps):
-    """The measure at the curves' points nearest to `steps`, with the planner where there is one."""
+    """The measure at the curves' points nearest to `steps`."""
 
     def at(curve, step):
         point = min(curve, key=lambda point: abs(point["env_steps"] - step))
-        return point.get(f"planner_{measure}", point[measure])
+        return score(point, measure)
 
     yield [measure, *(f"{int(step):,} env steps" for step in steps)]
     for arm, runs in runs_by_arm(name).items():
