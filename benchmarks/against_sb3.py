@@ -9,14 +9,13 @@ evaluations.
 """
 
 import itertools
-import json
 import sys
 import time
-from pathlib import Path
 
 import gymnasium as gym
 import joblib
 import torch
+from recording import is_recorded, keep, recorded
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -26,8 +25,6 @@ from ucf_agents import DDQN, GridPlanner, LatentPlanner, collect, evaluate, fit_
 from ucf_agents.integrations.sb3 import VecEnvAdapter
 
 MAZE = "UCF/RandomMaze-v0"
-RESULTS = Path(__file__).parent / "results"
-TUNING = RESULTS / "sb3-tuning.jsonl"
 TUNING_SEED, TUNING_SECONDS, SECONDS_BETWEEN_TESTS = 100, 100, 10
 RACE_SECONDS, PRETRAINING_STEPS, GRID_STEPS = 240, 20_000, 5000
 
@@ -155,35 +152,26 @@ def grid(seed):
     return {"arm": "grid planner", "seed": seed, "curve": curve.points}
 
 
-def tuned():
-    return list(map(json.loads, TUNING.read_text().splitlines())) if TUNING.exists() else []
-
-
 def best_tuned(algorithm):
-    runs = [run for run in tuned() if run["arm"].startswith(algorithm)]
+    runs = [run for run in recorded("sb3-tuning") if run["arm"].startswith(algorithm)]
     return max(runs, key=lambda run: sum(point["success"] for point in run["curve"][-6:]))["arm"]
 
 
-def run_all(jobs):
-    runs = []
+def run_all(results, jobs):
     for run in joblib.Parallel(2, return_as="generator")(jobs):
         print(run["arm"], run["seed"], run["curve"][-1], flush=True)
-        runs.append(run)
-    return runs
+        keep(results, run)
 
 
 def main(stage):
+    baseline = joblib.delayed(theirs)
     if stage == "tune":
-        runs = tuned()
-        names = [name for name in CANDIDATES if all(run["arm"] != name for run in runs)]
-        jobs = [joblib.delayed(theirs)(name, TUNING_SEED, TUNING_SECONDS) for name in names]
+        names = [name for name in CANDIDATES if not is_recorded("sb3-tuning", name, TUNING_SEED)]
+        run_all("sb3-tuning", (baseline(name, TUNING_SEED, TUNING_SECONDS) for name in names))
     else:
-        runs = run_all(joblib.delayed(each)(seed) for each in (grid, ours) for seed in range(3))
+        run_all("sb3", (joblib.delayed(each)(seed) for each in (grid, ours) for seed in range(3)))
         best = itertools.product([best_tuned("PPO"), best_tuned("DQN")], range(3))
-        jobs = [joblib.delayed(theirs)(name, seed, RACE_SECONDS) for name, seed in best]
-    runs += run_all(jobs)
-    path = TUNING if stage == "tune" else RESULTS / "sb3.jsonl"
-    path.write_text("".join(json.dumps(run) + "\n" for run in runs))
+        run_all("sb3", (baseline(name, seed, RACE_SECONDS) for name, seed in best))
 
 
 if __name__ == "__main__":

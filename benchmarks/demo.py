@@ -8,8 +8,7 @@ It needs Linux or macOS.
 import re
 import tempfile
 
-from against_release import ROOT, python_in
-from recording import is_recorded, record
+from recording import is_recorded, record, timed_python
 
 SEEDS = (0, 9001, 9002)
 ROWS = {"success": "DDQN", "planner_success": "DDQN with planning", "random_success": "random"}
@@ -19,7 +18,7 @@ if __name__ == "__main__":
         if not is_recorded("demo", "demo", seed):
             with tempfile.TemporaryDirectory() as out:
                 script = "examples/pretrain_then_dqn.py"
-                text, seconds = python_in(ROOT, script, "--seed", seed, "--out", out)
+                text, seconds = timed_python(script, "--seed", seed, "--out", out)
             shown = {name: re.search(rf"\n{row} +([\d.]+)%", text)[1] for name, row in ROWS.items()}
             shares = {name: round(float(percent) / 100, 3) for name, percent in shown.items()}
             record("demo", "demo", seed, **shares, cpu_seconds=seconds)

@@ -5,13 +5,16 @@ from pathlib import Path
 import gymnasium as gym
 import imageio.v3 as imageio
 from atari import RANDOM_STEPS, STICKY, for_things
+from grid_views import room
 from make_tables import runs_by_arm
 from matplotlib.ticker import EngFormatter
+from minigrid.wrappers import RGBImgPartialObsWrapper
 
 from ucf_agents import (
     GridPlanner,
     LatentPlanner,
     collect,
+    explore_grid,
     load_agent,
     load_grid_model,
     pretrain,
@@ -25,7 +28,6 @@ from ucf_agents.analysis import (
     plot_things,
     record_gif,
 )
-from ucf_agents.analysis.curves import compared_curves
 from ucf_agents.analysis.drawing import colour, new_figure
 from ucf_envs import HELD_OUT_LEVEL
 
@@ -69,6 +71,10 @@ for seed in range(3):
     frames += frames[-1:] * 5
 imageio.imwrite(IMAGES / "sokoban.gif", frames, duration=120, loop=0)
 
+rooms = [room(name, RGBImgPartialObsWrapper) for name in ("KeyCorridorS3R1", "KeyCorridorS3R2")]
+corridor = room("KeyCorridorS4R3", RGBImgPartialObsWrapper)
+record_gif(GridPlanner(explore_grid(rooms)), corridor, IMAGES / "belief.gif", frames=70)
+
 agent = load_agent("random-maze")
 envs = gym.make_vec("UCF/RandomMaze-v0", 32, random_start=True)
 agent.representation.fit_decoder(collect(envs, 20_000))
@@ -90,9 +96,6 @@ figure.savefig(IMAGES / "things.png")
 
 if Path("runs/tutorial").exists():  # which the code of docs/tutorial.md leaves behind
     compare("runs/tutorial").plot().savefig(IMAGES / "tutorial.png")
-
-arms = {arm: [run["curve"] for run in runs] for arm, runs in runs_by_arm("four-arms").items()}
-compared_curves(arms).savefig(IMAGES / "four-arms.png")
 
 figure = new_figure(10, 4.2)
 for axes, x in zip(figure.subplots(1, 2), ("seconds", "env_steps"), strict=True):

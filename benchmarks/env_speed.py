@@ -4,14 +4,13 @@ Needs the `benchmarks` extra, and Qt 5 for EnvPool.
 Each figure is the best of five interleaved rounds.
 """
 
-import json
 import time
-from pathlib import Path
 
 import envpool
 import gymnasium as gym
 import numpy as np
 from minigrid.wrappers import ImgObsWrapper, RGBImgObsWrapper
+from recording import record
 
 from ucf_envs import ENV_IDS
 
@@ -69,9 +68,8 @@ def main():
             start = time.perf_counter()
             run()
             rates[name] = max(rates[name], round(steps / (time.perf_counter() - start)))
-    text = json.dumps(rates, indent=1)
-    (Path(__file__).parent / "results" / "env_speed.json").write_text(text + "\n")
-    print(text)
+    for name, rate in rates.items():
+        record("env-speed", name, 0, steps_a_second=rate)
 
 
 if __name__ == "__main__":

@@ -53,11 +53,12 @@ CONTROL_EPISODES = 10
 GAMES = ("Lumberjack", "ThinIce")
 GAME_SIDE = 6
 GAME_LEVELS = 50
+UNFIT_STEPS = {"Miner": 6000, "Taxi": 2000}
 
 
-def explored(envs, seed):
+def explored(envs, seed, steps=20_000):
     start = time.process_time()
-    model = explore_grid(envs, 20_000, seed)
+    model = explore_grid(envs, steps, seed)
     found = {"seconds": time.process_time() - start, "model_ok": float(model.diagnosis.ok)}
     return model, found | {"env_steps": model.diagnosis.scores["env_steps"]}
 
@@ -264,7 +265,7 @@ def unfit():
         start = time.process_time()
         results = {"model_ok": 0.0}
         try:
-            model = explore_grid(make_env(1000 * seed), 6000, seed)
+            model = explore_grid(make_env(1000 * seed), UNFIT_STEPS[name], seed)
         except NoGridError as error:
             print(error)
         else:

@@ -9,8 +9,8 @@ import numpy as np
 from recording import RESULTS, recorded
 from scipy.stats import trim_mean
 
-from ucf_agents.runs.latent_learner import DEPTHS
-from ucf_agents.runs.summary import Statistics
+from ucf_agents.runs import Statistics
+from ucf_agents.runs.latent_scores import DEPTHS
 
 PAGES = sorted((Path(__file__).parent.parent / "docs" / "results").glob("*.md"))
 PUBLISHED = RESULTS / "atari-published.json"
@@ -101,16 +101,6 @@ def verdicts_by_r2(*names):
         yield [band, len(within), *failed]
 
 
-def against_release(stage):
-    runs = recorded(f"release-{stage}")
-    yield list(runs[0])
-    yield from (run.values() for run in runs)
-
-
-def bundled(name):
-    return json.loads((RESULTS / f"bundled-{name}.json").read_text())
-
-
 def depths():
     runs = runs_by_arm("random-maze")["default"]
     yield ["depth", "success", "return", "ms a decision"]
@@ -131,10 +121,10 @@ def bundled_models():
         "sokoban": "planner_success random_success planner_return",
     }
     yield ["model", "measures"]
-    for name, measures in shown.items():
-        run = {"results": bundled(name)}
-        cells = (f"{m} {run['results'][m]:.4g}{untrained([run], m)}" for m in measures.split())
-        yield [name, ", ".join(cells)]
+    for run in recorded("bundled"):
+        measures = shown[run["arm"]].split()
+        cells = (f"{m} {run['results'][m]:.4g}{untrained([run], m)}" for m in measures)
+        yield [run["arm"], ", ".join(cells)]
 
 
 def score(point, measure="success"):
@@ -170,7 +160,7 @@ def along_the_way(name, measure, *steps):
 
 
 def env_speed():
-    rates = json.loads((RESULTS / "env_speed.json").read_text())
+    rates = {run["arm"]: run["results"]["steps_a_second"] for run in recorded("env-speed")}
     yield ["env", "steps a second", "ratios"]
     for name, rate in rates.items():
         others = {"batch": ["copy", "EnvPool"], "ten times the batch": ["batch"]}.get(name, [])
@@ -179,7 +169,7 @@ def env_speed():
 
 
 def scaling():
-    (small, usual), (large, tenfold) = json.loads((RESULTS / "scaling.json").read_text()).items()
+    (small, usual), (large, tenfold) = ((run["arm"], run["results"]) for run in recorded("scaling"))
     yield ["transitions", f"{int(small):,}", f"{int(large):,}", "ratio"]
     for name in usual:
         yield [name, usual[name], tenfold[name], f"{np.divide(tenfold[name], usual[name]):.1f}"]
@@ -224,7 +214,7 @@ def with_mean(name, measure):
         yield [arm, "; ".join(f"{each:,.1f}" for each in values), f"{np.mean(values):,.1f}"]
 
 
-TABLES = (means, each_seed, ranges, verdicts, against_release, depths, bundled_models, race)
+TABLES = (means, each_seed, ranges, verdicts, depths, bundled_models, race)
 TABLES += (env_speed, scaling, verdicts_by_r2, atari_games, atari_averages, with_mean)
 TABLES += (along_the_way,)
 

@@ -1,36 +1,75 @@
-"""The UCF paper's figures, from the runs of the commands in docs/results/ucf-paper.md.
+"""The UCF paper's figures, from benchmarks/results alone.
 
     python benchmarks/paper_figures.py
 
-Figure 4 comes from benchmarks/results. The others need the models of seed 0, which those commands
-leave in runs/, and a figure whose models are missing is left as it is.
+It first notes what the figures need of any run in runs/ that is not in the results yet. A figure
+for which a run was never noted is left as it is.
 """
 
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 from make_tables import runs_by_arm
+from recording import ROOT, is_recorded, keep, recorded
 
-from ucf_agents import load_agent, load_representation
-from ucf_agents.analysis import plot_catcher, plot_latent, plot_plans
+from ucf_agents import LatentPlanner, load_agent, load_representation
 from ucf_agents.analysis.curves import compared_curves
+from ucf_agents.analysis.panels import Scene
+from ucf_agents.analysis.sketches import Sketch, sketch_rows
+from ucf_agents.suite.ucf_figures import catcher_sketches
 from ucf_envs import HELD_OUT_LEVEL
 
-IMAGES = Path(__file__).parent.parent / "docs" / "images"
-RUNS = Path("runs")
-ARMS = {
-    "frozen": "four-arms-paper/frozen",
-    "planning": "four-arms-paper/planning",
-    "inverse": "four-arms-paper/inverse",
-    "end-to-end": "end-to-end-paper/default",
-    "catcher-0": "catcher-paper/pretrain.adversarial_weight=0",
-    "catcher-1": "catcher-paper/pretrain.adversarial_weight=1",
-}
+IMAGES = ROOT / "docs" / "images"
+DEPTHS = (3, 9)
+FIGURE_3 = ("frozen", "inverse", "end-to-end")
+CATCHER = ("no-adversary", "adversarial", "one-dimension")
 
 
-def finished(*arms):
-    folders = {arm: RUNS / ARMS[arm] / "seed-0" for arm in arms}
-    return {arm: folder for arm, folder in folders.items() if (folder / "results.json").exists()}
+def note(arm, sketches, paths=()):
+    def plain(value):
+        return value if isinstance(value, list) else np.round(value, 4).tolist()
+
+    rows = [{name: plain(value) for name, value in each._asdict().items()} for each in sketches]
+    keep(
+        "sketches", {"arm": arm, "seed": 0, "rows": rows, "paths": [plain(each) for each in paths]}
+    )
+
+
+def note_new_runs():
+    maze = gym.make("UCF/RandomMaze-v0", start_level=HELD_OUT_LEVEL)
+    maze.reset(seed=0)
+    if not is_recorded("sketches", "frozen", 0):
+        note("frozen", [Scene.of(load_representation("paper-maze"), maze).sketch()])
+    for arm in (*FIGURE_3, "planning", *CATCHER):
+        folder = Path(
+            "runs", "catcher-paper" if arm in CATCHER else "four-arms-paper", arm, "seed-0"
+        )
+        if is_recorded("sketches", arm, 0) or not (folder / "results.json").exists():
+            continue
+        if arm in CATCHER:
+            note(arm, catcher_sketches(load_representation(folder)))
+        elif arm == "planning":
+            agent = load_agent(folder)
+            scene = Scene.of(agent.representation, maze)
+            paths = [scene.imagined_path(LatentPlanner(agent, depth)) for depth in DEPTHS]
+            note(arm, [scene.sketch()] * len(DEPTHS), paths)
+        else:
+            note(arm, [Scene.of(load_representation(folder), maze).sketch()])
+
+
+def draw(name, arms, labels=()):
+    noted = {run["arm"]: run for run in recorded("sketches")}
+    if missing := [arm for arm in arms if arm not in noted]:
+        print(f"{name} is left as it is, since these runs were never noted: {', '.join(missing)}.")
+        return
+    rows = [row for arm in arms for row in noted[arm]["rows"]]
+    sketches = [Sketch(**{key: np.array(value) for key, value in row.items()}) for row in rows]
+    paths = [np.array(path) for arm in arms for path in noted[arm]["paths"]]
+    figure = sketch_rows(sketches, paths)
+    for axes, label in zip(figure.axes[::3], labels, strict=False):
+        axes.set_ylabel(label, fontsize=13)
+    figure.savefig(IMAGES / name)
 
 
 def curves_of(arm, runs):
@@ -46,18 +85,11 @@ def curves_of(arm, runs):
     ]
 
 
-maze = gym.make("UCF/RandomMaze-v0", start_level=HELD_OUT_LEVEL)
-maze.reset(seed=0)
-
-if folders := finished("frozen", "inverse", "end-to-end"):
-    latents = {arm: load_representation(folder) for arm, folder in folders.items()}
-    plot_latent(latents, maze).savefig(IMAGES / "paper-figure-3.png")
-
-curves = {arm: curves_of(arm, runs) for arm, runs in runs_by_arm("four-arms-paper").items()}
-compared_curves(curves).savefig(IMAGES / "paper-figure-4.png")
-
-for folder in finished("planning").values():
-    plot_plans(load_agent(folder), maze, depths=(3, 9)).savefig(IMAGES / "paper-figure-5.png")
-
-for arm, folder in finished("catcher-0", "catcher-1").items():
-    plot_catcher(load_representation(folder)).savefig(IMAGES / f"paper-{arm}.png")
+if __name__ == "__main__":
+    note_new_runs()
+    draw("paper-figure-3.png", FIGURE_3, FIGURE_3)
+    curves = {arm: curves_of(arm, runs) for arm, runs in runs_by_arm("four-arms-paper").items()}
+    compared_curves(curves).savefig(IMAGES / "paper-figure-4.png")
+    draw("paper-figure-5.png", ["planning"], [f"depth {depth}" for depth in DEPTHS])
+    for arm in CATCHER:
+        draw(f"paper-catcher-{arm}.png", [arm])

@@ -3,15 +3,14 @@
 Each size runs in a new process. Memory is the peak above what the imports take.
 """
 
-import json
 import multiprocessing
 import resource
 import tempfile
 import time
-from pathlib import Path
 
 import gymnasium as gym
 import torch
+from recording import record
 
 from ucf_agents import DDQN, collect, load_transitions, pretrain
 
@@ -42,10 +41,6 @@ def pipeline(transitions):
 
 
 if __name__ == "__main__":
-    results = {}
     for count in (USUAL, 10 * USUAL):
         with multiprocessing.get_context("spawn").Pool(1) as pool:
-            results[count] = pool.apply(pipeline, [count])
-    text = json.dumps(results, indent=1)
-    (Path(__file__).parent / "results" / "scaling.json").write_text(text + "\n")
-    print(text)
+            record("scaling", count, 0, **pool.apply(pipeline, [count]))

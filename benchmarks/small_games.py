@@ -323,3 +323,141 @@ class ThinIce(Game):
             self.walk_over(leaving="~" if mark == "i" else ".")
             return (2, False) if mark == "c" else None
         return (-1, True) if mark == "~" else super().enter(mark)
+
+
+class Ice(Game):
+    """A step onto ice slides on, to the first tile that is no ice."""
+
+    things = "E" + "i" * 9
+
+    def enter(self, mark):
+        while self.at(self.ahead) == "i":
+            self.place, self.ahead = self.ahead, self.beside(self.ahead)
+        return super().enter(self.at(self.ahead))
+
+
+class Timer(Game):
+    """The exit opens after twenty steps."""
+
+    def enter(self, mark):
+        return None if mark == "E" and self.steps < 20 else super().enter(mark)
+
+
+class Lottery(Game):
+    """One of two exits wins and the other loses, and they look the same."""
+
+    things = "EE"
+
+    def new_level(self):
+        self.winner = self.np_random.integers(2)
+        return super().new_level()
+
+    def enter(self, mark):
+        if mark != "E":
+            return super().enter(mark)
+        return int(tuple(np.argwhere(self.map == "E")[self.winner]) == self.ahead), True
+
+
+class Crumbling(Game):
+    """Walls fall down by themselves, now and then."""
+
+    things = "E####"
+
+    def enter(self, mark):
+        self.map[(self.map == "#") & (self.np_random.random(self.map.shape) < 0.02)] = "."
+        return super().enter(mark)
+
+
+class Dungeon(Keys):
+    """The view is 7×7 cells under a bar, and scrolls with the agent until it meets an edge."""
+
+    window = 7
+
+    def __init__(self, side=9):
+        super().__init__(side)
+        self.step_limit = 3 * side**2
+        self.observation_space = gym.spaces.Box(0, 255, (32, 28, 3), np.uint8)
+
+    def new_level(self):
+        return self.walled_level("k" + "#" * self.side + "~~~", "d", "E" + "#" * self.side)
+
+    def enter(self, mark):
+        return (-1, True) if mark == "~" else super().enter(mark)
+
+    def shown(self):
+        top, left = np.clip(np.subtract(self.place, 3), 0, self.side - self.window)
+        view = super().shown()[top : top + self.window, left : left + self.window]
+        return np.vstack([list(self.held.ljust(self.window, "0")), view])
+
+
+class Quarry(Bridge):
+    """The view is centred on an agent who faces the way it walks, and its corners are dark."""
+
+    def __init__(self, side=7):
+        super().__init__(side)
+        self.step_limit = 3 * side**2
+        self.observation_space = gym.spaces.Box(0, 255, (28, 28, 3), np.uint8)
+
+    def new_level(self):
+        self.facing = 0
+        return self.walled_level("bb" + "#" * (self.side // 2), "~" * self.side, "Ec")
+
+    def act(self, action):
+        self.facing = action
+        return super().act(action)
+
+    def enter(self, mark):
+        if mark != "c":
+            return super().enter(mark)
+        self.walk_over()
+        return 0.5, False
+
+    def shown(self):
+        row, column = self.place
+        view = np.pad(self.map, 3, constant_values="#")[row : row + 7, column : column + 7]
+        view[3, 3] = str(self.facing)
+        view[np.abs(np.indices((7, 7)) - 3).sum(axis=0) > 4] = "v"
+        return view
+
+
+class Catacombs(Toll):
+    """The view is 5×5 cells, and an enemy wanders. The exit wants three coins."""
+
+    def __init__(self, side=6):
+        super().__init__(side)
+        self.step_limit = 4 * side**2
+        self.observation_space = gym.spaces.Box(0, 255, (20, 20, 3), np.uint8)
+
+    def new_level(self):
+        self.things = "Ee" + "c" * self.np_random.integers(3, 7)
+        return Game.new_level(self)
+
+    def enter(self, mark):
+        result = super().enter(mark)
+        enemy = tuple(np.argwhere(self.map == "e")[0])
+        self.move = MOVES[self.np_random.integers(4)]
+        if self.at(self.beside(enemy)) == "." and self.beside(enemy) != self.place:
+            self.map[enemy] = "."
+            self.map[self.beside(enemy)] = "e"
+        return (-1, True) if mark == "e" else result
+
+    def shown(self):
+        row, column = self.place
+        return np.pad(super().shown(), 2, constant_values="#")[row : row + 5, column : column + 5]
+
+
+class Wolves(Game):
+    """Two wolves each come a step nearer half of the time, and meeting one loses."""
+
+    things = "Eee"
+
+    def enter(self, mark):
+        result = super().enter(mark)
+        for wolf in map(tuple, np.argwhere(self.map == "e")):
+            gaps = np.subtract(self.place, wolf)
+            axis = np.abs(gaps).argmax()
+            self.move = np.sign(gaps) * (np.arange(2) == axis)
+            if self.np_random.random() < 0.5 and self.at(self.beside(wolf)) == ".":
+                self.map[wolf] = "."
+                self.map[self.beside(wolf)] = "e"
+        return (-1, True) if "e" in (mark, self.map[self.place]) else result

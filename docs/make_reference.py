@@ -10,6 +10,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+from ucf_agents.core.settings import about
+
 PAGE = Path(__file__).with_name("reference.md")
 MODULES = (
     "ucf_agents",
@@ -59,7 +61,7 @@ def members(kind):
     """A line for each setting, and for each attribute and method that has a docstring."""
     found = {}
     for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
-        if meaning := field.metadata.get("doc"):
+        if meaning := about(kind, field.name).get("doc"):
             default = {} if field.default is dataclasses.MISSING else field.default
             found[field.name] = f"{field.name} = {default!r}", meaning
     for base in (each for each in kind.__mro__ if each.__module__.startswith("ucf_")):

@@ -18,8 +18,8 @@ def main(steps: int = 40_000, seed: int = 0):
     obs, _ = env.reset(seed=seed)
     for step in range(1, steps + 1):
         action = agent.act(obs, explore=True)
-        next_obs, reward, terminated, truncated, _ = env.step(action)
-        agent.observe(obs, action, reward, next_obs, terminated, truncated)
+        next_obs, reward, terminated, truncated, info = env.step(action)
+        agent.observe(obs, action, reward, next_obs, terminated, truncated, info)
         obs = env.reset()[0] if terminated or truncated else next_obs
 
         losses = agent.update() if step % 16 == 0 else {}

@@ -1,17 +1,41 @@
+import gc
 import os
+import shutil
 
+import filelock
 import gymnasium as gym
 import pytest
 import torch
 from hypothesis import settings
 
-from ucf_agents import DDQN, collect, pretrain
+from ucf_agents import DDQN, collect, load_representation, pretrain
 
 os.environ["SDL_VIDEODRIVER"] = os.environ["SDL_AUDIODRIVER"] = "dummy"
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection would walk through all of torch, Ray and the rest
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory):
+    """Gives a folder that `make` has filled, in whichever of the workers asked for it first."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def folder(name, make):
+        with filelock.FileLock(shared / f"{name}.lock"):
+            if not (shared / f"{name}.done").exists():
+                shutil.rmtree(shared / name, ignore_errors=True)
+                make(shared / name)
+                (shared / f"{name}.done").touch()
+        return shared / name
+
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -25,8 +49,8 @@ def grid_data():
 
 
 @pytest.fixture(scope="session")
-def maze_representation(maze_data):
-    return pretrain(maze_data, seed=0, steps=600)
+def maze_representation(maze_data, made_once):
+    return load_representation(made_once("maze", lambda out: pretrain(maze_data).save(out)))
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import json
 import re
 import runpy
 import shlex
-import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -19,11 +18,12 @@ from ucf_agents.agents import ddqn
 from ucf_agents.analysis import forests
 from ucf_agents.cli import parse
 from ucf_agents.pretraining import representation
-from ucf_agents.pretraining.configs import UCFConfig
 from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.running import prepared
+from ucf_agents.suite import surveys
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -72,7 +72,9 @@ def test_python_snippets_run(page, tmp_path, monkeypatch, scores):
     shorten(representation, "method_config", {"updates": 5, "dynamics_updates": 5, "restarts": 0})
     shorten(ddqn, "agent_config", {"steps": 200})
     monkeypatch.chdir(tmp_path)
-    exec(re.sub(r"\d+_000", "200", "\n".join(blocks(page, "python"))), {})
+    monkeypatch.setattr(surveys, "_MAZES", 20)
+    program = "\n".join(blocks(page, "python")).replace('"updates": 1_000', '"updates": 5')
+    exec(re.sub(r"\d+_000", "200", program.replace("seeds=[0, 1, 2]", "seeds=[0, 1]")), {})
 
 
 @pages_with("sh")
@@ -92,9 +94,7 @@ def test_commands_parse(page):
 @pages_with("toml")
 def test_config_files_are_valid(page):
     for block in blocks(page, "toml"):
-        assert RunConfig().changed(tomllib.loads(block)).resolved(
-            None, UCFConfig
-        ) != RunConfig().resolved(None, UCFConfig)
+        assert prepared(RunConfig().changed(tomllib.loads(block))).config.transitions != 20_000
 
 
 def test_links_lead_somewhere():
@@ -112,8 +112,10 @@ def test_links_lead_somewhere():
                 ]
 
 
-def test_the_results_pages_match_the_result_files():
-    subprocess.run([sys.executable, ROOT / "benchmarks/make_tables.py", "--check"], check=True)
+@pytest.mark.parametrize("script", ["benchmarks/make_tables.py", "docs/make_reference.py"])
+def test_the_generated_pages_are_up_to_date(script, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [script, "--check"])
+    runpy.run_path(str(ROOT / script), run_name="__main__")  # it exits if they are not
 
 
 def test_the_readmes_figures_are_those_of_the_result_files():
@@ -123,35 +125,26 @@ def test_the_readmes_figures_are_those_of_the_result_files():
         return np.array([run["results"][measure] for run in runs if measure in run["results"]])
 
     found, demo = recorded("maze-seeds", "position_r2"), recorded("demo", "planner_success")
-    games = ("Pong", "Boxing", "Freeway", "Breakout", "Seaquest", "MsPacman", "SpaceInvaders")
-    atari, paper = recorded("atari", "r2", *games), recorded("maze-encoders-paper", "position_r2")
-    rooms = ("DoorKey-16x16", "MultiRoom-N6", "KeyCorridorS6R3")
+    rooms = ("DoorKey-16x16", "MultiRoom-N6", "KeyCorridorS6R3", "ObstructedMaze-2Dlhb-v1")
+    rooms += ("LavaCrossingS11N5", "Dynamic-Obstacles-8x8")
     expected = [
-        f"on {(found > 0.99).sum()} seeds of {len(found)}",
-        f"position R² {found.min():.3f}",
-        f"gives {recorded('maze-seeds', 'untrained_position_r2').mean():.2f} on average",
-        f"{demo.min():.1%} to {demo.max():.1%} of the mazes over {len(demo)} seeds",
-        f"random play solves {recorded('demo', 'random_success').mean():.0%}",
-        f"{recorded('grid-mazes', 'success').min():.0%} of the test mazes",
-        f"{recorded('grid-minigrid', 'success').min():.0%} of three MiniGrid tasks",
-        f"{recorded('grid-procgen', 'success', 'MazeEasy-v0').min():.0%} or more of Procgen's easy",
-        f"R² from {atari.min():.2f} to {atari.max():.3f}",
+        f"position R² {found.min():.3f} on {(found > 0.99).sum()} seeds of {len(found)}",
+        f"{recorded('maze-seeds', 'untrained_position_r2').mean():.2f} untrained",
+        f"{demo.min():.1%} to {demo.max():.1%} over {len(demo)} seeds",
+        f"{recorded('demo', 'random_success').mean():.0%} at random",
+        f"{recorded('four-arms-paper', 'success', 'frozen').mean():.1%}, and",
+        f"{recorded('four-arms-paper', 'planner_success', 'planning').mean():.1%} with planning",
+        f"{recorded('grid-procgen', 'success', 'MazeEasy-v0').min():.0%} or more",
+        f"{recorded('grid-procgen', 'random_success', 'MazeEasy-v0').mean():.0%} at random",
+        f"{recorded('rules-sokoban', 'solved', 'Boxoban hard').min():.0f} solved",
+        f"{recorded('views-pixels', 'success', *rooms).min():.1%} or more on each",
+        f"{recorded('views-pixels', 'random_success', *rooms).max():.0%} or less at random",
         f"Pong {recorded('things-six', 'return', 'Pong').mean():.1f}",
         f"Boxing {recorded('things-six', 'return', 'Boxing').mean():.0f}",
         f"Breakout {recorded('things-six', 'return', 'Breakout').mean():.0f}",
-        f"R² {paper[0]:.3f} with the published networks",
-        f"DDQN solves {recorded('four-arms-paper', 'success', 'frozen').mean():.1%} of the mazes",
-        f"{recorded('four-arms-paper', 'planner_success', 'planning').mean():.1%} with planning",
-        f"{recorded('rules-sokoban', 'solved', 'Boxoban hard').min():.0f} of Boxoban's 1,000 hard",
-        f"{recorded('rules-sokoban', 'solved', 'Microban').min():.0f} of Microban's 155",
-        f"{recorded('rules-minigrid', 'success', *rooms).min():.0%} of DoorKey-16x16",
     ]
     readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
     assert [each for each in expected if each not in readme] == []
-
-
-def test_the_reference_matches_the_docstrings():
-    subprocess.run([sys.executable, ROOT / "docs/make_reference.py", "--check"], check=True)
 
 
 def test_the_example_of_large_mazes(capsys, monkeypatch, tmp_path):

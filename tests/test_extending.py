@@ -34,9 +34,12 @@ from ucf_agents import (
 from ucf_agents.cli import main
 from ucf_agents.integrations.sb3 import FrozenEncoder
 from ucf_agents.runs import RunConfig, grid, run, summarise, sweep, write_report
+from ucf_agents.runs.learner import Learner
+from ucf_agents.runs.loading import LEARNERS
+from ucf_agents.storage import folders, trees
 
 BEACH = "Tests/Beach-v0"
-QUICK = {"warmup_steps": 100, "steps": 6000, "steps_per_update": 8, "epsilon_half_life": 800}
+QUICK = {"warmup_steps": 100, "steps_per_update": 8}
 
 
 class Beach(ucf_envs.World):
@@ -111,6 +114,40 @@ class Strides(Method):
         return {"stride": (next_zc - zc - self.steps.detach()[batch.actions]).square().mean()}
 
 
+class PaintedStrides(Strides):
+    picture_name = "sand"
+
+    def draw(self, axes, frame):
+        axes.imshow(np.full_like(frame, (0, 255, 0)))
+
+
+class Habit(Learner):
+    """Always goes right."""
+
+    formats = ("habit",)
+
+    @classmethod
+    def resolved(cls, asked):
+        return asked.filled(None, {})
+
+    def train(self, folder):
+        self.action = 3
+        trees.save(folder.path, "habit", {"action": self.action})
+        return {}
+
+    def load(self, folder):
+        self.action = trees.load(folder.path, "habit")["action"]
+
+    def scores(self):
+        return {"action": self.action}
+
+    def figures(self, folder):
+        return {"habit.png": lambda: None}
+
+    def subject(self):
+        raise ValueError("A habit has nothing to show.")
+
+
 ucf_envs.register_world(BEACH, Beach)
 register_method("paces", Strides)
 
@@ -120,16 +157,20 @@ def data():
     return collect(gym.make_vec(BEACH, 16), 3000)
 
 
-def learn_save_load_and_plan(representation, data, folder, **loading):
+def learn_save_load_and_plan(representation, data, folder, steps=2400, **loading):
     """The success of the loaded agent's planner, which plans as the saved agent's does."""
-    agent = DDQN(representation, gym.spaces.Discrete(4), config=QUICK)
+    agent = DDQN(
+        representation,
+        gym.spaces.Discrete(4),
+        config=QUICK | {"steps": steps, "epsilon_half_life": steps / 7.5},
+    )
     agent.remember(data)
     agent.learn(gym.make_vec(BEACH, 16))
     agent.save(folder)
     saved, loaded = (LatentPlanner(each) for each in (agent, load_agent(folder, **loading)))
     assert torch.equal(saved.q_values(data.frames[:5]), loaded.q_values(data.frames[:5]))
     assert evaluate("random", BEACH, 200).success < 0.4
-    return evaluate(loaded, BEACH, 100).success
+    return evaluate(loaded, BEACH, 48).success
 
 
 def test_a_world_of_your_own(data, tmp_path):
@@ -141,7 +182,7 @@ def test_a_world_of_your_own(data, tmp_path):
 
     representation = pretrain(data, steps=400)
     assert analysis.measure(representation)["position_r2"] > 0.95
-    assert learn_save_load_and_plan(representation, data, tmp_path) > 0.95
+    assert learn_save_load_and_plan(representation, data, tmp_path, steps=6000) > 0.95
     assert main(["watch", str(tmp_path), "--gif", str(tmp_path / "a.gif"), "--frames", "3"]) == 0
     assert imageio.imread(tmp_path / "a.gif").std() > 10
 
@@ -227,6 +268,27 @@ def test_runs_and_sweeps_from_python_take_your_world_and_method(tmp_path):
     assert summarise(outcomes)["pretrain.stride=0.1", "position_r2"].runs == 2
     write_report([tmp_path / "one"], tmp_path / "report.html")
     assert "random play" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_method_draws_its_own_picture(tmp_path):
+    register_method("painted-paces", PaintedStrides)
+    few = {"pretrain": {"updates": 2, "dynamics_updates": 2}, "transitions": 100}
+    run(RunConfig(env=BEACH, method="painted-paces", train_agent=False, **few), tmp_path)
+    picture = imageio.imread(tmp_path / "figures/sand.png")[..., :3]
+    assert (picture == (0, 255, 0)).all(axis=2).mean() > 0.1
+
+
+def test_a_learner_needs_a_class_and_a_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(LEARNERS, "habit", Habit)
+    folders.register_model_format("habit", 1)
+    try:
+        assert main(["train", "--learner", "habit", "--env", BEACH, "--out", str(tmp_path)]) == 0
+        capsys.readouterr()
+        assert main(["evaluate", str(tmp_path), "--json"]) == 0
+    finally:
+        folders.MODELS.remove("habit")
+        del folders.VERSIONS["habit"]
+    assert json.loads(capsys.readouterr().out) == {"action": 3}
 
 
 class Rules:

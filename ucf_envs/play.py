@@ -10,10 +10,9 @@ import gymnasium as gym
 
 from ucf_envs import registry
 from ucf_envs.game import Game
-from ucf_envs.keys import named_actions
 from ucf_envs.world import World
 
-__all__ = ["Game", "named_actions", "play"]
+__all__ = ["play"]
 
 _POLLS_PER_SECOND = 40
 

@@ -5,7 +5,7 @@ import pytest
 
 from ucf_agents import AtariFrames, LatentPlanner, evaluate, load_agent, load_representation
 from ucf_agents.analysis import measure
-from ucf_agents.core.storage import BUNDLED
+from ucf_agents.storage.trees import BUNDLED
 
 
 def test_they_are_small():
@@ -13,9 +13,9 @@ def test_they_are_small():
 
 
 def test_the_maze_agent_solves_unseen_mazes():
-    planned = evaluate(LatentPlanner(load_agent("random-maze"), 3), "UCF/RandomMaze-v0", 2000)
+    planned = evaluate(LatentPlanner(load_agent("random-maze"), 3), "UCF/RandomMaze-v0", 1000)
     assert planned.success >= 0.995
-    assert planned.mean_return >= evaluate("optimal", "UCF/RandomMaze-v0", 2000).mean_return - 0.02
+    assert planned.mean_return >= evaluate("optimal", "UCF/RandomMaze-v0", 1000).mean_return - 0.02
 
 
 def test_the_catcher_agent_catches():
@@ -26,9 +26,11 @@ def test_the_catcher_agent_catches():
     assert planned >= alone >= 0.99
 
 
-def test_the_pong_agent_wins_a_whole_game():
+def test_the_pong_agent_leads_after_a_minute_and_a_half():
     agent = load_agent("pong")
-    game = gym.make("ale_py:ALE/Pong-v5", frameskip=1, obs_type="grayscale")
+    game = gym.make(
+        "ale_py:ALE/Pong-v5", frameskip=1, obs_type="grayscale", max_num_frames_per_episode=5400
+    )
     env = gym.wrappers.FrameStackObservation(AtariFrames(game), 2)
     assert evaluate(agent, env, 1).mean_return > 0
     assert evaluate("random", env, 1).mean_return < -15

@@ -166,8 +166,12 @@ def test_an_own_batched_loop_stores_no_reset_steps_and_encodes_once(maze_represe
     for _ in range(25):
         action = agent.act(obs, explore=True)
         next_obs, reward, terminated, truncated, _ = envs.step(action)
-        agent.observe(obs, action, reward, next_obs, terminated, truncated)
+        agent.observe(
+            obs, action, reward, next_obs, terminated, truncated, autoreset_mode="NextStep"
+        )
         obs = next_obs
+    with pytest.raises(ValueError, match="pass autoreset_mode"):
+        agent.observe(obs, action, reward, next_obs, terminated, truncated)
     assert agent.env_steps == len(agent.learner.replay) == 3 * 20
     assert not agent.learner.replay.state()["terminated"].any()
     assert len(encoded) <= 26

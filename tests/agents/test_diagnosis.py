@@ -8,11 +8,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from minigrid.wrappers import ImgObsWrapper, RGBImgObsWrapper, RGBImgPartialObsWrapper
 
 from ucf_agents import (
     CollapseWarning,
     LatentWarning,
     Representation,
+    analysis,
     collect,
     load_representation,
     pretrain,
@@ -124,7 +126,7 @@ def test_a_good_run_is_quiet_and_keeps_its_verdict(tmp_path):
     data = collect(gym.make_vec(MAZE, 16, random_start=True, distractors=2), 4000, seed=11)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        representation = pretrain(data, seed=11)
+        representation = pretrain(data, seed=11, steps=400)
     assert measure(representation)["position_r2"] > 0.98
     representation.save(tmp_path)
     assert load_representation(tmp_path).diagnosis == representation.diagnosis
@@ -155,3 +157,61 @@ def test_a_policy_that_gives_its_action_away_is_no_evidence(maze_data, maze_repr
 
 def test_too_little_data_is_no_pass(maze_representation):
     assert "too few" in str(diagnose(maze_representation, collect(gym.make(MAZE), 50)))
+
+
+def verdict_untrained(env, steps=1000):
+    return analysis.diagnose(pretrain(data := collect(env, steps), steps=0), data)
+
+
+@pytest.mark.parametrize("task", ["Empty-5x5", "DoorKey-8x8"])
+def test_a_view_that_moves_with_the_agent_is_named_and_a_fixed_one_is_not(task):
+    room = gym.make(f"MiniGrid-{task}-v0")
+    moving = verdict_untrained(ImgObsWrapper(RGBImgPartialObsWrapper(room, 4)))
+    assert "view moves with the agent" in str(moving)
+    assert moving.found_agent is False
+    assert "view moves" not in str(verdict_untrained(ImgObsWrapper(RGBImgObsWrapper(room, 4))))
+
+
+@pytest.mark.parametrize("size", [3, 36])
+def test_a_large_lone_sprite_is_no_moving_view(size):
+    assert "view moves" not in str(
+        verdict_untrained(gym.make("UCF/CyclicGridworld-v0", size=size), 400)
+    )
+
+
+class Cart(gym.Env):
+    """A push changes the speed, which moves the cart only in the step after."""
+
+    observation_space, action_space = gym.spaces.Box(0, 1, (8, 32)), gym.spaces.Discrete(2)
+
+    def __init__(self, obeys):
+        self.obeys = obeys
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.speed = self.np_random.uniform(10, 22), 0
+        return self.frame(), {}
+
+    def step(self, action):
+        self.place += self.speed
+        self.speed += 0.1 * (action if self.obeys else self.np_random.integers(2)) - 0.05
+        return self.frame(), 0, not 4 < self.place < 28, False, {}
+
+    def frame(self):
+        return np.tile(np.exp(-((np.arange(32) - self.place) ** 2) / 4), (8, 1)).astype(np.float32)
+
+
+class CentreOfMass(torch.nn.Module):
+    def forward(self, images):
+        zc = images[:, 0, 0] @ torch.linspace(-1, 1, 32)[:, None]
+        return zc, zc[:, :0]
+
+
+@pytest.mark.parametrize("obeys", [True, False])
+def test_an_agent_that_is_pushed_is_found_by_its_later_moves(obeys):
+    data = collect(Cart(obeys), 1500)
+    verdict = Representation.from_encoder(
+        CentreOfMass(), data, config={"dynamics_updates": 5}
+    ).diagnosis
+    assert verdict.found_agent == obeys
+    assert ("only in later steps" in str(verdict)) == obeys

@@ -1,5 +1,7 @@
 """Decoding a latent, planning to a goal in it, and playing in what a model imagines."""
 
+import warnings
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -10,15 +12,17 @@ from ucf_agents import (
     DDQN,
     Latent,
     LatentPlanner,
+    PlanningWarning,
     UnreachableWarning,
     analysis,
     collect,
+    evaluate,
     imagined_env,
     load_agent,
     load_grid_model,
     load_representation,
 )
-from ucf_envs.play import Game
+from ucf_envs.game import Game
 
 MAZE = "UCF/RandomMaze-v0"
 RING = """
@@ -173,3 +177,19 @@ def test_an_agent_that_knows_no_rewards_cannot_dream(agent, walks):
         imagined_env(DDQN(agent.representation, gym.spaces.Discrete(4)), walks)
     with pytest.raises(ValueError, match="DDQN agent or a grid model"):
         imagined_env(agent.representation, walks)
+
+
+def test_a_loaded_decoder_keeps_to_the_range_of_pixels(agent, walks, tmp_path):
+    agent.save(tmp_path)
+    loaded = load_representation(tmp_path, "cpu")
+    latent = loaded.encode(walks.frames[:20])
+    assert loaded.decode(latent).equal(agent.representation.decode(latent))
+
+
+def test_an_agent_scores_in_its_dream_of_catcher_as_it_does_awake_or_is_warned():
+    catcher, envs = load_agent("catcher", "cpu"), gym.make_vec("UCF/Catcher-v0", 8)
+    catcher.representation.fit_decoder(collect(envs, 500), 50)
+    with warnings.catch_warnings(action="error", category=PlanningWarning):
+        assert evaluate(catcher, imagined_env(catcher, collect(envs, 10_000)), 30) == (1, 1)
+    with pytest.warns(PlanningWarning, match="imagined env is not faithful"):
+        imagined_env(catcher, collect(envs, 500))

@@ -75,6 +75,11 @@ def terms_of(data, method="ucf", **config):
         ({}, "track", ZC),
         ({"detach_uncontrollable": False}, "controllable", ZC | ZU | TC),
         ({"adversarial_weight": 1}, "adversarial", ZC | {"adversary"}),
+        (
+            {"adversarial_weight": 1, "adversary_moves_zu": True},
+            "adversarial",
+            ZC | ZU | {"adversary"},
+        ),
         ({"control_loss": "inverse"}, "inverse", ZC | {"inverse"}),
         ({"spread": "reconstruction"}, "reconstruction", ZC | ZU | {"decoder"}),
     ],

@@ -10,18 +10,19 @@ from ucf_agents import (
     CollapseWarning,
     DivergedError,
     LatentPlanner,
-    PretrainConfig,
+    Spaces,
     collect,
     pretrain,
 )
-from ucf_agents.analysis import measure
+from ucf_agents.analysis import measure, rotation_error
 from ucf_agents.pretraining.batches import Batch, Sampler
-from ucf_agents.pretraining.configs import BUILT_IN as METHODS
 from ucf_agents.pretraining.methods.forward_vae import find_action_groups
 from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.job import check
+from ucf_agents.runs.running import prepared
 from ucf_agents.suite.experiments import EXPERIMENTS
 from ucf_envs import ENV_IDS
+
+METHODS = ("ucf", "multistep-inverse", "autoencoder", "cci-vae", "forward-vae", "things")
 
 
 def weights(representation):
@@ -57,10 +58,10 @@ def test_forward_vae_learns_rotations(grid_data):
 
 def test_the_published_forward_vae_recipe_learns_the_rotations(grid_data):
     # The paper preset on small networks. Without its noise floor, the latent collapses.
-    representation = pretrain(
-        grid_data, "forward-vae", preset="paper", config={"vae_network": "dense"}
-    )
-    assert measure(representation)["rotation_error"] < 5e-3
+    frames = grid_data.frames[:, 2::4, 2::4]
+    small = dataclasses.replace(grid_data, frames=frames, spaces=Spaces(frames.shape[1:], 4))
+    representation = pretrain(small, "forward-vae", preset="paper", config={"vae_network": "dense"})
+    assert rotation_error(representation.action_matrices(), 10) < 5e-3
 
 
 @pytest.mark.parametrize(("env_id", "method"), [(ENV_IDS[0], "ucf"), (ENV_IDS[3], "cci-vae")])
@@ -72,12 +73,7 @@ def test_the_shortcuts_in_the_published_networks_change_no_number(env_id, method
 
     def plainly(values, layers):
         for layer in layers:
-            if isinstance(layer, torch.nn.Sequential):
-                values = plainly(values, layer)
-            elif isinstance(layer, torch.nn.ConvTranspose2d):
-                values = F.conv_transpose2d(values, layer.weight, layer.bias, 2, 1)
-            else:
-                values = F.selu(values) if type(layer).__name__ == "Selu" else layer(values)
+            values = layer(values)
         return values
 
     if method == "ucf":
@@ -131,9 +127,8 @@ def test_each_method_takes_exactly_the_settings_that_it_reads(grid_data):
     direct = pretrain(grid_data, "autoencoder", steps=0, config={"residual": False})
     latent = plain.encode(grid_data.frames[0])
     assert not torch.equal(plain.predict(latent, 0)[0], direct.predict(latent, 0)[0])
-    with pytest.warns(UserWarning, match="controllable_lr has no effect on 'autoencoder'"):
+    with pytest.raises(ValueError, match="controllable_lr has no effect on 'autoencoder'"):
         pretrain(grid_data, "autoencoder", steps=0, config={"controllable_lr": 0.1})
-    assert isinstance(plain.config, PretrainConfig)
     for again in (plain.config, dataclasses.asdict(plain.config)):
         assert pretrain(grid_data, "autoencoder", config=again).config == plain.config
 
@@ -163,11 +158,11 @@ def test_action_groups_are_found_however_the_actions_are_numbered(seed):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_seed_decides_the_weights_and_leaves_torchs_own_alone(grid_data, method):
+def test_a_seed_decides_the_weights_and_leaves_torchs_own_alone(method):
+    data = collect(gym.make_vec("UCF/CyclicGridworld-v0", 4), 150)
     before = torch.get_rng_state()
     first, again, other = (
-        weights(pretrain(grid_data, method, seed, steps=3, config={"restarts": 0}))
-        for seed in (0, 0, 1)
+        weights(pretrain(data, method, seed, steps=3, config={"restarts": 0})) for seed in (0, 0, 1)
     )
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
@@ -191,7 +186,7 @@ def test_the_paper_preset_runs_through_the_same_code(env_id, method):
 def test_every_experiment_is_a_valid_set_of_distinct_runs(name, preset):
     configs = list(EXPERIMENTS[name].configs(RunConfig(preset=preset, num_envs=2)).values())
     for config in configs:
-        check(config)
+        prepared(config)
     assert len({repr(config) for config in configs}) == len(configs)
 
 
@@ -217,7 +212,7 @@ def test_a_non_finite_loss_stops_with_the_last_good_weights(grid_data):
         ({"config": {"kl_weight": 3}}, "no effect on 'ucf'"),
         ({"config": {"batch_size": 1}}, "from 2 to"),
         ({"config": {"controllable_widths": []}}, "at least one"),
-        ({"config": PretrainConfig(stem="tiles", tile_size=5)}, "no grid of 5-pixel tiles"),
+        ({"config": {"stem": "tiles", "tile_size": 5}}, "no grid of 5-pixel tiles"),
         ({"config": {"grey_levels": [0, 9], "grey_inputs": [1]}}, "one of grey_inputs for each"),
         ({"device": "tpu"}, "Choose from: auto"),
         ({"seed": -1}, "seed must be"),

@@ -22,8 +22,8 @@ from ucf_agents import (
     pretrain,
 )
 from ucf_agents.cli import main
-from ucf_agents.core.things import HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y, parts_of
 from ucf_agents.integrations.sb3 import FrozenEncoder, LatentObservation, VecEnvAdapter
+from ucf_agents.things.latent import HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y, parts_of
 
 SIDE = 80
 GROUND = 70
@@ -272,7 +272,7 @@ def test_a_stored_sight_of_the_wrong_shape_is_refused(representation):
 
 
 def test_the_things_network_refuses_another_latent(maze_representation):
-    with pytest.raises(ValueError, match="needs a latent of the method 'things'"):
+    with pytest.raises(ValueError, match="no network 'things'"):
         DDQN(maze_representation, gym.spaces.Discrete(4), config={"network": "things"})
 
 

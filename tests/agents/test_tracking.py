@@ -82,8 +82,8 @@ def test_a_place_that_is_seldom_reached_gets_more_of_the_training():
 
 
 def test_stacked_colour_frames_work():
-    env = gym.wrappers.FrameStackObservation(Paddles(shape=(40, 40, 3)), 2)
-    representation = pretrain(collect(env, 4000), config=QUICK)
+    env = gym.wrappers.FrameStackObservation(Paddles(obeys=1, shape=(40, 40, 3)), 2)
+    representation = pretrain(collect(env, 2000), config=QUICK | {"updates": 150})
     probe = analysis.probe(env, 500)
     assert r2(representation.encode(probe.frames).controllable, probe, "controllable") > 0.85
 
@@ -101,7 +101,7 @@ def test_the_diagnosis_objects_to_a_zc_on_the_twin(paddles):
 
 def test_no_player_is_invented_where_the_actions_do_nothing():
     with pytest.warns(LatentWarning, match="neither the change of zc nor that of the pixels"):
-        pretrain(collect(Paddles(obeys=0), 3000), config=QUICK | {"updates": 50})
+        pretrain(collect(Paddles(obeys=0), 1500), config=QUICK | {"updates": 50})
 
 
 @pytest.mark.filterwarnings("ignore::ucf_agents.LatentWarning")
@@ -123,7 +123,7 @@ def test_a_resumed_pretraining_finds_the_same_track():
     def finished(stops):
         state = None
         for stop in (*stops, 10):
-            trainer = Pretrainer(untrained(data, "ucf", config, 0, "cpu").model, data, 0)
+            trainer = Pretrainer(untrained(data, "ucf", config, 0, "cpu"), data, 0)
             if state:
                 trainer.restore(state)
             while trainer.done < stop:

@@ -138,6 +138,27 @@ def test_the_optimal_catcher_catches_from_every_start():
     assert len(images(gym.make(CATCHER))) == len(states) == 1800
 
 
+def test_catchers_sprites_and_step_follow_its_options():
+    def look(**options):
+        env = gym.make(CATCHER, **options)
+        frame, _ = env.reset(options={"state": {"paddle": 7, "ball": (3, 4)}})
+        return (frame == 255).sum(), (frame == 170).sum(), env.step(1)[4]["controllable"][0]
+
+    assert look() == (27, 9, 8)
+    assert look(paddle_width=7, paddle_height=2, ball_size=5, paddle_step=2) == (14, 21, 9)
+
+
+@pytest.mark.parametrize("step", [2, 3, 5])
+def test_the_optimal_catcher_gets_what_it_promises_with_a_longer_step(step):
+    envs = gym.make_vec(CATCHER, 15 * 8, paddle_step=step)
+    states = envs.all_states()
+    envs.reset(options={"state": states[states["ball"][:, 0] == 0]})
+    promised = envs.optimal_return()
+    returns, _, _ = first_episodes(envs, envs.optimal_action)
+    assert (returns == promised).all()
+    assert returns.mean() > 0.5
+
+
 @pytest.mark.parametrize(("paddle", "reward"), [(1, -1), (2, 1), (3, 1), (4, 1), (5, -1)])
 def test_a_ball_within_one_column_is_caught(paddle, reward):
     env = gym.make(CATCHER)
@@ -187,6 +208,8 @@ def test_the_gridworld_goal_is_reached_by_shortest_paths():
         (GRIDWORLD, {"goal": (10, 0)}, "0 to 9"),
         (GRIDWORLD, {"goal": 3}, "pair"),
         (CATCHER, {"size": 3}, "Unknown option"),
+        (CATCHER, {"ball_size": 4}, "must be odd"),
+        (CATCHER, {"paddle_step": 0}, "1 to 14"),
     ],
 )
 def test_impossible_options_are_refused_at_once(env_id, options, message):

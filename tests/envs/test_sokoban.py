@@ -6,14 +6,6 @@ import ucf_envs  # noqa: F401
 
 SOKOBAN = "UCF/Sokoban-v0"
 FIRST = "######\n#@$. #\n#  * #\n######\n"
-SECOND = "####\n#+ ###\n# $  #\n#    #\n######\n"
-CLEAN = f"{FIRST}\n{SECOND}"
-
-
-def frames(levels):
-    env = gym.make(SOKOBAN, levels=levels)
-    count = len(env.unwrapped.world.levels)
-    return np.stack([env.reset(options={"level": level})[0] for level in range(count)])
 
 
 def test_the_rewards_are_boxobans():
@@ -27,54 +19,21 @@ def test_the_rewards_are_boxobans():
     assert env.step(3)[1:3] == (pytest.approx(10.9), True)
 
 
-def test_an_episode_has_120_steps():
-    env = gym.make(SOKOBAN, levels=FIRST)
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [
+        ({}, 120),
+        ({"levels": "#" * 42 + "\n#@$" + " " * 37 + ".#\n" + "#" * 42}, 400),
+        ({"levels": FIRST, "max_episode_steps": 500}, 500),
+    ],
+)
+def test_the_step_limit_follows_a_files_levels(options, limit):
+    env, envs = gym.make(SOKOBAN, **options), gym.make_vec(SOKOBAN, 1, **options)
     env.reset(seed=0)
-    assert [env.step(0)[3] for _ in range(120)] == [False] * 119 + [True]
-
-
-def test_frames_have_the_size_of_the_largest_level():
-    assert frames(CLEAN).shape == (2, 5 * 8, 6 * 8, 3)
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        (
-            f"Set #1\n\n; 1\n{FIRST}Title: A\n\nLevel 2\n'Hard!'\n{SECOND}By: X",
-            "utf-8",
-        ),
-        (f"; 0\n{FIRST}; 1\n{SECOND}", "utf-8-sig"),
-        (CLEAN.replace(" ", "-"), "utf-16"),
-        (CLEAN.replace(" ", "_").replace("\n", "\r\n"), "utf-8"),
-        (CLEAN.replace("\n", "  \n\n"), "utf-8"),
-        ("".join(f"    {line}\n" for line in CLEAN.splitlines()), "utf-8"),
-        (f"########\n# Levels #\n########\nOne\n{CLEAN}", "utf-8"),
-        (CLEAN.translate(str.maketrans("@+$*", "pPbB")), "utf-8"),
-    ],
-)
-def test_a_file_as_people_save_it_reads_like_a_clean_one(text, encoding, tmp_path):
-    (path := tmp_path / "levels.xsb").write_bytes(text.encode(encoding))
-    assert np.array_equal(frames(path), frames(CLEAN))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (FIRST.replace("@", " "), "line 1 has 0 players"),
-        (FIRST + FIRST, "has 2 players"),
-        (FIRST.replace(".", " "), "2 boxes and 1 targets"),
-        (FIRST.replace("* #", "*  "), "gap in its outer wall"),
-        (FIRST.replace("$", "x"), "Line 2 has the mark 'x'"),
-        (FIRST.replace("  *", "\t*"), r"Line 3 has the mark '\\t'"),
-        ("Just words\nand more\n", "no level"),
-        ("#" * 70 + "\n#@$.".ljust(70) + "#\n" + "#" * 70, "over 64 cells"),
-        ("missing.xsb", "Cannot read"),
-    ],
-)
-def test_a_bad_file_is_named(text, message):
-    with pytest.raises(ValueError, match=message):
-        gym.make(SOKOBAN, levels=text)
+    envs.reset(seed=0)
+    expected = [False] * (limit - 1) + [True]
+    assert [env.step(0)[3] for _ in range(limit)] == expected
+    assert [envs.step(np.array([0]))[3][0] for _ in range(limit)] == expected
 
 
 def fewest_steps(world, state):

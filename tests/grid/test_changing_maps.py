@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import small_games as games
+from levels import frame_of, played
 from minigrid.wrappers import FullyObsWrapper, ImgObsWrapper, RGBImgObsWrapper
 from PIL import Image
 
@@ -23,21 +24,6 @@ strict = pytest.mark.filterwarnings("error::ucf_agents.GridWarning")
 until_nothing_is_left = pytest.mark.filterwarnings("ignore::ucf_agents.UnreachableWarning")
 
 
-def played(planner, env, **reset):
-    frame, _ = env.reset(**reset)
-    total = 0.0
-    for step in range(60):
-        frame, reward, terminated, *_ = env.step(planner.act(frame, episode_start=step == 0))
-        total += reward
-        if terminated:
-            break
-    return total
-
-
-def frame_of(env, *rows):
-    return env.reset(options={"rows": rows})[0]
-
-
 @pytest.fixture(scope="module")
 def keys_model():
     return explore_grid(games.Keys(), 4000)
@@ -47,10 +33,13 @@ def keys_model():
 @until_nothing_is_left
 @pytest.mark.parametrize(
     "game",
-    [games.Chests, games.Coins, games.EveryCoin, games.ShutExit, games.OneKey, games.OneWay],
+    [
+        *(games.Chests, games.Coins, games.EveryCoin, games.ShutExit, games.OneKey, games.OneWay),
+        *(games.Switch, games.Teleporter, games.Toll),
+    ],
 )
 def test_from_random_play_it_gets_the_most_reward_in_larger_levels(game):
-    planner = GridPlanner(fit_grid_model(collect(game(), 5000)))
+    planner = GridPlanner(fit_grid_model(collect(game(), 4000)))
     env = game(6)
     solvable = 0
     for seed in range(8):
@@ -131,16 +120,17 @@ def test_on_slippery_ground_it_takes_coins_and_keeps_from_the_water():
 @pytest.mark.parametrize(
     ("game", "cause"),
     [
-        (games.Switch, "change away from the agent"),
-        (games.Teleporter, "lands where its action did not aim"),
-        (games.Toll, "does not vary as chance would"),
-        (games.Enemy, "moves by itself"),
+        (games.Crumbling, "change away from the agent"),
+        (games.Ice, "lands where its action did not aim"),
+        (games.Timer, "does not vary as chance would"),
+        (games.Wolves, "goes after the agent"),
+        (games.Lottery, "looks like luck"),
     ],
 )
 def test_rules_that_it_cannot_hold_are_refused_with_their_cause(game, cause):
     with pytest.warns(GridWarning):
         model = fit_grid_model(collect(game(), 5000), updates=50)
-    assert [cause in problem for problem in model.diagnosis.problems] == [True]
+    assert cause in model.diagnosis.problems[0]
 
 
 def test_wins_that_the_other_steps_do_not_foretell_fail_the_checks():
@@ -163,7 +153,7 @@ def test_minigrids_doors_under_its_moving_light_and_as_byte_codes(wrapper, tmp_p
     explore_grid(small, 3500).save(tmp_path)
     model = load_grid_model(tmp_path)
     assert model.poses == 4
-    assert "if the agent carries tile" in str(model)
+    assert "if the agent carries " in str(model)
     assert evaluate(GridPlanner(model), room("DoorKey-16x16", wrapper), 5).success == 1
 
 

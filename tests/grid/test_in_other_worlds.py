@@ -85,15 +85,15 @@ def test_headings_in_minigrid_and_larger_rooms():
     def room(name):
         return ImgObsWrapper(RGBImgObsWrapper(gym.make(f"MiniGrid-{name}-v0")))
 
-    model = fit_grid_model(collect(room("LavaGapS5"), 10_000))
+    model = fit_grid_model(collect(room("LavaGapS5"), 6000))
     assert (model.cell, model.poses) == (8, 4)
     assert {move for pose in range(4) for move in model.moves(2, pose)} == set(STRAIGHT)
     assert evaluate(GridPlanner(model), room("LavaCrossingS11N5"), 8).success == 1
 
 
-def test_it_refuses_a_view_that_scrolls():
-    with pytest.raises(NoGridError, match=r"scrolls.*DDQN"):
-        fit_grid_model(collect(Field(8, scrolls=True), 1000))
+def test_a_scrolling_view_whose_edges_cannot_be_seen_does_not_pass():
+    with pytest.warns(GridWarning):
+        assert not fit_grid_model(collect(Field(8, scrolls=True), 3000)).diagnosis.ok
 
 
 def test_it_refuses_pictures_with_no_lattice():
@@ -148,6 +148,15 @@ def test_tiles_that_never_repeat_are_read_by_a_network(tmp_path):
 def test_a_network_that_is_hardly_trained_does_not_pass():
     with pytest.warns(GridWarning):
         assert not fit_grid_model(collect(Painted(cell=3), 2000), updates=25).diagnosis.ok
+
+
+def test_a_view_that_scrolls_over_tiles_that_never_repeat_is_refused():
+    class Scrolled(Painted):
+        def frame(self):
+            return np.roll(super().frame(), 3 * (4 - self.place), (0, 1))
+
+    with pytest.raises(NoGridError, match=r"scrolls.*Turn off any backgrounds"):
+        fit_grid_model(collect(Scrolled(8, cell=3), 1000), cell=3)
 
 
 def test_the_network_warns_of_doors():

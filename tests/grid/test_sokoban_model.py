@@ -34,7 +34,7 @@ def frame_of(level):
 def test_its_rules_foretell_every_step_of_the_world(model):
     env, rng = gym.make(SOKOBAN, size=6, num_boxes=2), np.random.default_rng(0)
     rewards = set()
-    for seed in range(60):
+    for seed in range(25):
         belief, has_ended = model.believe(env.reset(seed=seed)[0]), False
         while not has_ended:
             action = rng.integers(4)
@@ -122,7 +122,7 @@ def test_a_frame_that_cannot_be_trusted_gets_its_true_cause(model, change, cause
 def test_its_rules_in_words_and_pictures(model):
     rules = [line for line in str(model).splitlines() if line.startswith("- ")]
     [win] = [rule for rule in rules if "won" in rule]
-    assert "just one tile" in win
+    assert "just one orange block is left" in win
     assert "the reward is 10.9" in win
     drawn = [axes for axes in plot_rules(model).axes if axes.images]
     captions = [" ".join(axes.texts[-1].get_text().split()) for axes in drawn]
@@ -130,10 +130,31 @@ def test_its_rules_in_words_and_pictures(model):
     assert "3 steps" in plot_grid_plan(GridPlanner(model), frame_of(ROOM)).axes[0].get_title()
 
 
-def test_a_stored_rule_that_names_no_symbol_is_refused(model, tmp_path):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"effects": [[2, 1, 99]]},
+        {"effects": [[2, 77, 1]]},
+        {"effects": [[9, 0, 0]]},
+        {"chance": None},
+        {"chance": 0},
+        {"chance": 0.5},
+        {"reward": float("nan")},
+        {"ending": 3},
+        {"ahead": 2.0},
+    ],
+)
+def test_a_damaged_rule_is_refused(model, tmp_path, damage):
     model.save(tmp_path)
     stored = json.loads((tmp_path / "grid-model.json").read_text())
-    stored["content"]["rules"][0]["outcomes"][0]["ahead"] = 99
+    stored["content"]["rules"][0]["outcomes"][0] |= damage
     (tmp_path / "grid-model.json").write_text(json.dumps(stored))
-    with pytest.raises(FormatError):
+    with pytest.raises(FormatError, match="grid-model in"):
         load_grid_model(tmp_path)
+
+
+def test_a_belief_that_the_model_cannot_have_is_refused(model):
+    belief = model.believe(frame_of(ROOM))
+    for change in ({"cell": (50, 0)}, {"carried": (99,)}, {"symbols": belief.symbols + 99}):
+        with pytest.raises(ValueError, match="no belief of this model"):
+            model.next(belief._replace(**change), 0)

@@ -39,10 +39,19 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def finished_run(tiny, tmp_path_factory):
-    out = tmp_path_factory.mktemp("runs") / "finished"
-    assert main(["train", "--config", str(tiny), "--out", str(out), "--tensorboard", "true"]) == 0
-    return out
+def finished_run(tiny, made_once):
+    def train(out):
+        assert (
+            main(["train", "--config", str(tiny), "--out", str(out), "--tensorboard", "true"]) == 0
+        )
+
+    return made_once("finished", train)
+
+
+@pytest.fixture
+def bare_figures(monkeypatch):
+    """Laying out a run's pictures takes a third of a tiny run. Those of finished_run are real."""
+    monkeypatch.setattr("ucf_agents.runs.folder.as_png", lambda _: b"a picture by ucf-gym")
 
 
 @pytest.fixture

@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ucf_agents import DDQNConfig, PretrainConfig, load_agent, load_representation, load_transitions
+from ucf_agents import DDQNConfig, load_agent, load_representation, load_transitions
 from ucf_agents.analysis.glossary import meaning
 from ucf_agents.cli import COMMANDS
-from ucf_agents.pretraining.configs import UCFConfig
+from ucf_agents.pretraining.methods.ucf_settings import UCFConfig
+from ucf_agents.pretraining.presets import method_config
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.toml import read_settings
@@ -20,7 +21,10 @@ CLEAN = 'preset = "paper"\ntransitions = 50000\n[pretrain]\nencoder_lr = 0.0001\
 
 
 def config_from(path):
-    return RunConfig().changed(read_settings(path)).resolved("UCF/RandomMaze-v0", UCFConfig)
+    config = RunConfig().changed(read_settings(path))
+    pretraining = method_config(UCFConfig, "ucf", config.preset, None, config.pretrain)
+    agent = DDQNConfig().changed(config.agent)
+    return config.changed({"pretrain": vars(pretraining), "agent": vars(agent)})
 
 
 def test_help_answers_without_torch():
@@ -36,7 +40,7 @@ assert "torch" not in sys.modules
     shown = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout
-    for prefix, config in (("", RunConfig), ("pretrain.", PretrainConfig), ("agent.", DDQNConfig)):
+    for prefix, config in (("", RunConfig), ("pretrain.", UCFConfig), ("agent.", DDQNConfig)):
         for field in dataclasses.fields(config):
             assert f"--{prefix}{field.name.replace('_', '-')}" in shown
     assert "four-arms" in shown
@@ -48,7 +52,7 @@ assert "torch" not in sys.modules
 def test_a_run_folder_holds_everything(finished_run):
     manifest = json.loads((finished_run / "run.json").read_text())
     assert manifest["config"]["pretrain"]["stem"] == "tiles"
-    assert (manifest["config"]["seed"], manifest["version"]) == (0, 3)
+    assert (manifest["config"]["seed"], manifest["version"]) == (0, 4)
     assert {"torch", "ucf-gym"} <= set(manifest["versions"])
     records = [
         json.loads(line) for line in (finished_run / "metrics.jsonl").read_text().splitlines()
@@ -263,7 +267,11 @@ VALUES = [
     st.lists(
         st.tuples(
             st.sampled_from(
-                [*RunConfig().resolved(None, UCFConfig).flat(), "agent", "env_options.a"]
+                [
+                    *RunConfig(pretrain=vars(UCFConfig()), agent=vars(DDQNConfig())).flat(),
+                    "agent",
+                    "env_options.a",
+                ]
             ),
             st.sampled_from(VALUES),
         ),

@@ -12,6 +12,7 @@ import pytest
 from torch import nn
 
 from ucf_agents import (
+    LatentWarning,
     Method,
     MethodConfig,
     analysis,
@@ -127,9 +128,9 @@ def test_what_differs_besides_the_method_is_said(folder):
 def test_methods_get_the_largest_budget_unless_the_user_sets_it(tmp_path, monkeypatch):
     started = []
     monkeypatch.setattr(
-        "ucf_agents.runs.sweeping.locally",
+        "ucf_agents.sweeps.sweeping.locally",
         lambda tasks, workers: (
-            started.append(config.pretrain) or "skipped" for config, _ in tasks
+            started.append(config.pretrain) or ("skipped", ()) for config, _ in tasks
         ),
     )
     base = RunConfig(train_agent=False, pretrain={"batch_size": 8})
@@ -151,8 +152,11 @@ def test_the_table_has_means_intervals_seeds_and_the_control(folder):
     assert float(rows[0]["position_r2_high"]) == pytest.approx(
         (first + second) / 2 + half_width, rel=1e-3
     )
-    assert f"| 2 | {(first + second) / 2:.3f} ± {half_width:.3f} |" in table.to_markdown()
-    assert r"| =a\|b\_ \& 100% \<i\>\$x\$\</i\> \\end \[é\] 迷 |" in table.to_markdown()
+    assert table.cells()[1][1] == "2, 2 failed checks"
+    shown = [float(each) for each in table.cells()[1][2].split(" ± ")]
+    assert shown == pytest.approx([(first + second) / 2, half_width], abs=1e-3)
+    assert "In whole, these runs did not pass their checks: seed 0 (latent), seed 1" in str(table)
+    assert r"| =a\|b\_ \& 100% \<i\>\$x\$\</i\> \\end \[é\] 迷 " in table.to_markdown()
     assert len(table.plot().axes) == 1
     with pytest.raises(ValueError, match="position_r2"):
         analysis.compare(folder, ["positon_r2"])
@@ -170,10 +174,68 @@ def test_the_latex_compiles(folder, tmp_path):
 @pytest.mark.filterwarnings("ignore:Glyph")
 def test_the_command_saves_four_files_and_the_report_opens_with_the_table(ucf, folder, tmp_path):
     status, output, _ = ucf("compare", folder, "--out", "table")
-    assert (status, output.startswith("| arm | seeds |")) == (0, True)
+    assert (status, output.startswith("| arm ")) == (0, True)
     assert len(list((tmp_path / "table").iterdir())) == 4
     (tmp_path / "table/comparison.md").write_text("My own notes")
     assert ucf("compare", folder, "--out", "table")[0] == 1
     assert ucf("report", folder / "whole", folder / "still", "--out", "page.html")[0] == 0
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert page.index('id="comparison"') < page.index("<img") < page.index("<h2>")
+
+
+def table_of(folder, source, results):
+    """The comparison of runs with these results, for each arm and seed."""
+    for arm, runs in results.items():
+        for seed, each in enumerate(runs):
+            (run := folder / arm / f"seed-{seed}").mkdir(parents=True)
+            manifest = json.loads((source / "whole/seed-0/run.json").read_text())
+            manifest["config"]["success_return"] = -0.1 * len(arm)
+            (run / "run.json").write_text(json.dumps(manifest))
+            (run / "results.json").write_text(json.dumps(each))
+    return analysis.compare(folder)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cells"),
+    [
+        ([200.1, 200.2, 200.15], [200.4, 200.45, 200.35], ["200.2 ± 0.1", "200.4 ± 0.1"]),
+        ([200.1], [200.4], ["200.1", "200.4"]),
+        ([0.5, 0.5], [0.50004, 0.50004], ["0.50000 ± 0.00000", "0.50004 ± 0.00000"]),
+        ([1000, 1200], [3000], ["1,100 ± 1,271", "3,000"]),
+    ],
+)
+def test_arms_that_differ_read_differently(first, second, cells, folder, tmp_path):
+    results = {
+        "a": [{"return": each} for each in first],
+        "b": [{"return": each} for each in second],
+    }
+    assert [line[2] for line in table_of(tmp_path, folder, results).cells()[1:]] == cells
+
+
+def test_an_arm_that_never_scores_does_not_hide_the_return_of_one_that_does(folder, tmp_path):
+    results = {"--depth 0": [{"success": 0, "return": 0}], "b": [{"return": 4}]}
+    table = table_of(tmp_path, folder, results)
+    assert table.cells() == [
+        ["arm", "seeds", "return"],
+        ["--depth 0", "1", "0.000"],
+        ["b", "1", "4.000"],
+    ]
+    assert "-{}-depth 0" in table.to_latex()
+    assert list(csv.DictReader(io.StringIO(table.to_csv())))[1]["success_return"] == "-0.1"
+
+
+def test_a_warning_in_a_sweep_names_its_run(tmp_path):
+    config = RunConfig(train_agent=False, transitions=50, pretrain={"updates": 1, "restarts": 0})
+    with pytest.warns(LatentWarning, match="^brief, seed 3: 50 steps are too few"):
+        sweep({"brief": config.changed({"pretrain.dynamics_updates": 1})}, [3], tmp_path)
+
+
+def test_a_report_needs_no_method_that_only_another_program_knew(ucf, folder, tmp_path):
+    shutil.copytree(folder / "still/seed-0", tmp_path / "run")
+    for path in (tmp_path / "run").glob("r*n.json"):
+        path.write_text(path.read_text().replace('"method": "still"', '"method": "long-gone"'))
+    status, _, errors = ucf("report", "run")
+    assert (status, "Unknown method 'long-gone'" in errors) == (0, True)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "did not pass its checks" in page
+    assert "What each model sees" in page

@@ -16,12 +16,15 @@ import pytest
 from ucf_agents.cli import main
 from ucf_agents.runs.folder import RunFolder
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+pytestmark = [
+    pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"),
+    pytest.mark.usefixtures("bare_figures"),
+]
 
 PRETRAINING = "ucf_agents.pretraining.loop:Pretrainer.step"
 LEARNING = "ucf_agents.agents.learner:Learner.update"
-TENSORS_UNNAMED = "ucf_agents.core.storage.commit"
-MANIFEST_UNSWAPPED = "ucf_agents.core.files.commit"
+TENSORS_UNNAMED = "ucf_agents.storage.trees.commit"
+MANIFEST_UNSWAPPED = "ucf_agents.storage.files.commit"
 
 
 def heed_ctrl_c():
@@ -134,19 +137,24 @@ def test_a_stopped_parallel_sweep_leaves_no_process_and_resumes_exactly(
     ucf, tiny, finished_run, tmp_path, number
 ):
     command = ["sweep", "--config", str(tiny), "--seeds", "0", "1", "--out", "sweep"]
-    process = psutil.Popen(
-        [sys.executable, "-m", "ucf_agents", *command, "--workers", "2"],
-        start_new_session=True,
-        preexec_fn=heed_ctrl_c,
-    )
-    while process.poll() is None and not (tmp_path / "sweep/default/seed-0/metrics.jsonl").exists():
-        time.sleep(0.005)
+
+    def in_own_group():
+        os.setsid()
+        heed_ctrl_c()
+        os._exit(main([*command, "--workers", "2"]))
+
+    forked = multiprocessing.get_context("fork").Process(target=in_own_group)
+    forked.start()
+    process = psutil.Process(forked.pid)
+    while forked.is_alive() and not (tmp_path / "sweep/default/seed-0/metrics.jsonl").exists():
+        time.sleep(0.02)
     workers = process.children(recursive=True)
     # A terminal sends Ctrl-C to every process of the group, and a scheduler may signal only ours.
     (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
-    assert (process.wait(60), len(workers) >= 2) == (128 + number, True)
+    forked.join(60)
+    assert (forked.exitcode, len(workers) >= 2) == (128 + number, True)
     left = psutil.wait_procs(workers, timeout=3)[1]
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in left)
     assert (tmp_path / "sweep/default/seed-0/checkpoint.json").exists()
-    assert ucf("sweep", "--config", tiny, "--seeds", 0, "--out", "sweep")[0] == 0
+    assert ucf("sweep", "--config", tiny, "--seeds", 0, "--workers", 1, "--out", "sweep")[0] == 0
     assert outcome(tmp_path / "sweep/default/seed-0") == outcome(finished_run)

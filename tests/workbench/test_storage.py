@@ -11,17 +11,22 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from minigrid.wrappers import ImgObsWrapper, RGBImgPartialObsWrapper
 
 from ucf_agents import (
+    FormatError,
     GridPlanner,
     LatentPlanner,
+    evaluate,
     load_agent,
     load_grid_model,
     load_representation,
     load_transitions,
 )
-from ucf_agents.core.storage import VERSIONS, FormatError
 from ucf_agents.runs.folder import RunFolder
+from ucf_agents.storage.folders import VERSIONS
+
+pytestmark = pytest.mark.usefixtures("bare_figures")
 
 STORED = Path(__file__).parent.parent / "formats"
 LOADERS = {"agent": load_agent, "dataset": load_transitions, "representation": load_representation}
@@ -76,7 +81,7 @@ def test_version_1_models_and_data_still_give_the_same_numbers():
 
 @pytest.mark.parametrize(
     "stored",
-    ["v1/interrupted-run", "v2/interrupted-run", "v2/pretraining-run", "v3/interrupted-run"],
+    ["v2/pretraining-run", *(f"v{version}/interrupted-run" for version in (1, 2, 3, 4))],
 )
 def test_a_stored_run_still_resumes_and_reports(ucf, tmp_path, stored):
     shutil.copytree(STORED / stored, tmp_path / "run")
@@ -155,7 +160,7 @@ def test_a_stored_run_resumes_from_the_command_that_started_it(ucf, tmp_path):
     assert ucf("train", "--config", config, "--out", "run", "--resume")[0] == 0
 
 
-@pytest.mark.parametrize("version", ["v2", "v3"])
+@pytest.mark.parametrize("version", ["v2", "v3", "v4"])
 def test_later_models_and_data_still_give_the_same_numbers(version):
     folder = STORED / version
     data, expected = (
@@ -189,3 +194,31 @@ def test_a_stored_encoder_for_other_envs_still_gives_the_same_numbers():
     latent = torch.cat(load_representation(folder / "tracked", "cpu").encode(frames), dim=1)
     expected = json.loads((folder / "tracked-latents.json").read_text())
     assert np.allclose(latent, expected["latents"], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("before", "options", "wrappers"),
+    [
+        (
+            {"id": "UCF/Sokoban-v0", "options": {"levels": "#@$.#"}, "wrappers": []},
+            {"levels": "#@$.#", "max_episode_steps": 120},
+            (),
+        ),
+        (
+            {"id": "ALE/Pong-v5", "options": {"max_episode_steps": 9}, "wrappers": ["AtariFrames"]},
+            {},
+            ("AtariFrames", "TimeLimit(9)"),
+        ),
+    ],
+)
+def test_an_older_dataset_keeps_its_envs_step_limit(before, options, wrappers, tmp_path):
+    shutil.copytree(STORED / "v3/dataset", tmp_path, dirs_exist_ok=True)
+    changes = {"env_id": before["id"], "recipe": before}
+    edit(tmp_path / "dataset.json", lambda manifest: manifest["content"].update(changes))
+    recipe = load_transitions(tmp_path).recipe
+    assert (recipe.options, recipe.wrappers) == (options, wrappers)
+
+
+def test_a_stored_model_of_a_view_that_turns_still_plays():
+    env = ImgObsWrapper(RGBImgPartialObsWrapper(gym.make("MiniGrid-DoorKey-8x8-v0")))
+    assert evaluate(GridPlanner(load_grid_model(STORED / "v4/doors-model")), env, 3).success == 1

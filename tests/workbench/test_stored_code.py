@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from ucf_agents import analysis, load_agent, load_representation
-from ucf_agents.core.storage import BUNDLED
 from ucf_agents.runs import write_report
+from ucf_agents.storage.trees import BUNDLED
 
 MAZE = "UCF/RandomMaze-v0"
 

@@ -82,7 +82,7 @@ class FakeRay(types.SimpleNamespace):
     def __init__(self):
         super().__init__(asked=[], max_calls=None, running=0, most_running=0)
         self.is_initialized, self.cluster_resources = lambda: True, lambda: {"GPU": 1}
-        self.get, self.cancel = lambda _: "not run", lambda _: None
+        self.get, self.cancel = lambda _: ("not run", ()), lambda _: None
 
     def __call__(self, function):
         return self

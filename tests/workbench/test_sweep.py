@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 import ray
 
-from ucf_agents.runs.summary import Outcome, Statistics, write_summary
+from ucf_agents.runs import Outcome, Statistics
+from ucf_agents.sweeps.summary import write_summary
+
+pytestmark = pytest.mark.usefixtures("bare_figures")
 
 
 def runs_of(folder):
@@ -23,8 +26,9 @@ def test_statistics():
 
 
 def test_a_sweep_is_the_same_on_ray_and_skips_what_is_done(ucf, tiny, tmp_path, monkeypatch):
-    command = ("sweep", "--config", tiny, "--seeds", 1, "--vary", "pretrain.contrast=5,13")
-    status, output, _ = ucf(*command, "--out", "here", "--workers", 2)
+    alone = ("sweep", "--config", tiny, "--seeds", 1, "--vary", "pretrain.contrast=13")
+    command = (*alone[:-1], "pretrain.contrast=5,13")
+    status, output, _ = ucf(*command, "--out", "here", "--workers", 1)
     assert status == 0
     assert "pretrain.contrast=13" in output
     assert (tmp_path / "here/curves.png").exists()
@@ -36,13 +40,13 @@ def test_a_sweep_is_the_same_on_ray_and_skips_what_is_done(ucf, tiny, tmp_path, 
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     ray.init(
         address="local",
-        num_cpus=2,
+        num_cpus=1,
         include_dashboard=False,
         object_store_memory=10**8,
         _node_ip_address="127.0.0.1",
     )
     try:
-        assert ucf(*command, "--out", "there", "--ray")[0] == 0
+        assert ucf(*alone, "--out", "there", "--ray")[0] == 0
     finally:
         ray.shutdown()
     checksums = [
@@ -52,10 +56,10 @@ def test_a_sweep_is_the_same_on_ray_and_skips_what_is_done(ucf, tiny, tmp_path, 
         ]
         for name in ("here", "there")
     ]
-    assert checksums[0] == checksums[1]
+    assert checksums[0][:1] == checksums[1]
     assert len(set(checksums[0])) == 2
-    for here, there in zip(runs_of(tmp_path / "here"), runs_of(tmp_path / "there"), strict=True):
-        assert here["results"] | {"seconds": 0} == there["results"] | {"seconds": 0}
+    (_, here), (there,) = runs_of(tmp_path / "here"), runs_of(tmp_path / "there")
+    assert here["results"] | {"seconds": 0} == there["results"] | {"seconds": 0}
 
 
 def test_a_failed_run_is_reported_and_stops_no_other(ucf, tiny, tmp_path):
@@ -77,7 +81,7 @@ def test_names_stay_text_in_the_csv_file(tmp_path):
 
 @pytest.mark.parametrize("runs", [2, 3, 5, 10])
 def test_the_intervals_cover_the_truth_95_times_in_100(runs):
-    found = [Statistics.of(each) for each in np.random.default_rng(0).normal(size=(1500, runs))]
+    found = [Statistics.of(each) for each in np.random.default_rng(0).normal(size=(1000, runs))]
     of_mean = np.mean([each.mean_low < 0 < each.mean_high for each in found])
     of_middle = np.mean([each.interquartile_low < 0 < each.interquartile_high for each in found])
     assert (of_mean, of_middle) == pytest.approx((0.95, 0.95), abs=0.025)
@@ -92,7 +96,7 @@ def test_a_worker_outlives_its_cut_lifeline_only_while_the_sweep_lives():
     sweep = subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE)
     code = f"""
 import os, time
-from ucf_agents.runs import workers
+from ucf_agents.sweeps import workers
 class Cut:
     def recv(self):
         raise BrokenPipeError

@@ -10,6 +10,8 @@ import pytest
 
 from ucf_agents import load_agent, load_representation
 
+pytestmark = pytest.mark.usefixtures("bare_figures")
+
 PRETRAIN = ("pretrain", "--pretrain.updates", 3)
 
 
@@ -152,3 +154,27 @@ def test_a_report_on_a_folder_whose_name_is_not_utf_8(ucf, finished_run):
     shutil.copytree(finished_run, name := os.fsdecode(b"caf\xe9"))
     assert ucf("report", name)[::2] == (0, "")
     assert ">caf" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_a_run_guards_and_replaces_exactly_the_figures_that_it_draws(ucf, tiny, finished_run):
+    things = ("pretrain", "--method", "things", "--env", "UCF/Catcher-v0", "--transitions", 300)
+    shutil.copytree(finished_run, "run")
+    shutil.copy("run/figures/latent.png", "run/figures/things.png")
+    write("run/figures/learning_curve.png", "theirs")
+    before = contents("run")
+    assert "things.png exists" in ucf(*things, "--out", "run", "--overwrite")[2]
+    assert contents("run") == before
+    assert ucf(*PRETRAIN, "--config", tiny, "--out", "run", "--overwrite")[0] == 0
+    for name in ("things.png", "learning_curve.png"):
+        assert (path := Path("run/figures", name)).read_bytes() == before[str(path)]
+
+
+@pytest.mark.parametrize("name", ["2024#1.xsb", "1,2.xsb", "1]#.xsb"])
+def test_a_files_name_is_not_taken_for_a_number(ucf, name):
+    write(name, "#####\n#@$.#\n#####\n")
+    options = ("--env", "UCF/Sokoban-v0", "--env-options", f"levels={name}")
+    assert ucf("collect", *options, "--steps", 5, "--out", "data")[0] == 0
+
+
+def test_a_log_file_gets_few_updates_of_a_progress_bar(ucf, tiny):
+    assert ucf("train", "--config", tiny, "--out", "run")[2].count("%|") <= 4

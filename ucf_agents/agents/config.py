@@ -1,14 +1,13 @@
 """The settings of the agent. They need no torch, so that help can show them at once."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 
-from ucf_agents.core.profiles import ByPreset, profile_of
+from ucf_agents.core.profiles import EVERY_ENV, preset_changes, presets_of
 from ucf_agents.core.settings import (
     Changes,
     Settings,
     learning_rate,
-    preset_changes,
     setting,
     widths,
 )
@@ -17,38 +16,6 @@ from ucf_agents.core.settings import (
 @dataclass(frozen=True, kw_only=True)
 class DDQNConfig(Settings):
     """The settings of `DDQN`. The defaults suit an env that we know nothing of."""
-
-    presets: ClassVar[ByPreset] = {
-        "paper": {
-            "steps": 500_000,
-            "steps_per_update": 1,
-            "batch_size": 32,
-            "replay_size": 550_000,
-            "discount": 0.85,
-            "target_rate": 0.02,
-            "epsilon_decay": "linear",
-            "epsilon_half_life": 31_250,  # it falls by 0.8 in 50,000 steps
-            "q_lr": 4e-5,
-            "transition_lr": 0,
-            "outcome_lr": 5e-5,
-            "decay_lr": False,
-            "network": "tanh",
-            "q_widths": (128, 512, 512, 128),
-            "outcome_widths": (16, 64, 64, 16),
-            "encoder_lr_factor": 0.5,
-            "target_encoder": False,
-        },
-        "short": {
-            "steps": 100_000,
-            "steps_per_update": 8,
-            "batch_size": 64,
-            "replay_size": 150_000,
-            "epsilon_half_life": 6250,
-            "q_lr": 1e-3,
-            "outcome_lr": 1e-3,
-            "decay_lr": True,
-        },
-    }
 
     steps: int = setting(
         200_000, "The env steps that `learn` takes, and over which the learning rates fall.", 1
@@ -107,10 +74,10 @@ class DDQNConfig(Settings):
     outcome_lr: float = learning_rate(2e-3, "the reward and discount predictors; zero freezes them")
     weight_decay: float = setting(0.0, "The weight decay of AdamW, for all the agent's networks.")
     decay_lr: bool = setting(True, "Let the learning rates fall to a fiftieth over `steps`.")
-    network: Literal["gated", "tanh", "things"] = setting(
+    network: str = setting(
         "gated",
-        "The kind of the Q, reward and discount networks: gated by zc, the paper's, or one that "
-        "sees a latent of things from the player's place.",
+        "The kind of the Q, reward and discount networks: 'gated' by zc, the paper's 'tanh', or "
+        "one that the method supplies, as 'things' does.",
     )
     dueling: bool = setting(
         False, "Learn Q as a value that all actions share, plus each action's advantage."
@@ -145,20 +112,17 @@ class DDQNConfig(Settings):
             )
         if self.end_to_end and self.imagined_targets:
             raise ValueError("An end-to-end agent has no model. Set imagined_targets to false.")
-        if self.end_to_end and (self.network == "things" or self.ends_when_unseen):
-            raise ValueError(
-                "The encoder of the method 'things' has no weights to train end to end. Set "
-                "end_to_end to false, or use the method 'ucf'."
-            )
 
 
 def agent_config(
     preset: str, env_id: str | None, for_method: Changes, given: DDQNConfig | Changes | None
 ) -> DDQNConfig:
     """`given` is a whole config, which stands as it is, or changes to the preset."""
-    changes = preset_changes(preset, DDQNConfig.presets, profile_of(env_id).agent)
-    if for_method:  # what an env's profile says is for other latents
-        changes = preset_changes(preset, DDQNConfig.presets) | dict(for_method)
+    # What an env's presets say is for other latents than that of a method with its own wishes.
+    changes = preset_changes(
+        preset, *presets_of("agent", EVERY_ENV, None if for_method else env_id)
+    )
+    changes |= for_method
     if isinstance(given, DDQNConfig):
         return given
     if given and "steps" in given:

@@ -10,24 +10,24 @@ import numpy as np
 import torch
 from gymnasium.vector import AutoresetMode
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from ucf_agents.agents.config import DDQNConfig, agent_config
 from ucf_agents.agents.learner import Learner
 from ucf_agents.agents.networks import AgentModel
 from ucf_agents.agents.training import Trainer
-from ucf_agents.core import storage
 from ucf_agents.core.compute import Device, Record, generator, pick_device, repeatable, seeded
 from ucf_agents.core.diagnosis import Diagnosis
-from ucf_agents.core.files import PathLike
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.policy import Exploration, Policy
+from ucf_agents.core.progress import records_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, discrete
 from ucf_agents.data.env_checks import checked_rewards
-from ucf_agents.data.rollout import Step
+from ucf_agents.data.rollout import Step, final_observations
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.representation import Representation
+from ucf_agents.storage import trees
+from ucf_agents.storage.files import PathLike
 from ucf_envs.checks import integer
 
 
@@ -72,6 +72,11 @@ class DDQN(Policy):
         device = representation.device if device is None else pick_device(device)
         self.representation = copy.deepcopy(representation).requires_grad_(False).eval().to(device)
         if config.end_to_end:
+            if not list(representation.encoder.parameters()):
+                raise ValueError(
+                    f"The encoder of the method {representation.method!r} has no weights to train "
+                    "end to end. Set end_to_end to false, or use the method 'ucf'."
+                )
             self.representation.diagnosis = None
         rng = generator(seed, "agent")
         self.exploration = Exploration(
@@ -80,7 +85,7 @@ class DDQN(Policy):
         with seeded(rng):
             self.world_model = AgentModel(self.representation, config, self.exploration)
         self.learner = Learner(self.world_model)
-        self._last_observed: tuple[np.ndarray, np.ndarray] | None = None
+        self._had_ended = np.zeros(0, bool)
 
     def __repr__(self) -> str:
         return f"<DDQN after {self.env_steps:,} env steps, on {self.representation!r}>"
@@ -125,14 +130,10 @@ class DDQN(Policy):
         steps = self.config.steps if steps is None else integer("steps", steps, 1, 2**40)
         trainer = Trainer(self.learner, self if policy is None else policy, env, steps)
         history = []
-        with tqdm(total=steps, desc="learning", unit="step", disable=not progress) as bar:
-            while trainer.done < trainer.total:
-                record = trainer.step()
-                bar.update(trainer.done - bar.n)
-                if record:
-                    history.append(record)
-                    if callback:
-                        callback(record)
+        for record in records_of(trainer, "learning", progress):
+            history.append(record)
+            if callback:
+                callback(record)
         return history
 
     def observe(
@@ -143,16 +144,22 @@ class DDQN(Policy):
         next_obs: Any,
         terminated: Any,
         truncated: Any,
+        info: dict[str, Any] | None = None,
         *,
         autoreset_mode: AutoresetMode | str | None = None,
     ) -> None:
         """Store one transition or a batch, in a loop of your own.
 
-        Pass a vector env's results as they come, with its `metadata["autoreset_mode"]`. Under
-        next-step autoreset, the row that only resets an env is then left out. If the mode is not
-        given, that row is guessed from its unchanged pixels and its reward of zero.
+        Pass a vector env's results as they come, `info` too, with its `metadata["autoreset_mode"]`.
+        Under next-step autoreset, the row that only resets an env is then left out. Under same-step
+        autoreset, an episode's last frame is taken from `info`.
         """
         before, single = self.spaces.as_batch(obs)
+        if autoreset_mode is None and not single:
+            raise ValueError(
+                'With a batch, pass autoreset_mode=envs.metadata["autoreset_mode"], or "Disabled" '
+                "if every row is a real step."
+            )
         after, _ = self.spaces.as_batch(next_obs)
         reward = checked_rewards(reward, len(before))
         columns = [as_numpy(each).reshape(-1) for each in (action, reward, terminated, truncated)]
@@ -162,14 +169,13 @@ class DDQN(Policy):
         terminated, truncated = (flags.astype(bool) for flags in columns[2:])
         valid = np.ones(len(before), bool)
         ended = terminated | truncated
-        if self._last_observed and len(self._last_observed[0]) == len(before):
-            had_ended, final_frames = self._last_observed
-            if autoreset_mode is None:
-                same = (before[had_ended] == final_frames).all(axis=tuple(range(1, before.ndim)))
-                valid[had_ended] = ~same | (rewards != 0)[had_ended] | ended[had_ended]
-            elif AutoresetMode(autoreset_mode) is AutoresetMode.NEXT_STEP:
-                valid = ~had_ended
-        self._last_observed = None if single else (ended, after[ended])
+        if info and "final_obs" in info and not single:
+            after = after.copy()
+            after[ended] = final_observations(info, ended)
+        resets_now = not single and AutoresetMode(autoreset_mode) is AutoresetMode.NEXT_STEP
+        if resets_now and len(self._had_ended) == len(before):
+            valid = ~self._had_ended
+        self._had_ended = ended & resets_now
         self.learner.observe(Step(before, actions, rewards, after, terminated, truncated, valid))
 
     def remember(self, data: Transitions) -> None:
@@ -183,7 +189,7 @@ class DDQN(Policy):
 
     def save(self, folder: PathLike) -> None:
         """Store all that acting and planning need. The replay and the optimiser are left out."""
-        storage.save_model(folder, "agent", self.to_tree())
+        trees.save_model(folder, "agent", self.to_tree())
 
     def to_tree(self) -> dict[str, Any]:
         return {
@@ -212,10 +218,10 @@ def load_agent(
     If it was made with an encoder of your own, pass a new module of the same class as `encoder`.
     Code that came with the folder runs only with `trust_code`.
     """
-    folder = storage.locate(source, trust_code)
+    folder = trees.locate(source, trust_code)
     device = pick_device(device)
-    tree = storage.load(folder, "agent")
-    with storage.reading(folder, "agent"):
+    tree = trees.load(folder, "agent")
+    with trees.reading(folder, "agent"):
         representation = Representation.from_tree(tree["representation"], encoder)
         actions = representation.spaces.as_gymnasium()[1]
         config = tree["config"]
@@ -223,5 +229,5 @@ def load_agent(
         agent.env_steps = integer("env_steps", tree["env_steps"], 0, 2**62)
         agent.world_model.networks.load_state_dict(tree["weights"])
         agent.learner.target.load_state_dict(agent.world_model.q.state_dict())
-        agent.learner.model_check.sums |= {k: float(v) for k, v in tree.get("trust", {}).items()}
+        agent.learner.model_check.sums |= {k: float(v) for k, v in tree["trust"].items()}
         return agent

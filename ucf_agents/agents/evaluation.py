@@ -3,6 +3,7 @@
 import contextlib
 import math
 import warnings
+import zlib
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
@@ -14,15 +15,19 @@ from ucf_agents.agents.baselines import baseline
 from ucf_agents.core.compute import generator
 from ucf_agents.core.policy import Actor, Exploration
 from ucf_agents.core.profiles import profile_of
+from ucf_agents.core.progress import progress_bar
 from ucf_agents.core.spaces import AnyEnv, Spaces
+from ucf_agents.data.atari import is_atari
 from ucf_agents.data.recipe import EnvRecipe, clips_rewards, known_id, world_of
-from ucf_agents.data.rollout import Rollout, autoreset_mode
+from ucf_agents.data.rollout import Rollout, Step, autoreset_mode
 from ucf_envs.checks import integer
 
 MAX_EPISODE_STEPS = 108_000
 """Where an env states no longer limit. It is Atari's half an hour of frames."""
 
 _MOST_BATCH_BYTES = 36 * 2**20
+_STALLED_AFTER = 1000
+_WHILE_IT_LASTS = {"delay": 3, "leave": False, "miniters": 0}
 
 Player = Callable[[Rollout, np.ndarray], np.ndarray]
 """From a rollout, and which of its envs still count, to the actions of those."""
@@ -60,9 +65,13 @@ def evaluate(
     *,
     success: Callable[[Episode], bool] | None = None,
     epsilon: float = 0.0,
+    progress: bool = False,
     **options: Any,
 ) -> Score:
     """Score a policy. The same seed gives every policy the same episodes.
+
+    An Atari game is cut off once it has shown no new frame and given no reward for 1,000 steps, as
+    when a policy never serves the ball. Its score would be the same at the game's time limit.
 
     Args:
         policy: An agent, a planner, a model of Stable-Baselines3, a function of batched
@@ -73,8 +82,9 @@ def evaluate(
         seed: The seed of the episodes.
         success: A function that tells whether an `Episode` succeeded. By default one does if it
             terminates with a positive reward. That means nothing in a game that gives points on
-            the way, so there `Score.success` is NaN.
+            the way, or in one that only charges for each step, so there `Score.success` is NaN.
         epsilon: The chance that a random action replaces the policy's own.
+        progress: Show a progress bar, if scoring takes more than a few seconds.
         options: The keyword arguments for making the env from its id.
     """
     episodes = integer("episodes", episodes, 1, 2**31)
@@ -106,10 +116,15 @@ def evaluate(
         if is_blind:  # drawing a large maze takes far longer than a step in it
             made.enter_context(env.without_frames())  # type: ignore[union-attr]
         seeds = generator(seed, "evaluate")
+        bar = made.enter_context(
+            progress_bar("scoring", episodes, progress, unit="episode", **_WHILE_IT_LASTS)
+        )
+        may_stall = is_atari(env.spec) and not epsilon and not isinstance(policy, str)
         played: list[Episode] = []
         while len(played) < episodes:
             rollout = Rollout(env, int(seeds.integers(2**31)), has_frames=not is_blind)
-            played += _first_episodes(player, rollout, _longest_episode(env))
+            stalls = _Stalls(rollout.count) if may_stall else None
+            played += _first_episodes(player, rollout, _longest_episode(env), stalls, bar)
     return _score(played[:episodes], success)
 
 
@@ -137,10 +152,25 @@ def _longest_episode(env: AnyEnv) -> int:
 
 def _score(played: list[Episode], success: Callable[[Episode], bool] | None) -> Score:
     mean_return = float(np.mean([each.total_reward for each in played]))
-    if success is None and any(each.scored_on_the_way for each in played):
+    if success is None and not _pays_for_success(played):
         return Score(np.nan, mean_return)
     successes = [bool((success or _ends_with_a_reward)(each)) for each in played]
     return Score(float(np.mean(successes)), mean_return)
+
+
+def _pays_for_success(played: list[Episode]) -> bool:
+    """Whether a reward at the end may be taken for this env's sign of success."""
+    if any(each.scored_on_the_way for each in played):
+        return False
+    return any(map(_ends_with_a_reward, played)) or not any(map(_ends_its_costs, played))
+
+
+def _ends_its_costs(episode: Episode) -> bool:
+    """Where steps cost and the end costs no more, ending may well be the aim."""
+    earlier = episode.total_reward - episode.last_reward
+    if not episode.terminated or episode.steps == 1 or earlier > -1e-6:
+        return False
+    return episode.last_reward >= earlier / (episode.steps - 1) - 1e-6
 
 
 def _ends_with_a_reward(episode: Episode) -> bool:
@@ -178,7 +208,27 @@ def _with_random_actions(player: Player, epsilon: float, spaces: Spaces, seed: i
     return lambda *now: exploration.mixed_into(np.atleast_1d(player(*now)), spaces)
 
 
-def _first_episodes(player: Player, rollout: Rollout, limit: int) -> list[Episode]:
+class _Stalls:
+    """Notices games that only go round in frames which they have shown since their last reward."""
+
+    def __init__(self, count: int) -> None:
+        self._seen: list[set[int]] = [set() for _ in range(count)]
+        self._steps_without_news = np.zeros(count, np.int64)
+
+    def after(self, step: Step, running: np.ndarray) -> np.ndarray:
+        for env in np.flatnonzero(running):
+            if step.rewards[env]:
+                self._seen[env].clear()
+            checksum = zlib.crc32(step.next_observations[env].tobytes())
+            is_known = checksum in self._seen[env]
+            self._steps_without_news[env] = self._steps_without_news[env] + 1 if is_known else 0
+            self._seen[env].add(checksum)
+        return self._steps_without_news >= _STALLED_AFTER
+
+
+def _first_episodes(
+    player: Player, rollout: Rollout, limit: int, stalls: _Stalls | None, bar: Any
+) -> list[Episode]:
     """One episode an env: counting later ones too would favour the short."""
     running = np.ones(rollout.count, bool)
     actions = np.zeros(rollout.count, np.int64)
@@ -187,7 +237,8 @@ def _first_episodes(player: Player, rollout: Rollout, limit: int) -> list[Episod
     last_rewards = np.zeros(rollout.count)
     terminated = np.zeros(rollout.count, bool)
     scored = np.zeros(rollout.count, bool)
-    for _ in range(limit):
+    done_before = bar.n
+    for steps in range(1, limit + 1):
         actions[running] = player(rollout, running)
         step = rollout.step(actions)
         scored |= running & (last_rewards > 0)
@@ -196,6 +247,10 @@ def _first_episodes(player: Player, rollout: Rollout, limit: int) -> list[Episod
         totals += step.rewards * running
         lengths += running
         running &= ~(step.terminated | step.truncated)
+        if stalls:
+            running &= ~stalls.after(step, running)
+        bar.set_postfix_str(f"step {steps}", refresh=False)
+        bar.update(min(done_before + int((~running).sum()), bar.total) - bar.n)
         if not running.any():
             columns = (
                 each.tolist() for each in (totals, last_rewards, lengths, terminated, scored)

@@ -10,7 +10,6 @@ from ucf_agents.agents.config import DDQNConfig
 from ucf_agents.core.policy import Exploration
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.networks.layers import to_images
-from ucf_agents.networks.predictors import predictor
 from ucf_agents.pretraining.representation import Representation
 
 _RESOLUTION = 0.1  # standard deviations of the latent
@@ -28,7 +27,9 @@ class QNetwork(nn.Module):
         scaler = copy.deepcopy(representation.model.dynamics.scaler)
         self.scaler = scaler if config.standardise and config.network == "tanh" else None
         self.dueling = config.dueling
-        self.head = predictor(config.network, scaler, config.q_widths, 1 + self.dueling, is_q=True)
+        self.head = representation.model.predictor(
+            config.network, scaler, config.q_widths, 1 + self.dueling, is_q=True
+        )
 
     def forward(self, states: Tensor) -> Tensor:
         return self.of_latents(self.latents(states))
@@ -61,7 +62,9 @@ class AgentModel:
         self.observation_space, self.action_space = representation.spaces.as_gymnasium()
         self.dynamics = representation.model.dynamics.requires_grad_(True)
         self.q = QNetwork(representation, config).requires_grad_(True)
-        self.outcomes = predictor(config.network, self.dynamics.scaler, config.outcome_widths, 2)
+        self.outcomes = representation.model.predictor(
+            config.network, self.dynamics.scaler, config.outcome_widths, 2
+        )
         predictors = nn.ModuleDict({"dynamics": self.dynamics, "outcomes": self.outcomes})
         self.networks = nn.ModuleDict({"q": self.q, "model": predictors}).to(representation.device)
 

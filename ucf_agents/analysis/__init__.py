@@ -1,44 +1,21 @@
 """Measures and figures of any representation in any env, and the figures of the two papers."""
 
-from typing import TYPE_CHECKING
-
-from ucf_agents.core.exports import on_first_use
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ucf_agents.analysis.attention import plot_attention
-    from ucf_agents.analysis.curves import plot_learning_curve
-    from ucf_agents.analysis.decoded import plot_imagined_plan, plot_swaps
-    from ucf_agents.analysis.forests import action_accuracy, plot_action_accuracy
-    from ucf_agents.analysis.grid_views import plot_grid_plan
-    from ucf_agents.analysis.measures import (
-        DCI,
-        dci,
-        leak,
-        mig,
-        position_r2,
-        share,
-        step_accuracy,
-        wall_accuracy,
-    )
-    from ucf_agents.analysis.panels import plot_latent, plot_plans
-    from ucf_agents.analysis.probes import Probe, probe
-    from ucf_agents.analysis.rule_figures import plot_rules
-    from ucf_agents.analysis.scores import measure
-    from ucf_agents.analysis.symmetry import (
-        composed_determinants,
-        equivariance_error,
-        orbit_dispersion,
-        rollout_accuracy,
-        rotation_error,
-    )
-    from ucf_agents.analysis.things import plot_things
-    from ucf_agents.analysis.trajectories import plot_trajectories
-    from ucf_agents.analysis.watch import record_gif
-    from ucf_agents.core.diagnosis import Diagnosis
-    from ucf_agents.pretraining.representation import diagnose
+    from ucf_agents.front.analysis import *  # noqa: F403
 
-__getattr__, __all__ = on_first_use(__name__)
+
+def __getattr__(name: str) -> Any:
+    # Some of this package's public names come from above it, so all wait in the front.
+    if name.startswith("_") and name != "__all__":
+        raise AttributeError(name)
+    from ucf_agents.front import analysis as front
+
+    return __dir__() if name == "__all__" else getattr(front, name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    from ucf_agents.front import analysis as front
+
+    return [name for name in vars(front) if not name.startswith("_")]

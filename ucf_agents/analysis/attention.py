@@ -7,14 +7,14 @@ import torch
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
-from ucf_agents.analysis.drawing import frame_panels, show_image, viewable
+from ucf_agents.analysis.drawing import frame_panels, show_image
 from ucf_agents.core.compute import evaluating
-from ucf_agents.core.things import boxes_of
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.heads import Place
 from ucf_agents.networks.layers import to_images, to_tensor
+from ucf_agents.networks.viewing import viewable
+from ucf_agents.pretraining.method import Method
 from ucf_agents.pretraining.representation import Representation
-from ucf_agents.things.encoder import ThingEncoder
 
 _TINT = np.array([255, 40, 200])
 _OPACITY = 0.7
@@ -26,11 +26,29 @@ def plot_attention(representation: Representation, observations: Any) -> Figure:
     If zc is a place in the image, the tint is the heat map that gives this place. For any other
     encoder it shows how strongly each pixel would change zc.
     """
+
+    def draw(axes: Any, frame: np.ndarray) -> None:
+        show_image(axes, tinted(representation, frame[None])[0])
+
+    return _frames_drawn(representation, observations, draw, Method.picture_title)
+
+
+def plot_sight(representation: Representation, observations: Any) -> Figure:
+    """The method's own picture of some observations, or else that of `plot_attention`."""
+    model = representation.model
+    if not model.has_picture:
+        return plot_attention(representation, observations)
+    return _frames_drawn(representation, observations, model.draw, model.picture_title)
+
+
+def _frames_drawn(
+    representation: Representation, observations: Any, draw: Any, title: str
+) -> Figure:
     frames, _ = representation.spaces.as_batch(observations)
     figure, panels = frame_panels(len(frames), representation.spaces)
-    for axes, image in zip(panels, tinted(representation, frames), strict=True):
-        show_image(axes, image)
-    figure.suptitle("zc comes from the pink pixels")
+    for axes, frame in zip(panels, frames, strict=True):
+        draw(axes, frame)
+    figure.suptitle(title)
     return figure
 
 
@@ -58,11 +76,8 @@ def _attention(representation: Representation, frames: np.ndarray) -> np.ndarray
         rows, columns = np.minimum(centres.shape[1:], heat.shape[1:])
         centres[:, :rows, :columns] = heat[:, :rows, :columns]
         blur = max(blur, 0.6 * stride)
-    elif isinstance(encoder, ThingEncoder):
-        corners, far_corners = boxes_of(encoder(images)[0].cpu().numpy())
-        for row, box in enumerate(zip(corners, far_corners, strict=True)):
-            (left, top), (right, bottom) = np.rint(np.add(box, 1) / 2 * (width, height)).astype(int)
-            weights[row, top:bottom, left:right] = 1
+    elif (own := representation.model.attention(images)) is not None:
+        weights = own
     else:
         with evaluating(encoder), torch.enable_grad():
             zc = encoder(images.requires_grad_())[0]

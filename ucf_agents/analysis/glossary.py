@@ -40,6 +40,7 @@ _MEANINGS = {
     "forest": f"A forest's accuracy at telling the action from two latents. {_HIGH}",
     "action_from_pixels": "How well the change of the pixels tells the action, from 0 to 1.",
     "action_from_zc": f"How well the change of zc tells the action, from 0 to 1. {_HIGH}",
+    "action_from_later_zc": f"How well the next three changes of zc tell the action. {_HIGH}",
     "action_from_zu": f"How well the change of zu tells the action, from 0 to 1. {_LOW}",
     "track_information": "How much the changes along the tracked path tell of the action, in nats.",
     "zc_on_track": f"R² of a linear map from zc to that path. {_HIGH}",

@@ -7,10 +7,11 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ucf_agents.analysis.drawing import PATH_COLOUR, new_figure, show_image, viewable
+from ucf_agents.analysis.drawing import PATH_COLOUR, new_figure, show_image
 from ucf_agents.grid.planner import GridPlan, GridPlanner
-from ucf_agents.grid.rules.rulebook import NOTHING, Rule, changes_the_map
+from ucf_agents.grid.rules.form import AHEAD, Does, Effect, Rule
 from ucf_agents.grid.steps import Kind
+from ucf_agents.networks.viewing import viewable
 
 GRID_FIGURE = (12, 4.5)
 
@@ -24,6 +25,8 @@ def plot_grid_plan(
 
     `goal` and `avoid` are as in `GridPlanner.act`.
     """
+    if planner.model.reader.camera.follows:
+        raise ValueError("This view moves, so one frame is not the map. Use plot_belief.")
     figure = new_figure(*GRID_FIGURE)
     draw_grid_plan(figure.subplots(1, 3), planner, observation, goal, avoid)
     return figure
@@ -76,5 +79,7 @@ def draw_grid_plan(
 
 def _changes_a_thing(rule: Rule) -> bool:
     """Floor on which something can be put down is still floor."""
-    only_puts = all(each.gives_up == each.ahead != NOTHING for each in rule.outcomes)
-    return changes_the_map(rule) and not only_puts
+    only_puts = all(
+        Effect(Does.COUNT, o.put_at(AHEAD) or 0, -1) in o.effects for o in rule.outcomes
+    )
+    return rule.changes_map and not only_puts

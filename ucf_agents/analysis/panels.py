@@ -11,23 +11,20 @@ from ucf_agents.agents.ddqn import DDQN
 from ucf_agents.analysis.attention import tinted
 from ucf_agents.analysis.drawing import (
     PATH_COLOUR,
-    colour,
-    first_plane,
     joined,
-    new_figure,
     plain_text,
     predicted_moves,
     show_image,
-    strokes,
-    viewable,
 )
 from ucf_agents.analysis.measures import as_array
+from ucf_agents.analysis.sketches import Sketch, sketch_rows
 from ucf_agents.core.spaces import is_single
 from ucf_agents.data.collect import collect
 from ucf_agents.data.recipe import world_of
+from ucf_agents.networks.viewing import viewable
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation
-from ucf_envs.play import named_actions
+from ucf_envs.keys import named_actions
 
 _WANDERING_STEPS = 200
 _MOST_PLACES = 1500
@@ -53,7 +50,6 @@ class Scene:
         self.representation = representation
         self.observation = observation
         self.actions = named_actions(env)
-        self._size = representation.sizes.controllable
         self._world = world_of(env)
         self._core = env.unwrapped
         self._places = None
@@ -71,40 +67,17 @@ class Scene:
             observation = wandered[0]
         return cls(representation, env, observation, wandered)
 
-    def draw_controllable(self, axes: Any, path: np.ndarray | None = None) -> None:
-        points = first_plane(joined(self.latent), self._size)
-        moves = first_plane(predicted_moves(self.representation, self.latent), self._size)
-        for index, (name, ends) in enumerate(zip(self.actions.values(), moves, strict=True)):
-            # Less than half of each move, so that opposite moves do not cover each other.
-            tips = points + 0.42 * (ends - points)
-            axes.plot(*strokes(points, tips), color=colour(index), lw=2, label=plain_text(name))
-        axes.scatter(*points.T, color="#555555", s=12, zorder=3)
-        if path is not None:
-            axes.plot(*first_plane(path, self._size).T, "o-", color=PATH_COLOUR, ms=5, zorder=4)
-        axes.scatter(*first_plane(joined(self.here), self._size), color="black", s=90, zorder=5)
-        axes.set(title="zc and predicted moves", xlabel="", box_aspect=1)
-        axes.set_aspect("equal", adjustable="datalim")
-        axes.yaxis.set_inverted(True)
-        axes.tick_params(labelsize=8)
-        axes.locator_params(nbins=5)
-        if len(self.actions) <= 8:
-            below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.07), "frameon": False}
-            axes.legend(ncols=4, fontsize=8, handlelength=1, columnspacing=1, **below)
-
-    def draw_uncontrollable(self, axes: Any) -> None:
-        zu = as_array(self.here.uncontrollable)
-        if len(shape := self.representation.sizes.uncontrollable_shape) == 2:
-            show_image(axes, zu.reshape(shape), "zu", cmap="viridis")
-            return
-        values = zu if zu.size else as_array(self.here.controllable)
-        axes.bar(range(len(values)), values, color=colour(0))
-        limit = 1.1 * max(np.abs(joined(self.latent)).max(), 1e-6)
-        axes.set(title="zu" if zu.size else "whole latent", ylim=(-limit, limit), box_aspect=1)
-        axes.set(xticks=range(len(values))[:: len(values) // 8 + 1], xlim=(-1, len(values)))
-
-    def draw_observation(self, axes: Any) -> None:
-        image = viewable(self.observation[None], self.representation.spaces)[0]
-        show_image(axes, image, "observation", vmin=0, vmax=255)
+    def sketch(self) -> Sketch:
+        sizes = self.representation.sizes
+        return Sketch(
+            actions=list(self.actions.values()),
+            places=as_array(self.latent.controllable),
+            moves=predicted_moves(self.representation, self.latent)[..., : sizes.controllable],
+            here=as_array(self.here.controllable),
+            zu=as_array(self.here.uncontrollable).reshape(sizes.uncontrollable_shape),
+            largest=np.abs(joined(self.latent)).max(),
+            image=viewable(self.observation[None], self.representation.spaces)[0],
+        )
 
     def draw_attention(self, axes: Any) -> None:
         show_image(axes, tinted(self.representation, self.observation[None])[0], "zc comes from")
@@ -149,7 +122,7 @@ def plot_latent(
     each.
     """
     named = representation if isinstance(representation, Mapping) else {"": representation}
-    figure = scene_rows([Scene.of(each, env, observation) for each in named.values()])
+    figure = sketch_rows([Scene.of(each, env, observation).sketch() for each in named.values()])
     for axes, name in zip(figure.axes[::3], named, strict=True):
         axes.set_ylabel(plain_text(name), fontsize=13)
     return figure
@@ -161,16 +134,7 @@ def plot_plans(
     """Draw the same as `plot_latent` with the imagined path, in a row for each planning depth."""
     scene = Scene.of(agent.representation, env, observation)
     paths = [scene.imagined_path(LatentPlanner(agent, depth)) for depth in depths]
-    figure = scene_rows([scene] * len(depths), paths)
+    figure = sketch_rows([scene.sketch()] * len(depths), paths)
     for axes, depth in zip(figure.axes[::3], depths, strict=True):
         axes.set_title(f"zc and the plan at depth {depth}")
-    return figure
-
-
-def scene_rows(scenes: Sequence[Scene], paths: Sequence[np.ndarray] = ()) -> Figure:
-    figure = new_figure(10, 4 * len(scenes))
-    for index, row in enumerate(figure.subplots(len(scenes), 3, squeeze=False)):
-        scenes[index].draw_controllable(row[0], paths[index] if paths else None)
-        scenes[index].draw_uncontrollable(row[1])
-        scenes[index].draw_observation(row[2])
     return figure

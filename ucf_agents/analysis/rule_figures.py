@@ -9,15 +9,15 @@ from einops import rearrange
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from ucf_agents.analysis.drawing import new_figure, viewable
+from ucf_agents.analysis.drawing import new_figure
 from ucf_agents.analysis.grid_views import KIND_COLOURS
 from ucf_agents.grid.model import GridModel
-from ucf_agents.grid.rules.moves import WALK
-from ucf_agents.grid.rules.rulebook import NOTHING, SAME, About, Rule
+from ucf_agents.grid.rules.form import AHEAD, BEYOND, WALK, About, Does, Rule
 from ucf_agents.grid.seeing.network import FIRST_KIND
 from ucf_agents.grid.seeing.palette import PaletteJudge
 from ucf_agents.grid.seeing.reader import OUTSIDE
-from ucf_agents.grid.words import rule_in_words
+from ucf_agents.grid.words import told
+from ucf_agents.networks.viewing import viewable
 
 _PANEL = (4.0, 1.6)  # in inches
 _AFTER = 4.2  # where the second row of tiles starts, in tiles
@@ -28,11 +28,11 @@ def plot_rules(model: GridModel) -> Figure:
     """Draw each rule as the tiles before the action and after it, with the rule in words.
 
     The agent is drawn on the left, whichever way it aims. What it carries is drawn small above it.
-    Of several outcomes, the likeliest is drawn.
+    Of several outcomes the likeliest is drawn, and of several symbols that share a rule the first.
     """
     if not isinstance(model, GridModel):
         raise ValueError("plot_rules takes a model from explore_grid or fit_grid_model.")
-    rules = model.rulebook.rules
+    rules = told(model.reader, model.rulebook)
     columns = max(min(len(rules), 3 if len(rules) <= 18 else 4), 1)
     rows = max(math.ceil(len(rules) / columns), 1)
     figure = new_figure(_PANEL[0] * columns, _PANEL[1] * rows)
@@ -40,14 +40,13 @@ def plot_rules(model: GridModel) -> Figure:
     for axes in panels:
         axes.set(xlim=(-0.1, _AFTER + 3.1), ylim=(-1.3, 1.6), aspect="equal")
         axes.set_axis_off()
-    for axes, rule in zip(panels, rules, strict=False):
+    for axes, (rule, words) in zip(panels, rules, strict=False):
         for picture, left, bottom, side in _tiles_of(model, rule):
             extent = (left, left + side, bottom, bottom + side)
             axes.imshow(picture, extent=extent, cmap="gray", vmin=0, vmax=255)
             outline = np.array([[0, 1, 1, 0, 0], [0, 0, 1, 1, 0]]) * side
             axes.plot(left + outline[0], bottom + outline[1], color="grey", lw=0.6)
         axes.annotate("", (_AFTER - 0.2, 0.5), (3.2, 0.5), arrowprops={"arrowstyle": "->"})
-        words = rule_in_words(model.reader, model.rulebook, rule)
         caption = textwrap.fill(words, _CAPTION_WIDTH, max_lines=5)
         axes.text(0, -0.15, caption, va="top", fontsize=8)
     return figure
@@ -56,18 +55,17 @@ def plot_rules(model: GridModel) -> Figure:
 def _tiles_of(model: GridModel, rule: Rule) -> list[tuple[np.ndarray, float, float, float]]:
     """Each picture with its left edge, its bottom and its side."""
     outcome = rule.outcomes[0]
-    floor = _floor(model)
+    floor = model.reader.tiles.floor
     agent = _agent_picture(model, floor)
-    held = [symbol for symbol in rule.needs(About.HOLDS) if symbol != NOTHING]
-    held_after = [
-        each for each in (*held, outcome.takes) if each not in (NOTHING, outcome.gives_up)
-    ]
-    ahead_after = rule.ahead if outcome.ahead == SAME else outcome.ahead
-    beyond = rule.needs(About.BEYOND)
-    beyond_after = beyond if outcome.beyond == SAME else [outcome.beyond]
+    held = rule.needs_some(About.CARRIED)
+    amounts = {symbol: amount for _, symbol, amount in outcome.of_kind(Does.COUNT)}
+    held_after = [each for each in dict.fromkeys([*held, *amounts]) if amounts.get(each, 1) > 0]
+    ahead_after = outcome.put_at(AHEAD) or rule.ahead
+    beyond = rule.needs_at(BEYOND)
+    beyond_after = [pushed] if (pushed := outcome.put_at(BEYOND)) else beyond
 
     def pictures(*symbols: int) -> list[np.ndarray]:
-        return [_symbol_picture(model, symbol) for symbol in symbols]
+        return [symbol_picture(model, symbol) for symbol in symbols]
 
     before = [agent, *pictures(rule.ahead, *beyond)]
     near = [agent, *pictures(ahead_after)]
@@ -83,23 +81,20 @@ def _tiles_of(model: GridModel, rule: Rule) -> list[tuple[np.ndarray, float, flo
     return tiles
 
 
-def _floor(model: GridModel) -> int:
-    judge = model.reader.tiles
-    return judge.floor if isinstance(judge, PaletteJudge) else FIRST_KIND
-
-
 def _agent_picture(model: GridModel, ground: int) -> np.ndarray:
     """The look that walks to the right and stands on this symbol, as far as looks show that."""
     moves = model.rulebook.moves
     walks = moves.aim_chances[:, moves.verbs == WALK].sum(axis=1)
     rightwards = walks @ moves.aims[:, 1]
+    if model.reader.camera.pivot:
+        return _as_picture(model, model.reader.tiles.agent_tiles[0])
     grounds = model.reader.look_grounds
-    suits_ground = 2 * (grounds == ground) + (grounds == _floor(model))
+    suits_ground = 2 * (grounds == ground) + (grounds == model.reader.tiles.floor)
     look = (4 * rightwards[model.reader.look_poses] + suits_ground).argmax()
     return _as_picture(model, model.reader.tiles.agent_tiles[look])
 
 
-def _symbol_picture(model: GridModel, symbol: int) -> np.ndarray:
+def symbol_picture(model: GridModel, symbol: int) -> np.ndarray:
     judge = model.reader.tiles
     if symbol == OUTSIDE:
         return np.zeros((1, 1))

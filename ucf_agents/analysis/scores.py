@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ucf_agents.analysis import measures
+import ucf_agents.analysis.measures as measures
 from ucf_agents.analysis.drawing import predicted_moves
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.probes import Probe, probe_of

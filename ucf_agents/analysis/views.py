@@ -10,18 +10,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ucf_agents.agents.networks import AgentModel
-from ucf_agents.analysis.drawing import colour, new_figure, plain_text
+from ucf_agents.analysis.belief_figures import BELIEF_FIGURE, draw_belief
+from ucf_agents.analysis.drawing import colour, new_figure, plain_text, show_image
 from ucf_agents.analysis.grid_views import GRID_FIGURE, draw_grid_plan
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.panels import Scene, wander
-from ucf_agents.analysis.things import draw_things, has_things
 from ucf_agents.core.policy import UnreachableWarning
 from ucf_agents.data.recipe import world_of
 from ucf_agents.grid.doubts import SURPRISE
 from ucf_agents.grid.planner import GridPlanner
+from ucf_agents.networks.viewing import viewable
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation
-from ucf_envs.play import Game
+from ucf_envs.game import Game
 
 Subject = LatentPlanner | GridPlanner | Representation
 
@@ -39,7 +40,7 @@ class View(ABC):
     goal: tuple[int, int] | None = None
 
     @abstractmethod
-    def action(self, observation: Any) -> int | None:
+    def action(self, game: Game) -> int | None:
         """What the model would do, or None if it has no wish."""
 
     @abstractmethod
@@ -51,14 +52,14 @@ class View(ABC):
 
 def view_of(subject: Subject, env: gym.Env[Any, Any]) -> View:
     if isinstance(subject, GridPlanner):
-        return GridView(subject, env)
+        return (BeliefView if subject.model.reader.camera.follows else GridView)(subject, env)
     model = subject.model if isinstance(subject, LatentPlanner) else None
     representation = model.representation if isinstance(model, AgentModel) else subject
     if not isinstance(representation, Representation):
         raise ValueError("This view needs a representation, or a planner of one of our models.")
     representation.spaces.require_same(env)
     planner = subject if isinstance(subject, LatentPlanner) else None
-    kind = ThingView if has_things(representation) else LatentView
+    kind = OwnPictureView if representation.model.has_picture else LatentView
     return kind(representation, planner, env)
 
 
@@ -70,8 +71,8 @@ class _RepresentationView(View):
         self._planner = planner
         self._model: Any = planner and planner.model
 
-    def action(self, observation: Any) -> int | None:
-        return self._planner.act(observation) if self._planner else None
+    def action(self, game: Game) -> int | None:
+        return self._planner.act(game.observation) if self._planner else None
 
     def _values(self, game: Game) -> np.ndarray:
         return np.asarray(as_array(self._model.q_values(self._model.encode(game.observation)))[0])
@@ -102,8 +103,9 @@ class LatentView(_RepresentationView):
         if self._has_picture:
             scene.draw_world(next(panels), path)
         scene.draw_attention(next(panels))
-        scene.draw_controllable(next(panels), path)
-        scene.draw_uncontrollable(next(panels))
+        sketch = scene.sketch()
+        sketch.draw_controllable(next(panels), path)
+        sketch.draw_uncontrollable(next(panels))
         if model:
             values = self._values(game)
             axes = next(panels)
@@ -115,8 +117,8 @@ class LatentView(_RepresentationView):
             axes.set(title="Q-values", ylim=(-limit, limit), box_aspect=1)
 
 
-class ThingView(_RepresentationView):
-    """The game with a box on each thing, and any Q-values."""
+class OwnPictureView(_RepresentationView):
+    """The method's own picture of the game, and any Q-values."""
 
     steps_per_second = 15  # Atari's own pace
 
@@ -130,8 +132,8 @@ class ThingView(_RepresentationView):
         self._limit = _LEAST_LIMIT
 
     def draw(self, game: Game) -> None:
-        draw_things(self.panels[0], self._representation, np.asarray(game.observation))
-        self.panels[0].set_title("the player and the things")
+        self._representation.model.draw(self.panels[0], np.asarray(game.observation))
+        self.panels[0].set_title(self._representation.model.picture_title, fontsize=9)
         if not self._model:
             return
         # One step changes a return little, so the bars show only how the actions differ.
@@ -146,27 +148,44 @@ class ThingView(_RepresentationView):
         axes.yaxis.set_inverted(True)
 
 
-class GridView(View):
+class _GridPlannerView(View):
+    def __init__(self, planner: GridPlanner, env: gym.Env[Any, Any]) -> None:
+        planner.require_fit(env)
+        self._planner = planner
+        self._asked: tuple | None = None
+        self._action: int | None = None
+
+    def action(self, game: Game) -> int | None:
+        """The planner takes each call for a step, so it is asked once for each."""
+        asked = (game.steps, np.asarray(game.observation).tobytes(), self.goal)
+        if asked == self._asked or not (self.goal or self._planner.model.rulebook.has_reward):
+            return self._action if asked == self._asked else None
+        is_start = True if game.steps == 0 else None
+        with warnings.catch_warnings(action="ignore", category=UnreachableWarning):  # it is drawn
+            # A person may have taken another action than the planner chose, or changed the map.
+            warnings.filterwarnings("ignore", re.escape(SURPRISE))
+            self._action = self._planner.act(
+                game.observation, goal=self.goal, episode_start=is_start
+            )
+        self._asked = asked
+        return self._action
+
+
+class GridView(_GridPlannerView):
     """The world with the whole path, the map as read, and the value map."""
 
     takes_goals = True
 
     def __init__(self, planner: GridPlanner, env: gym.Env[Any, Any]) -> None:
-        planner.require_fit(env)
-        self._planner = planner
+        super().__init__(planner, env)
         self._world = world_of(env)
         self.figure = new_figure(*GRID_FIGURE)
         self.panels = self.maps = self.figure.subplots(1, 3)
 
-    def action(self, observation: Any) -> int | None:
-        if self.goal == tuple(self._planner.model.read(observation).cell):
+    def action(self, game: Game) -> int | None:
+        if self.goal == tuple(self._planner.model.read(game.observation).cell):
             self.goal = None
-        if self.goal is None and not self._planner.model.rulebook.has_reward:
-            return None
-        with warnings.catch_warnings(action="ignore", category=UnreachableWarning):  # it is drawn
-            # A person may have taken another action than the planner chose, or changed the map.
-            warnings.filterwarnings("ignore", re.escape(SURPRISE))
-            return int(self._planner.act(observation, goal=self.goal))
+        return super().action(game)
 
     def aim_at(self, observation: Any, row: int, column: int) -> None:
         rows, columns = self._planner.model.read(observation).kinds.shape
@@ -175,7 +194,27 @@ class GridView(View):
     def draw(self, game: Game) -> None:
         picture = self._world.picture(game.core.get_state()) if self._world else None
         if not game.ending:
-            self.action(game.observation)  # so that it knows what a person picks up
+            self.action(game)  # so that it knows what a person picks up
         draw_grid_plan(self.panels, self._planner, game.observation, self.goal, (), picture)
         if game.ending:
             self.panels[0].set_title(f"the world: {game.ending}")
+
+
+class BeliefView(_GridPlannerView):
+    """A view that moves, beside the map that the planner has put together from it."""
+
+    def __init__(self, planner: GridPlanner, env: gym.Env[Any, Any]) -> None:
+        super().__init__(planner, env)
+        if not planner.model.rulebook.has_reward:
+            raise ValueError("The model never saw a reward, so it has nothing to do. Explore more.")
+        self.figure = new_figure(*BELIEF_FIGURE)
+        self.panels = self.figure.subplots(1, 2, width_ratios=(2, 3))
+        self.maps = ()
+
+    def draw(self, game: Game) -> None:
+        if not game.ending:
+            self.action(game)
+        frames, spaces, _ = self._planner.model.reader.as_batch(game.observation)
+        title = f"what it sees: {game.ending}" if game.ending else "what it sees"
+        show_image(self.panels[0], viewable(frames, spaces)[0], title)
+        draw_belief(self.panels[1], self._planner)

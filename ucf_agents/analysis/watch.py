@@ -10,13 +10,13 @@ import numpy as np
 
 from ucf_agents.analysis.drawing import pixels
 from ucf_agents.analysis.views import Subject, view_of
-from ucf_agents.core.files import PathLike, require_ours, write_atomically
 from ucf_agents.core.spaces import is_single
 from ucf_agents.data.recipe import world_of
 from ucf_agents.pretraining.representation import Representation
+from ucf_agents.storage.files import PathLike, require_ours, write_atomically
 from ucf_envs import World
 from ucf_envs.checks import integer
-from ucf_envs.play import Game
+from ucf_envs.game import Game
 
 MAX_GIF_FRAMES = 500
 
@@ -53,7 +53,7 @@ class Viewer:
             self.game.tick()
         elif self.game.ending:
             self.game.reset()
-        elif (action := self.view.action(self.game.observation)) is not None:
+        elif (action := self.view.action(self.game)) is not None:
             self.game.step(action)
         else:
             self.game.step(int(self._rng.choice(list(self.game.actions))))
@@ -79,7 +79,7 @@ class Viewer:
 
     def picture(self) -> np.ndarray:
         game = self.game
-        shown = (np.asarray(game.observation).tobytes(), game.ending, self.view.goal)
+        shown = (np.asarray(game.observation).tobytes(), game.ending, self.view.goal, game.steps)
         if self._drawn is None or self._drawn[0] != shown:
             for axes in self.panels:
                 axes.clear()

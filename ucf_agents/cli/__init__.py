@@ -1,5 +1,6 @@
 """The `ucf` command: it parses, calls the library and prints."""
 
+import functools
 import io
 import signal
 import sys
@@ -44,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(bool(stop.code))
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = functools.partial(_show_once, set())
             command.run()
     except BrokenPipeError:
         return 1
@@ -60,8 +61,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+def _show_once(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """A run makes its env many times, and each may give the same warning."""
+    if str(message) not in shown:
+        shown.add(str(message))
+        print(f"warning: {message}", file=sys.stderr)
 
 
 def parse(arguments: Sequence[str]) -> Any:

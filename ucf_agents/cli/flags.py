@@ -1,18 +1,26 @@
 """Command-line flags made from the config dataclasses, so the two cannot drift apart."""
 
 import dataclasses
-import functools
 import types
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import tyro
 
-from ucf_agents.agents.config import DDQNConfig
+from ucf_agents.agents.config import agent_config
+from ucf_agents.core.settings import Settings, about
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.pretraining.configs import BUILT_IN, PretrainConfig
+from ucf_agents.pretraining.methods.ucf_settings import MultistepInverseConfig, UCFConfig
+from ucf_agents.pretraining.methods.vae_settings import (
+    AutoencoderConfig,
+    CCIVAEConfig,
+    ForwardVAEConfig,
+)
+from ucf_agents.pretraining.presets import method_config
+from ucf_agents.pretraining.settings import LoopConfig
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.toml import parse_pairs, parse_value, read_settings
+from ucf_agents.things.settings import ThingsConfig
 
 EnvOptions = Annotated[
     tuple[str, ...],
@@ -36,6 +44,14 @@ TrustCode = Annotated[
     bool, tyro.conf.arg(help="Let a stored folder run the Python files that came with it.")
 ]
 
+_SETTINGS_OF_METHODS: dict[str, type[LoopConfig]] = {
+    "ucf": UCFConfig,
+    "multistep-inverse": MultistepInverseConfig,
+    "autoencoder": AutoencoderConfig,
+    "cci-vae": CCIVAEConfig,
+    "forward-vae": ForwardVAEConfig,
+    "things": ThingsConfig,
+}
 _METAVARS = {int: "INT", float: "FLOAT", str: "TEXT", bool: "{true,false}"}
 
 
@@ -43,7 +59,9 @@ def env_options(pairs: tuple[str, ...]) -> dict[str, Any]:
     return {name: parse_value(text) for name, text in parse_pairs(pairs).items()}
 
 
-def _flag(field: dataclasses.Field[Any], default: Any, note: str = "") -> tuple[str, Any, None]:
+def _flag(config: Settings, name: str, note: str = "") -> tuple[str, Any, None]:
+    field = config.__dataclass_fields__[name]
+    default = getattr(config, name)
     is_optional = get_origin(field.type) in (types.UnionType, Union)
     kind: Any = get_args(field.type)[0] if is_optional else field.type
     is_list = get_origin(kind) is tuple
@@ -66,40 +84,39 @@ def _flag(field: dataclasses.Field[Any], default: Any, note: str = "") -> tuple[
     if kind is bool:
         shown = str(default).lower()
     hint = f"(default: {'none' if shown in (None, '') else shown})"
-    about = tyro.conf.arg(help=field.metadata["doc"] + note, help_behavior_hint=hint)
-    return field.name, Annotated[Any, spec, about], None
+    described = tyro.conf.arg(help=about(type(config), name)["doc"] + note, help_behavior_hint=hint)
+    return name, Annotated[Any, spec, described], None
 
 
-def _method_flag(field: dataclasses.Field[Any]) -> tuple[str, Any, None]:
-    methods = [name for name, kind in BUILT_IN.items() if field.name in kind.__dataclass_fields__]
-    note = f" This is for {', '.join(methods)}." if len(methods) < len(BUILT_IN) else ""
-    return _flag(field, _defaults(methods[0]).pretrain[field.name], note)
-
-
-@functools.cache
-def _defaults(method: str) -> RunConfig:
-    config = RunConfig(method=method)
-    return config.resolved(config.env, BUILT_IN[method])
+def _method_flags() -> list[tuple[str, Any, None]]:
+    """Each setting of any built-in method, with its value in the first method that has it."""
+    owners: dict[str, list[str]] = {}
+    for method, kind in _SETTINGS_OF_METHODS.items():
+        for field in dataclasses.fields(kind):
+            owners.setdefault(field.name, []).append(method)
+    configs = {
+        method: method_config(kind, method, RunConfig.preset, RunConfig.env, None)
+        for method, kind in _SETTINGS_OF_METHODS.items()
+    }
+    flags = []
+    for name, methods in owners.items():
+        note = f" This is for {', '.join(methods)}." if len(methods) < len(configs) else ""
+        flags.append(_flag(configs[methods[0]], name, note))
+    return flags
 
 
 def _group(name: str, flags: list[Any]) -> type:
-    about = "Each changes the preset. The defaults are those of the default preset and env."
-    return dataclasses.make_dataclass(name, flags, frozen=True, namespace={"__doc__": about})
+    doc = "Each changes the preset. The defaults are those of the default preset and env."
+    return dataclasses.make_dataclass(name, flags, frozen=True, namespace={"__doc__": doc})
 
 
 def _run_flags() -> Any:
-    defaults = _defaults(RunConfig().method)
-    of_agent = [
-        _flag(field, defaults.agent[field.name]) for field in dataclasses.fields(DDQNConfig)
-    ]
+    defaults = RunConfig().filled(RunConfig.env, {"remember_data": True})
+    agent = agent_config(defaults.preset, defaults.env, {}, None)
     groups = {
-        "pretrain": _group(
-            "Pretraining", list(map(_method_flag, dataclasses.fields(PretrainConfig)))
-        ),
-        "agent": _group("Agent", of_agent),
-        "grid": _group(
-            "Grid", [_flag(each, each.default) for each in dataclasses.fields(GridConfig)]
-        ),
+        "pretrain": _group("Pretraining", _method_flags()),
+        "agent": _group("Agent", [_flag(agent, name) for name in vars(agent)]),
+        "grid": _group("Grid", [_flag(GridConfig(), name) for name in vars(GridConfig())]),
     }
     file_help = tyro.conf.arg(help="A TOML file of settings. Flags win over it.")
     flags: list[Any] = [("config", Annotated[Path | None, file_help], None)]
@@ -109,7 +126,7 @@ def _run_flags() -> Any:
         elif field.name == "env_options":
             flags.append((field.name, EnvOptions, ()))
         else:
-            flags.append(_flag(field, getattr(defaults, field.name)))
+            flags.append(_flag(defaults, field.name))
     return dataclasses.make_dataclass("RunFlags", flags, frozen=True, kw_only=True)
 
 

@@ -7,7 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from ucf_agents.analysis.glossary import UNTRAINED, meaning
+from ucf_agents.analysis.glossary import meaning
 from ucf_agents.core.text import as_text
 
 
@@ -22,28 +22,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], title: s
     console.print(table)
 
 
+def print_measures(samples: dict[str, list[float]], title: str = "") -> None:
+    """The values of one run, or the means of several with their intervals."""
+    from ucf_agents.sweeps.typesetting import beside_controls
+
+    runs = max(map(len, samples.values()), default=0)
+    heading = f"mean of {runs} ± 95% t interval" if runs > 1 else "value"
+    rows = [(name, *cells, meaning(name)) for name, cells in beside_controls(samples).items()]
+    print_table(["measure", heading, "untrained", "meaning"], rows, title)
+
+
 def print_results(results: Mapping[str, float]) -> None:
-    rows = [
-        (name, value, results.get(UNTRAINED + name, ""), meaning(name))
-        for name, value in results.items()
-        if not name.startswith(UNTRAINED)
-    ]
-    print_table(["measure", "value", "untrained", "meaning"], rows)
-
-
-def print_summary(summary: Mapping[tuple[str, str], Any]) -> None:
-    for arm in dict.fromkeys(arm for arm, _ in summary):
-        found = {measure: each for (name, measure), each in summary.items() if name == arm}
-        rows = [
-            (name, each.runs, _mean(each), _mean(found.get(UNTRAINED + name)), meaning(name))
-            for name, each in found.items()
-            if not name.startswith(UNTRAINED)
-        ]
-        print_table(["measure", "runs", "mean [95% t interval]", "untrained", "meaning"], rows, arm)
-
-
-def _mean(statistics: Any) -> str:
-    if statistics is None:
-        return ""
-    mean, low, high = map(as_text, (statistics.mean, statistics.mean_low, statistics.mean_high))
-    return mean if statistics.runs == 1 or low == high else f"{mean} [{low}, {high}]"
+    print_measures({name: [value] for name, value in results.items()})

@@ -4,29 +4,35 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tyro.conf import Positional
 
 from ucf_agents.cli.flags import EnvOptions, RunFlags, TrustCode, Wrappers, env_options, run_config
-from ucf_agents.cli.tables import print_results, print_summary, print_table
-from ucf_agents.core.imports import trust
-from ucf_agents.pretraining.presets import transitions_to_collect
+from ucf_agents.cli.tables import print_measures, print_results, print_table
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.toml import parse_pairs, parse_value
+from ucf_agents.storage.trust import trust
 from ucf_agents.suite.experiments import EXPERIMENTS
 from ucf_envs.checks import unknown
+
+if TYPE_CHECKING:
+    from ucf_agents.data.transitions import Transitions
 
 
 @dataclass(frozen=True, kw_only=True)
 class Collect:
-    """Save transitions of a random policy as a dataset."""
+    """Save transitions as a dataset, of random play or of a model's."""
 
     out: Path
     """The dataset's folder."""
-    env: str = RunConfig.env
-    """A Gymnasium id."""
+    env: str | None = None
+    """A Gymnasium id. By default it is the random maze, or the env that the policy learned in."""
     env_options: EnvOptions = ()
     wrappers: Wrappers = ()
+    policy: str | None = None
+    """A run's folder, a saved model or a bundled name, whose planner then plays."""
+    trust_code: TrustCode = False
     steps: int | None = None
     """The transitions to take. By default, as many as the fast preset pretrains on."""
     seed: int = 0
@@ -39,12 +45,12 @@ class Collect:
     """Replace a dataset that is already there."""
 
     def run(self) -> None:
-        from ucf_agents.core import storage
-        from ucf_agents.data.recipe import known_id
-        from ucf_agents.runs.playing import collect_for
+        from ucf_agents.storage import trees
 
-        storage.require_place(self.out, "dataset")
-        if storage.exists(self.out, "dataset") and not self.overwrite:
+        if self.policy and self.from_minari:
+            raise ValueError("Pass either --policy or --from-minari, not both.")
+        trees.require_place(self.out, "dataset")
+        if trees.exists(self.out, "dataset") and not self.overwrite:
             raise FileExistsError(
                 f"{self.out} already holds a dataset. Pass --overwrite to replace it."
             )
@@ -52,21 +58,27 @@ class Collect:
             from ucf_agents.integrations.minari import from_minari, require_new_id, to_minari
         if self.to_minari:
             require_new_id(self.to_minari)
-        env = known_id(self.env)
-        options = env_options(self.env_options)
-        steps = transitions_to_collect("fast", env) if self.steps is None else self.steps
-        config = RunConfig(
-            env=env, env_options=options, wrappers=self.wrappers, seed=self.seed, transitions=steps
-        )
-        data = (
-            from_minari(self.from_minari)
-            if self.from_minari
-            else collect_for(config, steps, self.seed)
-        )
+        data = from_minari(self.from_minari) if self.from_minari else self._collected()
         data.save(self.out)
         print(f"Saved {len(data):,} transitions in {self.out}")
         if self.to_minari:
             to_minari(data, self.to_minari)
+
+    def _collected(self) -> "Transitions":
+        from ucf_agents.data.recipe import known_id
+        from ucf_agents.runs.loading import load
+        from ucf_agents.runs.playing import collect_for
+
+        options = env_options(self.env_options)
+        changes = {"env_options": options, "wrappers": self.wrappers, "transitions": self.steps}
+        if not self.policy:
+            env = known_id(self.env or RunConfig.env)
+            config = RunConfig(env=env).changed(changes).filled(env, {})
+            return collect_for(config, config.transitions, self.seed)
+        learner = load(self.policy, self.env, changes, self.trust_code)
+        if not hasattr(planner := learner.subject(), "act"):
+            raise ValueError(f"{self.policy} has a latent but no agent, so it cannot play.")
+        return collect_for(learner.config, learner.config.transitions, self.seed, planner)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,8 +93,8 @@ class _Run(RunFlags):
 
     def execute(self, train_agent: bool) -> None:
         from ucf_agents.runs.folder import RunFolder
-        from ucf_agents.runs.job import run
         from ucf_agents.runs.loading import learner_in
+        from ucf_agents.runs.running import run
 
         folder = RunFolder(self.out)
         if self.trust_code:
@@ -91,10 +103,10 @@ class _Run(RunFlags):
         base = folder.config() if self.resume and folder.started else RunConfig()
         config = run_config(self, base.changed({"train_agent": train_agent}))
         results = run(config, self.out, resume=self.resume, overwrite=self.overwrite, progress=True)
-        learner = learner_in(folder, "cpu")
-        print(*learner.verdicts(folder.config()), sep="\n")
+        learner = learner_in(folder, folder.config().changed({"device": "cpu"}))
+        print(*learner.verdicts(), sep="\n")
         print_results(results)
-        picture = self.out / "figures" / learner.main_figure
+        picture = self.out / "figures" / next(iter(learner.figures(folder)))
         print(f"The run is in {self.out}" + f". {picture} shows what it sees." * picture.exists())
 
 
@@ -124,9 +136,9 @@ class _Many:
     def execute(
         self, arms: Mapping[str, RunConfig], seeds: tuple[int, ...], out: Path, equal_budgets: bool
     ) -> None:
-        from ucf_agents.runs.arms import compare
-        from ucf_agents.runs.summary import summarise
-        from ucf_agents.runs.sweeping import sweep
+        from ucf_agents.sweeps.comparing import compare
+        from ucf_agents.sweeps.sweeping import sweep
+        from ucf_agents.sweeps.table import Table
 
         outcomes = sweep(
             arms,
@@ -138,12 +150,13 @@ class _Many:
             equal_budgets=equal_budgets,
         )
         for each in outcomes:
-            for checked in ("latent", "model", "planner"):
-                if not each.results.get(f"{checked}_ok", True):
-                    print(f"The {checked} did not pass its checks: {each.arm}, seed {each.seed}.")
-        print_summary(summarise(outcomes))
+            for checked in each.failed_checks:
+                print(f"The {checked} did not pass its checks: {each.arm}, seed {each.seed}.")
+        table = Table(outcomes)
+        for arm in table.arms:
+            print_measures(table.samples(arm), arm)
         if len(arms) > 1 and not all(each.error for each in outcomes):
-            print(*compare(out).remarks(), sep="\n")
+            print(*compare(out).on_differences(), sep="\n")
         print(f"The runs and summary.csv are in {out}")
         failed = [f"{each.arm}, seed {each.seed}: {each.error}" for each in outcomes if each.error]
         for failure in failed:
@@ -166,7 +179,7 @@ class Sweep(_Many, RunFlags):
     """Settings and their values, such as pretrain.contrast=5,13 depth=1,3."""
 
     def run(self) -> None:
-        from ucf_agents.runs.sweeping import grid
+        from ucf_agents.sweeps.sweeping import grid
 
         if self.seed is not None or "seed" in parse_pairs(self.vary):
             raise ValueError("A sweep takes its seeds from --seeds.")

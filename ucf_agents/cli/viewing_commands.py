@@ -9,12 +9,12 @@ from tyro.conf import Positional
 
 from ucf_agents.cli.flags import EnvOptions, TrustCode, Wrappers, env_options
 from ucf_agents.cli.tables import print_results
-from ucf_agents.core.imports import without_module
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.runs.config import RunConfig
+from ucf_agents.storage.trust import without_module
 
 if TYPE_CHECKING:
-    from ucf_agents.runs.loading import Loaded
+    from ucf_agents.runs.learner import Learner
 
 
 _STEPS_TO_IMAGINE_FROM = 10_000
@@ -43,17 +43,17 @@ class Play:
             play(self.env, self.seed, **env_options(self.env_options))
 
     def _imagined_env(self) -> Any:
-        from ucf_agents.imagining.env import imagined_env
+        from ucf_agents.planning.imagined_env import imagined_env
         from ucf_agents.runs.loading import load
         from ucf_agents.runs.playing import collect_for
 
         changes = {"env_options": env_options(self.env_options), "device": "cpu"}
-        learner, config = load(self.env, None, changes, self.trust_code)
-        subject: Any = learner.subject(config)
+        learner = load(self.env, None, changes, self.trust_code)
+        subject: Any = learner.subject()
         model = getattr(subject, "agent", None) or subject.model
         if not hasattr(subject, "plan"):
             raise ValueError(f"{self.env} has a latent but no agent, so it knows no rewards.")
-        data = collect_for(config, _STEPS_TO_IMAGINE_FROM, seed=0)
+        data = collect_for(learner.config, _STEPS_TO_IMAGINE_FROM, seed=0)
         return imagined_env(model, data, render_mode="rgb_array")
 
 
@@ -65,13 +65,13 @@ class _OfModel:
     """A Gymnasium id. By default, it is the env that the model was trained in."""
     env_options: EnvOptions = ()
     wrappers: Wrappers = ()
-    depth: int = RunConfig.depth
-    """How many steps the planner looks ahead."""
+    depth: int | None = None
+    """How many steps the planner looks ahead. By default 3, unless the method has its own."""
     device: str = "auto"
     """cpu, cuda or mps. 'auto' takes CUDA if there is any."""
     trust_code: TrustCode = False
 
-    def load(self, **changes: Any) -> "Loaded":
+    def load(self, **changes: Any) -> "Learner":
         from ucf_agents.runs.loading import load
 
         changes |= {"env_options": env_options(self.env_options), "wrappers": self.wrappers}
@@ -83,8 +83,8 @@ class _OfModel:
 class Evaluate(_OfModel):
     """Measure a latent, and score an agent on unseen episodes."""
 
-    episodes: int = RunConfig.episodes
-    """The episodes that each policy is scored on. A method may have its own default."""
+    episodes: int | None = None
+    """The episodes that each policy is scored on. By default 1,000, or the method's own number."""
     success_return: float | None = None
     """The return at which an episode counts as a success. By default it must end with a reward."""
     extra_measures: tuple[Literal["forests", "depths"], ...] = ()
@@ -93,14 +93,15 @@ class Evaluate(_OfModel):
     """Print one JSON object and nothing else."""
 
     def run(self) -> None:
-        learner, config = self.load(episodes=self.episodes, extra_measures=self.extra_measures)
+        learner = self.load(episodes=self.episodes, extra_measures=self.extra_measures)
         if self.success_return is not None:
-            config = config.changed({"success_return": self.success_return})
-        results = learner.scores(config)
+            learner.config = learner.config.changed({"success_return": self.success_return})
+        learner.progress = not self.json
+        results = learner.scores()
         if self.json:
             print(json.dumps(results))
         else:
-            print(*learner.verdicts(config), sep="\n")
+            print(*learner.verdicts(), sep="\n")
             print_results(results)
 
 
@@ -118,9 +119,9 @@ class Watch(_OfModel):
     def run(self) -> None:
         from ucf_agents.analysis.watch import record_gif, watch
 
-        learner, config = self.load()
-        subject = learner.subject(config)
-        env = config.test_recipe.make()
+        learner = self.load()
+        subject = learner.subject()
+        env = learner.config.test_recipe.make()
         if self.gif:
             record_gif(subject, env, self.gif, self.frames, self.seed or 0)
             print(f"Saved {self.gif}")
@@ -133,7 +134,7 @@ class Solve:
     """Solve the levels of a Sokoban file from their pixels, and print the moves."""
 
     file: Positional[Path]
-    """A text file of levels, such as an .xsb or .sok file."""
+    """A file of levels, such as an .xsb, .sok or .slc file."""
     levels: tuple[int, ...] = ()
     """The levels to solve, counted from 1. By default it solves all."""
     model: str = "sokoban"
@@ -168,7 +169,7 @@ class Compare:
     """The folder for the files. By default it is the first that is given."""
 
     def run(self) -> None:
-        from ucf_agents.runs.arms import compare
+        from ucf_agents.sweeps.comparing import compare
 
         if not self.sweeps:
             raise ValueError("Give the folder of a sweep.")
@@ -190,7 +191,7 @@ class Report:
     trust_code: TrustCode = False
 
     def run(self) -> None:
-        from ucf_agents.runs.report import write_report
+        from ucf_agents.sweeps.report import write_report
 
         write_report(self.runs, self.out, trust_code=self.trust_code)
         print(f"Saved {self.out}")

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ucf_agents.core.memory import reuse_freed_blocks
+
 _NARROWEST_MATRIX = 17
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 0.05
@@ -38,6 +40,7 @@ class Optimiser:
         weight_decay: float = 0,
         for_muon: Iterable[Tensor] = (),
     ) -> None:
+        reuse_freed_blocks()
         groups: list[dict[str, Any]] = [
             {"params": [each for each in module.parameters() if each.requires_grad], "lr": rate}
             for module, rate in modules

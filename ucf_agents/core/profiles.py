@@ -6,19 +6,25 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ucf_agents.core.settings import Changes
+from ucf_envs.checks import unknown
 
 ByPreset = Mapping[str, Changes]
+
+PRESETS = ("fast", "paper", "short")
+
+# These have a profile as an env does, for presets that belong to no one env.
+EVERY_ENV = "every env"
+OTHER_ENVS = "other envs"
+OWN_ENCODER = "own encoder"
+ATARI = "Atari"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
     """The defaults describe an env that we know nothing of."""
 
-    pretraining: Mapping[str, ByPreset] = field(default_factory=dict)
-    """For each method, the changes to its presets."""
-    agent: ByPreset = field(default_factory=dict)
-    transitions: Mapping[str, int] = field(default_factory=dict)
-    """For each preset, and for "grid", how many steps to collect."""
+    presets: Mapping[str, ByPreset] = field(default_factory=dict)
+    """What each preset changes in the settings of a method, the "agent", a "run" or the "grid"."""
     collection_options: Changes = field(default_factory=dict)
     small_options: Changes = field(default_factory=dict)
     """The changes that give a small env, in which the grid model learns for a large one."""
@@ -48,3 +54,18 @@ def register_profile(env_id: str, profile: Profile) -> None:
 
 def profile_of(env_id: str | None) -> Profile:
     return _PROFILES.get((env_id or "").rpartition(":")[2], Profile())
+
+
+def presets_of(owner: str, *places: str | None) -> list[ByPreset]:
+    return [profile_of(place).presets.get(owner, {}) for place in places]
+
+
+def preset_changes(preset: str, *sources: ByPreset) -> dict[str, Any]:
+    """What a preset changes in each source in turn. "short" is "paper" with further changes."""
+    if preset not in PRESETS:
+        raise ValueError(unknown("preset", preset, PRESETS))
+    changes: dict[str, Any] = {}
+    for name in ("paper", "short") if preset == "short" else (preset,):
+        for source in sources:
+            changes |= source.get(name, {})
+    return changes

@@ -3,24 +3,27 @@
 import dataclasses
 import functools
 import math
-import numbers
-import types
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self, Union, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, Self, get_args, get_type_hints
+
+import numpy as np
 
 from ucf_envs.checks import unknown
 
 Changes = Mapping[str, Any]
 
-PRESETS = ("fast", "paper", "short")
 OF_BATCHING = ("num_envs", "autoreset_mode", "vectorization_mode", "vector_kwargs")
 
 _LARGEST_INTEGER = 2**40
 _type_hints: Any = functools.cache(get_type_hints)
-
-
-class Usual(int):
-    """A default that gives way to a method's own. The same number from a user does not."""
+_IN_WORDS = {
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "true or false",
+    "string_type": "text",
+    "tuple_type": "a list",
+    "dict_type": "a table",
+}
 
 
 def setting(default: Any, doc: str, low: float = 0, high: float = math.inf) -> Any:
@@ -39,26 +42,17 @@ def widths(default: tuple[int, ...], of: str) -> Any:
     return setting(default, f"The widths of the hidden layers of {of}.", 1, 4096)
 
 
-def preset_changes(preset: str, *sources: Mapping[str, Changes]) -> dict[str, Any]:
-    """What a preset changes in each source in turn. "short" is "paper" with further changes."""
-    if preset not in PRESETS:
-        raise ValueError(unknown("preset", preset, PRESETS))
-    changes: dict[str, Any] = {}
-    for name in ("paper", "short") if preset == "short" else (preset,):
-        for source in sources:
-            changes |= source.get(name, {})
-    return changes
-
-
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
+    """A subclass may give an inherited setting another default. A default of None is "not set"."""
+
     presets: ClassVar[Mapping[str, Changes]] = {}
 
     def __post_init__(self) -> None:
-        kinds = _type_hints(type(self))
         for field in dataclasses.fields(self):
-            value = _checked(field, kinds[field.name], getattr(self, field.name))
-            object.__setattr__(self, field.name, value)
+            value = getattr(self, field.name)
+            if value is not None or field.default is not None:
+                object.__setattr__(self, field.name, _checked(type(self), field, value))
 
     def changed(self, changes: Changes) -> Self:
         """Return a copy with some settings changed. A mistyped name gets the nearest match."""
@@ -69,43 +63,57 @@ class Settings:
         return dataclasses.replace(self, **changes)
 
 
-def _checked(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
-    origin = get_origin(kind)
-    members = get_args(kind)
-    if origin in (types.UnionType, Union):
-        return None if value is None else _checked(field, members[0], value)
-    if origin is Literal:
-        if not isinstance(value, str) or value.strip().lower() not in members:
-            raise ValueError(unknown(field.name, value, members))
+def about(owner: type, name: str) -> Mapping[str, Any]:
+    """The help text and the range of a setting, from the class that declared it."""
+    fields = (vars(each).get("__dataclass_fields__", {}).get(name) for each in owner.__mro__)
+    return next((each.metadata for each in fields if each and each.metadata), {})
+
+
+def _checked(owner: type, field: dataclasses.Field[Any], value: Any) -> Any:
+    kind = _type_hints(owner)[field.name]
+    try:
+        value = _adapter(kind).validate_python(_plain(value, kind), strict=True)
+    except ValueError as error:
+        fault = error.errors()[0]  # type: ignore[attr-defined]
+        if fault["type"] == "literal_error":
+            raise ValueError(unknown(field.name, fault["input"], _choices(kind))) from None
+        wanted = _IN_WORDS.get(fault["type"], fault["msg"].removeprefix("Input should be "))
+        raise ValueError(f"{field.name} must be {wanted}, not {fault['input']!r}.") from None
+    if value == () and field.default:
+        raise ValueError(f"{field.name} needs at least one value.")
+    for item in value if isinstance(value, tuple) else [value]:
+        if type(item) in (int, float):
+            _require_in_range(field.name, item, about(owner, field.name))
+    return value
+
+
+@functools.cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter  # here, so that help does not wait for it
+
+    return TypeAdapter(kind)
+
+
+def _plain(value: Any, kind: Any) -> Any:
+    """As people write them, 5e4 is a whole number, [1, 2] a tuple, and "Paper" a choice."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, list | tuple):
+        return tuple(_plain(item, kind) for item in value)
+    if isinstance(value, str) and value.strip().lower() in _choices(kind):
         return value.strip().lower()
-    if origin is tuple and isinstance(value, tuple | list):
-        if field.default and not value:
-            raise ValueError(f"{field.name} needs at least one value.")
-        return tuple(_checked(field, members[0], item) for item in value)
-    if origin is dict and isinstance(value, Mapping):
-        return dict(value)
-    if kind in (int, float) and isinstance(value, numbers.Real) and not isinstance(value, bool):
-        return _checked_number(field, kind, value)
-    if kind in (bool, str) and isinstance(value, kind):
-        return value
-    wanted = {
-        int: "a whole number",
-        float: "a number",
-        bool: "true or false",
-        str: "text",
-        tuple: "a list",
-        dict: "a table",
-    }.get(origin or kind, "declared as a number, a bool, a str, a Literal or a tuple of those")
-    raise ValueError(f"{field.name} must be {wanted}, not {value!r}.")
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _checked_number(field: dataclasses.Field[Any], kind: type, value: Any) -> Any:
-    low = field.metadata.get("low", -_LARGEST_INTEGER)
-    high = field.metadata.get("high", math.inf)
-    if not low <= value <= min(high, _LARGEST_INTEGER):
-        limit = f"from {low} to {min(high, _LARGEST_INTEGER)}"
-        wanted = f"at least {low}" if value < low and high == math.inf else limit
-        raise ValueError(f"{field.name} must be {wanted}, not {value!r}.")
-    if kind is int and value != int(value):
-        raise ValueError(f"{field.name} must be a whole number, not {value!r}.")
-    return value if isinstance(value, Usual) else kind(value)
+def _choices(kind: Any) -> list[str]:
+    if isinstance(kind, str):
+        return [kind]
+    return [choice for member in get_args(kind) for choice in _choices(member)]
+
+
+def _require_in_range(name: str, value: float, limits: Mapping[str, Any]) -> None:
+    low = limits.get("low", -_LARGEST_INTEGER)
+    high = min(limits.get("high", math.inf), _LARGEST_INTEGER)
+    if not low <= value <= high:
+        is_open = value < low and high == _LARGEST_INTEGER
+        wanted = f"at least {low}" if is_open else f"from {low} to {high}"
+        raise ValueError(f"{name} must be {wanted}, not {value!r}.")

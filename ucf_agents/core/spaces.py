@@ -13,6 +13,11 @@ MAX_ACTIONS = 256
 MAX_SIDE = 1024
 MAX_CHANNELS = 32
 
+OLD_GYM = (
+    "It seems to have the interface of the old Gym. Give it Gymnasium's, or wrap it in shimmy's "
+    "GymV21CompatibilityV0."
+)
+
 AnyEnv = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
 Channels = Literal["first", "last"] | None
 
@@ -58,7 +63,8 @@ class Spaces:
     @classmethod
     def of(cls, env: AnyEnv, channels: Channels = None) -> Self:
         if not isinstance(env, gym.Env | gym.vector.VectorEnv):
-            raise ValueError(f"Expected an env from gym.make or gym.make_vec, not {env!r}.")
+            hint = f" {OLD_GYM}" if hasattr(env, "step") and not hasattr(env, "num_envs") else ""
+            raise ValueError(f"Expected an env from gym.make or gym.make_vec, not {env!r}.{hint}")
         observations, actions = single_spaces(env)
         if not isinstance(observations, gym.spaces.Box):
             raise ValueError(

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,13 +21,14 @@ def collect(
     steps: int,
     seed: int = 0,
     *,
-    policy: Callable[[Any], Any] | None = None,
+    policy: Any = None,
     channels: Channels = None,
 ) -> Transitions:
     """Take exactly `steps` transitions from an Env or a VectorEnv.
 
-    Actions are uniformly random unless `policy` maps observations, as the env gives them, to
-    actions. `channels` says whether they come "first" or "last" in an observation. By default they
+    Actions are uniformly random unless there is a `policy`: an agent, a planner, or a function from
+    observations, as the env gives them, to actions. One that remembers is told when each episode
+    starts. `channels` says whether they come "first" or "last" in an observation. By default they
     come last, unless the last axis is longer than 4 and than the first, and the image is not square
     that way.
     """

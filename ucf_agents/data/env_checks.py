@@ -1,30 +1,45 @@
 """Checking what an env returns, so that a fault is named where it starts."""
 
+import contextlib
 import copy
+import re
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from ucf_agents.core.pixels import as_numpy
-from ucf_agents.core.spaces import is_single, single_spaces
+from ucf_agents.core.spaces import OLD_GYM, is_single, single_spaces
 from ucf_agents.data.wrappers import layers_of
 
 _RESULTS = {
     "reset": ("observation", "info"),
     "step": ("observation", "reward", "terminated", "truncated", "info"),
 }
+_SIGNS_OF_OLD_GYM = re.compile(
+    r"reset\(\) got an unexpected keyword|`reset` method does not provide|`env.reset\(\)` was not"
+    r"|values to unpack \(expected 5, got 4\)|inherit from the gymnasium.Env|`gym.Env` to"
+)
 
 
 def require_results(call: str, results: Any) -> Any:
     wanted = _RESULTS[call]
     if not isinstance(results, tuple | list) or len(results) != len(wanted):
-        raise ValueError(
-            f"The env's {call} must return ({', '.join(wanted)}), as in Gymnasium. An env for the "
-            "old Gym needs shimmy's GymV21CompatibilityV0."
-        )
+        raise ValueError(f"The env's {call} must return ({', '.join(wanted)}). {OLD_GYM}")
     return results
+
+
+@contextlib.contextmanager
+def with_old_gym_explained() -> Iterator[None]:
+    """Gymnasium's wrappers trip over such an env before any check of ours sees it."""
+    try:
+        yield
+    except (TypeError, ValueError, AssertionError, gym.error.Error) as error:
+        if OLD_GYM in str(error) or not _SIGNS_OF_OLD_GYM.search(str(error)):
+            raise
+        raise ValueError(f"The env raised {error!r}. {OLD_GYM}") from error
 
 
 def checked_frames(env: Any, call: str, observations: Any) -> Any:

@@ -13,11 +13,13 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from ucf_agents.core.imports import without_module
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.settings import OF_BATCHING, Changes
 from ucf_agents.core.spaces import AnyEnv, Channels, single_spaces
+from ucf_agents.data.atari import is_atari
+from ucf_agents.data.env_checks import with_old_gym_explained
 from ucf_agents.data.wrappers import layers_of, read_wrapper, written_wrappers
+from ucf_agents.storage.trust import NotRegisteredError, without_module
 from ucf_envs import World
 from ucf_envs.checks import unknown
 
@@ -77,12 +79,24 @@ class EnvRecipe:
         """With the last few frames in each observation. Plain Atari first gets `AtariFrames`."""
         if self.has_no_single or any("framestack" in each.lower() for each in self.wrappers):
             return self
+        plain_atari = self.is_atari and not self.wrappers
+        recipe = self._in_atari_frames() if plain_atari else self
         stack = f"FrameStackObservation({frames})"
-        is_atari = str(self._spec.entry_point).startswith("ale_py")
-        if is_atari and not self.wrappers and _FOR_ATARI_FRAMES.keys().isdisjoint(self.options):
-            options = self.options | _FOR_ATARI_FRAMES
-            return dataclasses.replace(self, options=options, wrappers=("AtariFrames", stack))
-        return dataclasses.replace(self, wrappers=(*self.wrappers, stack))
+        return dataclasses.replace(recipe, wrappers=(*recipe.wrappers, stack))
+
+    def _in_atari_frames(self) -> Self:
+        for name, value in _FOR_ATARI_FRAMES.items():
+            if self.options.get(name, value) != value:
+                raise ValueError(
+                    f"Atari is played by the rules of Atari 100k, in AtariFrames, which needs "
+                    f"{name}={value}. Leave out {name}, or name your own wrappers, such as "
+                    "--wrappers 'FrameStackObservation(2)'."
+                )
+        options = self.options | _FOR_ATARI_FRAMES
+        wrappers: tuple[str, ...] = ("AtariFrames",)
+        if options.get("max_episode_steps", -1) != -1:  # beneath AtariFrames it would count frames
+            wrappers += (f"TimeLimit({options.pop('max_episode_steps')!r})",)
+        return dataclasses.replace(self, options=options, wrappers=wrappers)
 
     def with_options(self, changes: Changes) -> Self:
         replaced = profile_of(self.id).replaced_options
@@ -108,13 +122,19 @@ class EnvRecipe:
     def is_world(self) -> bool:
         return self._spec.vector_entry_point == _WORLD_ENTRY_POINT
 
+    @property
+    def is_atari(self) -> bool:
+        return is_atari(self._spec)
+
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
         try:
-            yield
-        except (TypeError, AssertionError, AttributeError) as error:
+            with with_old_gym_explained():
+                yield
+        except (TypeError, AssertionError, AttributeError, RuntimeError) as error:
             raise ValueError(
-                f"Cannot make or wrap {self.id} with {self.options}: {error}"
+                f"Cannot make or wrap {self.id} with {self.options}: {str(error).rstrip('.')}. "
+                "Check those options against the env's own documentation."
             ) from None
 
 
@@ -143,11 +163,10 @@ def env_tree(env_id: str | None, recipe: EnvRecipe | None) -> dict[str, Any]:
 
 
 def stored_recipe(tree: Mapping[str, Any]) -> EnvRecipe | None:
-    """Earlier formats hold only an id and options, and only if no wrapper changed the images."""
-    if stored := tree.get("recipe"):
-        typed = {"options": dict(stored["options"]), "wrappers": tuple(stored["wrappers"])}
-        return EnvRecipe(**stored | typed)
-    return EnvRecipe(tree["env_id"], dict(tree.get("env_options", {}))) if tree["env_id"] else None
+    if not (stored := tree.get("recipe")):
+        return None
+    typed = {"options": dict(stored["options"]), "wrappers": tuple(stored["wrappers"])}
+    return EnvRecipe(**stored | typed)
 
 
 def known_id(env_id: str) -> str:
@@ -161,7 +180,7 @@ def known_id(env_id: str) -> str:
         elif any(mark in name for mark in marks):
             raise ValueError(f"{name} needs {module}. Install ucf-gym with its {extra} extra.")
     if name not in gym.registry:
-        raise ValueError(unknown("env", name, gym.registry))
+        raise NotRegisteredError(unknown("env", name, gym.registry))
     return env_id.removeprefix("ucf_envs:")
 
 

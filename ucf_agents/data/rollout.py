@@ -1,6 +1,8 @@
 """Stepping any env, single or batched and under any autoreset mode, in one way."""
 
+import contextlib
 import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -14,7 +16,9 @@ from ucf_agents.data.env_checks import (
     checked_rewards,
     require_results,
     warn_if_seed_is_ignored,
+    with_old_gym_explained,
 )
+from ucf_agents.data.wrappers import layers_of
 
 
 class Step(NamedTuple):
@@ -45,8 +49,10 @@ def final_observations(info: dict[str, Any], ended: np.ndarray) -> np.ndarray:
     return np.stack(info["final_obs"][ended])
 
 
-def reset_some(envs: Any, ended: np.ndarray, observations: np.ndarray) -> np.ndarray:
-    """All observations after resetting the envs that `ended`. Many vector envs cannot do that."""
+def reset_some(
+    envs: Any, ended: np.ndarray, observations: np.ndarray
+) -> tuple[np.ndarray, dict[str, Any]]:
+    """All observations, and the info, after resetting the envs that `ended`. Many cannot."""
     advice = (
         f"{envs.unwrapped.__class__.__name__}, as it is wrapped, cannot reset one env and leave "
         'the others. Make it with gym.make_vec(..., vectorization_mode="sync", wrappers=[...]), '
@@ -54,14 +60,29 @@ def reset_some(envs: Any, ended: np.ndarray, observations: np.ndarray) -> np.nda
     )
     merged = np.array(observations)
     try:
-        fresh, _ = envs.reset(options={"reset_mask": ended.copy()})
+        with _keeping_statistics(envs, ~ended):
+            fresh, info = envs.reset(options={"reset_mask": ended.copy()})
     except (AssertionError, ValueError, TypeError, IndexError, NotImplementedError) as error:
         raise ValueError(f"{advice} It raised: {error!r}") from error
     is_whole = len(fresh) == len(merged)  # EnvPool returns only the rows that it reset
     if is_whole and not np.array_equal(fresh[~ended], merged[~ended]):
         raise ValueError(advice)
     merged[ended] = fresh[ended] if is_whole else fresh
-    return merged
+    return merged, info
+
+
+@contextlib.contextmanager
+def _keeping_statistics(envs: Any, running: np.ndarray) -> Iterator[None]:
+    """Gymnasium's envs take the mask out of the options, so its recorder forgets all episodes."""
+    kept = [
+        (layer, name, getattr(layer, name)[running])
+        for layer in layers_of(envs)
+        if isinstance(layer, gym.wrappers.vector.RecordEpisodeStatistics)
+        for name in ("episode_returns", "episode_lengths", "episode_start_times")
+    ]
+    yield
+    for layer, name, values in kept:
+        getattr(layer, name)[running] = values
 
 
 class Rollout:
@@ -100,7 +121,7 @@ class Rollout:
             after = after.copy()
             after[ended] = final_observations(info, ended)
         elif ended.any():
-            self.observations = reset_some(self._env, ended, after)
+            self.observations, _ = reset_some(self._env, ended, after)
         return Step(before, actions, rewards, after, terminated, truncated, valid)
 
     def _reset(self, **seed: int) -> np.ndarray:
@@ -111,7 +132,8 @@ class Rollout:
 
     def _call(self, name: str, *actions: Any, **seed: int) -> Any:
         try:
-            return require_results(name, getattr(self._env, name)(*actions, **seed))
+            with with_old_gym_explained():
+                return require_results(name, getattr(self._env, name)(*actions, **seed))
         except (ValueError, TypeError):
             # A sync vector env trips over such faults itself, in words that do not name them.
             if isinstance(self._env.unwrapped, gym.vector.SyncVectorEnv):

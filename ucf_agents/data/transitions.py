@@ -8,11 +8,11 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 
-from ucf_agents.core import storage
-from ucf_agents.core.files import PathLike
 from ucf_agents.core.pixels import as_numpy, require_scale
 from ucf_agents.core.spaces import Channels, Spaces, discrete
 from ucf_agents.data.recipe import EnvRecipe, env_tree, stored_recipe
+from ucf_agents.storage import trees
+from ucf_agents.storage.files import PathLike
 
 _PER_STEP = ("actions", "rewards", "terminated", "truncated")
 _ARRAYS = ("frames", "episode_lengths", *_PER_STEP)
@@ -141,7 +141,7 @@ class Transitions:
         """Store the dataset in a folder, for `load_transitions`."""
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         about = env_tree(self.env_id, self.recipe) | {"spaces": dataclasses.asdict(self.spaces)}
-        storage.save(folder, "dataset", arrays | about)
+        trees.save(folder, "dataset", arrays | about)
 
 
 def require_data(data: object) -> None:
@@ -151,8 +151,8 @@ def require_data(data: object) -> None:
 
 def load_transitions(folder: PathLike) -> Transitions:
     """Read what `Transitions.save` wrote."""
-    tree = storage.load(folder, "dataset")
-    with storage.reading(folder, "dataset"):
+    tree = trees.load(folder, "dataset")
+    with trees.reading(folder, "dataset"):
         arrays = {name: tree[name].numpy() for name in _ARRAYS}
         recipe = stored_recipe(tree)
         options = recipe.options if recipe and tree["env_id"] else {}

@@ -9,8 +9,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from ucf_agents.core.imports import import_named, module_of_wrapper
 from ucf_agents.data import atari
+from ucf_agents.storage.trust import import_named, module_of_wrapper
 from ucf_envs.checks import unknown
 
 _HOMES = {

@@ -4,6 +4,7 @@ A small network guesses the action from one patch of two successive frames. It i
 the patch lies, so its guess is good only where the change depends on the action: at the agent.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 
+from ucf_agents.core.memory import require_memory
 from ucf_agents.core.optimiser import minimise
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.layers import mlp
@@ -111,12 +113,18 @@ class ActionReaders:
 @torch.no_grad()
 def _as_bytes(frames: np.ndarray, chosen: np.ndarray, view: View, margin: int) -> np.ndarray:
     at_once = _PIXELS_AT_ONCE // frames[0].size + 1
-    parts = []
+    _, channels, height, width = view(frames[:1]).shape
+    shape = (len(chosen), height + 2 * margin, width + 2 * margin, channels)
+    require_memory(
+        math.prod(shape), f"Following the agent in {len(chosen):,} frames", "Use fewer steps."
+    )
+    pixels = np.empty(shape, np.int8)
     for first in range(0, len(chosen), at_once):
         images = view(frames[chosen[first : first + at_once]])
         levels = (images * _LEVELS_A_UNIT).round().clamp(-127, 127).to(torch.int8)
-        parts.append(rearrange(pad(levels, [margin] * 4), "n colour y x -> n y x colour").numpy())
-    return np.concatenate(parts)
+        padded = pad(levels, [margin] * 4)
+        pixels[first : first + at_once] = rearrange(padded, "n colour y x -> n y x colour").numpy()
+    return pixels
 
 
 def _changed_cells(pixels: np.ndarray, before: np.ndarray, cell: int) -> np.ndarray:

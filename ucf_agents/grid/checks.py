@@ -8,25 +8,26 @@ import numpy as np
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.grid.model import SUBJECT
 from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.moves import WALK
-from ucf_agents.grid.rules.rulebook import SAME, Rulebook
+from ucf_agents.grid.rules.form import WALK, Ending
+from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.rules.testing import follows_the_past, predictions, repeats_itself
 from ucf_agents.grid.seeing.reader import OUTSIDE, Reader
-from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
-from ucf_agents.grid.steps import Kind, Steps
-from ucf_agents.grid.words import listed, symbol_names
+from ucf_agents.grid.seeing.shapes import symbol_names
+from ucf_agents.grid.seeing.sightings import UNKNOWN
+from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.grid.steps import Kind
+from ucf_agents.grid.words import listed
 
 USE_DDQN = "Use pretrain and DDQN, which do not assume this."
 _MORE_STEPS = "Use explore_grid, or give it more steps."
 
 _FEWEST_CHECKED_STEPS = 100
-_FEWEST_CHANGING_STEPS = 20
-_COMPARED_STEPS = 300
-_MOST_VALUES_COMPARED = 2**24
-_SCROLLS_ABOVE = 0.1
 _FEWEST_JUMPS = 4
 _MOST_MISSED_STEPS = 0.03
 _MOST_MISSED_EVENTS = 0.2
+_LOST_FROM = 4  # tiles of a view that go against the map
+_SURE_FROM = 0.8
+_MOST_FLUKES = 3
 
 
 class GridWarning(UserWarning):
@@ -34,7 +35,7 @@ class GridWarning(UserWarning):
 
 
 class NoGridError(ValueError):
-    """The data shows no gridworld seen from a fixed view, so no grid model can be fitted."""
+    """The data shows no gridworld, so no grid model can be fitted."""
 
 
 class Fit(NamedTuple):
@@ -43,39 +44,8 @@ class Fit(NamedTuple):
     reader: Reader
     rulebook: Rulebook
     without_held_out: Rulebook
-    seen: Sightings
+    meanings: Meanings
     evidence: Evidence
-    changes_otherwise: np.ndarray
-    """For each stretch of steps, whether the map changes in a way that no rule can hold."""
-    restless: frozenset[int] = frozenset()
-
-
-def require_fixed_view(steps: Steps, tiles: np.ndarray) -> None:
-    """`tiles` is (frames, rows, columns, values)."""
-
-    def differing(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return np.asarray((first != second).any(axis=3).sum(axis=(1, 2)))
-
-    candidates = np.flatnonzero((steps.before != steps.after) & ~steps.terminated)
-    most_steps = max(_MOST_VALUES_COMPARED // tiles[0].size, _COMPARED_STEPS)
-    chosen = candidates[:: len(candidates) // most_steps + 1]
-    chosen = chosen[differing(tiles[steps.before[chosen]], tiles[steps.after[chosen]]) > 0]
-    if len(chosen) < _FEWEST_CHANGING_STEPS:
-        raise NoGridError("Hardly any step changes the picture. Collect more, with random actions.")
-    chosen = chosen[:: len(chosen) // _COMPARED_STEPS + 1]
-    now = tiles[steps.before[chosen]]
-    after = tiles[steps.after[chosen]]
-    in_place = differing(now, after)
-    scrolls = np.zeros(len(chosen), bool)
-    for one, other in ((now, after), (after, now)):
-        scrolls |= 2 * differing(one[:, 1:], other[:, :-1]) < in_place
-        scrolls |= 2 * differing(one[:, :, 1:], other[:, :, :-1]) < in_place
-    # On a plain floor the agent's own two cells would pass for a shift of everything.
-    if (scrolls & (in_place > 4)).mean() > _SCROLLS_ABOVE:
-        raise NoGridError(
-            "The view scrolls with the agent, and the grid model needs the whole map from a fixed "
-            f"view. In MiniGrid, RGBImgObsWrapper gives one. {USE_DDQN}"
-        )
 
 
 def examine(fit: Fit) -> Diagnosis:
@@ -91,21 +61,21 @@ def examine(fit: Fit) -> Diagnosis:
             "It never saw a reward, so it can plan only to a goal that you give. Use explore_grid "
             "in small levels, or else use pretrain and DDQN."
         )
-    notes = _untried_tiles(fit.reader, fit.rulebook, fit.seen, fit.evidence)
+    notes = tuple(_notes(fit))
     return Diagnosis(tuple(problems), scores, notes=notes, subject=SUBJECT)
 
 
 def _scores(fit: Fit) -> dict[str, float]:
     evidence = fit.evidence
     steps = evidence.steps
-    poses = fit.reader.look_poses[fit.seen.looks]
+    poses = fit.reader.look_poses[fit.meanings.sightings.looks]
     pose = poses[steps.before]
     next_pose = poses[steps.after]
     is_wrong_turn = fit.rulebook.moves.pose_chances[pose, steps.actions, next_pose] == 0
     predicted = predictions(fit.without_held_out, evidence)
     is_event = steps.kinds != Kind.FREE
     is_missed = (predicted.chances == 0) | (is_wrong_turn & ~is_event)
-    does_something = evidence.moved | (evidence.new_ahead != SAME) | (pose != next_pose)
+    does_something = (evidence.effects > 0) | (pose != next_pose)
 
     def missed_among(chosen: np.ndarray) -> float:
         chosen = chosen & steps.held_out
@@ -115,51 +85,91 @@ def _scores(fit: Fit) -> dict[str, float]:
         "unexpected_steps": missed_among(does_something | is_event | is_missed),
         "unexpected_events": missed_among(is_event | predicted.promises_event),
         "unexpected_wins": missed_among(steps.is_win),
-        "changing_maps": float(fit.changes_otherwise.mean()),
+        "changing_maps": float(
+            (np.bincount(steps.stretches, evidence.has_stray_change) > 0).mean()
+        ),
     }
 
 
 def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     evidence = fit.evidence
     steps = evidence.steps
-    is_exact = fit.reader.tiles.is_exact
-    of_restless = [rule for rule in fit.rulebook.rules if rule.ahead in fit.restless]
-    is_risky = any(len(rule.outcomes) > 1 for rule in of_restless)
-    is_wrong = scores["unexpected_events"] > _MOST_MISSED_EVENTS
-    is_wrong |= scores["unexpected_steps"] > _MOST_MISSED_STEPS
-    if fit.restless and (is_risky or is_wrong):
+    seen = fit.meanings.sightings
+    yield from (f"{problem} {USE_DDQN}" for problem in fit.meanings.problems)
+    if np.mean(seen.misfits >= _LOST_FROM) > _MOST_MISSED_STEPS:
         yield (
-            "Something that moves by itself has a say in what happens, as an enemy does, and the "
-            f"rules know only what the agent changes. {USE_DDQN}"
+            "The view moves, but its frames often do not fit together as one map, as when the "
+            f"agent jumps or the world changes out of sight. {USE_DDQN}"
         )
-    if is_exact and scores["changing_maps"] > 0.05:
+        return
+    predicted = predictions(fit.rulebook, evidence)
+    poses = fit.reader.look_poses[seen.looks]
+    is_timed = follows_the_past(fit.rulebook, evidence, predicted)
+    is_no_chance = is_timed or repeats_itself(fit.rulebook, evidence, predicted, seen, poses)
+    if stirring := _trouble_with_what_stirs(fit, is_no_chance or _is_often_wrong(scores)):
+        yield f"{stirring} {USE_DDQN}"
+    if scores["changing_maps"] > 0.05:
         yield (
-            "Tiles change away from the agent, as with a switch or things that fall, and the rules "
-            f"reach only two tiles ahead. {USE_DDQN}"
+            "Tiles change away from the agent, as with things that fall, and not all tiles of one "
+            f"symbol at once, as with a switch. {USE_DDQN}"
         )
-    if not is_exact and scores["changing_maps"] > 0.15:
-        yield (
-            "Tiles start or stop blocking within an episode, as with keys, doors or boxes. Where "
-            "tiles never repeat, the model can learn only a map that stands still. Turn off any "
-            f"backgrounds or textures. {USE_DDQN}"
-        )
-    is_hidden = (fit.seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
+    is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
     if is_hidden.mean() > 0.05:
         yield f"The agent cannot be seen in many frames. {USE_DDQN}"
-    is_jump = evidence.is_tried & ~evidence.is_clear & ~is_hidden
-    if is_exact and len(np.unique(steps.stretches[is_jump])) >= _FEWEST_JUMPS:
+    is_jump = evidence.is_tried & ~(evidence.is_clear | evidence.is_by_mover | is_hidden)
+    is_often = is_jump.mean() >= fit.reader.tiles.error_rate
+    if is_often and len(np.unique(steps.stretches[is_jump])) >= _FEWEST_JUMPS:
         yield (
-            "The agent sometimes lands where its action did not aim, as with a teleporter or ice. "
-            f"{USE_DDQN}"
+            "The agent sometimes lands where its action did not aim, and neither at its start nor "
+            f"on the one tile of some symbol, as on ice. {USE_DDQN}"
         )
-    poses = fit.reader.look_poses[fit.seen.looks]
-    is_repetitive = repeats_itself(fit.rulebook, fit.seen, evidence, poses)
-    if is_repetitive or follows_the_past(fit.rulebook, evidence):
+    if _wins_by_luck(fit, predicted.chances) and not is_timed:
+        yield (
+            "Winning looks like luck: the same step sometimes wins and sometimes does not. If it "
+            "is not luck, the frame lacks part of the task, such as a mission in words or a cue "
+            "that was shown earlier. Draw that into the frame."
+        )
+    elif is_no_chance and not stirring:
         yield (
             "What the rules put down to chance does not vary as chance would. It depends on "
-            "something that they cannot name, such as a count, a timer or a tile further away. "
-            f"{USE_DDQN}"
+            f"something that they cannot name, such as a timer or a tile far away. {USE_DDQN}"
         )
+
+
+def _wins_by_luck(fit: Fit, chances: np.ndarray) -> bool:
+    """A toss between winning and losing counts even if the explorer learned to avoid it."""
+    is_lucky = chances[fit.evidence.steps.is_win & fit.evidence.is_clear] < _SURE_FROM
+    endings = ({each.ending for each in rule.outcomes} for rule in fit.rulebook.rules)
+    has_toss = any(each >= {Ending.WIN, Ending.LOSS} for each in endings)
+    least = 0 if has_toss else _MOST_MISSED_EVENTS * len(is_lucky)
+    return bool(is_lucky.sum() > max(least, _MOST_FLUKES))
+
+
+def _is_often_wrong(scores: dict[str, float]) -> bool:
+    about_steps = scores["unexpected_steps"] > _MOST_MISSED_STEPS
+    return about_steps or scores["unexpected_events"] > _MOST_MISSED_EVENTS
+
+
+def _trouble_with_what_stirs(fit: Fit, is_wrong: bool) -> str | None:
+    rulebook, restless, movers = fit.rulebook, fit.meanings.restless, fit.meanings.movers
+    if any(movers[each.symbol].chases and any(each.harms) for each in rulebook.movers):
+        return (
+            "An enemy goes after the agent, and the planner expects enemies only to wander. It "
+            "keeps out of their reach for one step, and may be cornered."
+        )
+    ends_by_luck = any(each.ending and each.chance < 1 for each in rulebook.outcomes)
+    is_risky = any(len(rule.outcomes) > 1 for rule in rulebook.rules if rule.ahead in restless)
+    is_risky |= bool(restless) and rulebook.moves.is_slippery
+    # A ball may fly where the agent never goes, which then passes for a score bar.
+    on_floor = rulebook.by_tile.get((WALK, fit.reader.tiles.floor), [])
+    losses = [o.chance for rule in on_floor for o in rule.outcomes if o.ending == Ending.LOSS]
+    is_risky |= any(fit.reader.margins) and max(losses, default=0) > _MOST_MISSED_STEPS
+    if is_risky or ((is_wrong or ends_by_luck) and (restless or movers)):
+        return (
+            "Something that moves or changes by itself has a say in what happens, and does more "
+            "than go from cell to cell and harm the agent that it meets."
+        )
+    return None
 
 
 def _wrong_predictions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
@@ -183,14 +193,18 @@ def _wrong_predictions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
         yield f"The data has one win, and none is left to check it on. {_MORE_STEPS}"
 
 
-def _untried_tiles(
-    reader: Reader, rulebook: Rulebook, seen: Sightings, evidence: Evidence
-) -> tuple[str, ...]:
-    shown = np.flatnonzero(np.bincount(seen.symbols[evidence.steps.before].ravel()))
+def _notes(fit: Fit) -> Iterator[str]:
+    evidence = fit.evidence
+    shown = np.flatnonzero(np.bincount(fit.meanings.sightings.in_sight.ravel()))
     walked_into = evidence.ahead[evidence.is_tried & (evidence.verbs == WALK)]
-    untried = np.setdiff1d(shown, [OUTSIDE, *np.unique(walked_into)])
-    if not reader.tiles.is_exact or not len(untried):
-        return ()
-    names = symbol_names(reader)
-    tiles = listed([names[symbol] for symbol in untried], "or")
-    return (f"The agent never walked into {tiles}, so the planner takes that to block.",)
+    presumed = [rule.ahead for rule in fit.rulebook.rules]
+    untried = np.setdiff1d(shown, [OUTSIDE, *np.unique(walked_into), *presumed])
+    if len(untried):
+        names = symbol_names(fit.reader)
+        tiles = listed([names[symbol] for symbol in untried], "or")
+        yield f"The agent never walked into {tiles}, so the planner takes that to block."
+    if any(each.spread and not each.ending for each in fit.rulebook.outcomes):
+        yield (
+            "Some rewards vary for no cause that a rule can name, as a shaped reward does. The "
+            "planner goes by their mean, and ignores those that go either way."
+        )

@@ -1,23 +1,28 @@
 """What to do next while exploring: try something new, clear the map, or win."""
 
+import math
+
 import numpy as np
 
-from ucf_agents.grid import memory
-from ucf_agents.grid.config import GridConfig
+from ucf_agents.grid.belief import Belief
+from ucf_agents.grid.memory import Memory, Update
+from ucf_agents.grid.rules import engine
 from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.moves import WALK
-from ucf_agents.grid.rules.rulebook import NOTHING, SAME, About, Belief, Rulebook
+from ucf_agents.grid.rules.form import AHEAD, ANYTHING, BEYOND, MANY, WALK, About, Does, Rule
+from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.search import estimates
+from ucf_agents.grid.search.best_first import BestFirst
 from ucf_agents.grid.search.task import Advice, Route, Task
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import Board, Reader
-from ucf_agents.grid.solver import Course, Solver
+from ucf_agents.grid.seeing.reader import OUTSIDE, Reader, View
+from ucf_agents.grid.solver import Course
 
 _TRIES_OF_EACH = 2
 _NEARBY = 300  # nodes of a search for something new
 _FAR = 30_000  # nodes of a search for a win
 _STRAIGHT_FOR_THE_WIN = 0.3  # the share of the episodes
 _RANDOM_STEPS_WHEN_IDLE = 8
+_MOST_GATHERED = 6
 
 
 class Curiosity:
@@ -37,12 +42,15 @@ class Curiosity:
         self.has_news = False
         self._reader = reader
         self._judge = reader.tiles
-        self._search = Solver(rulebook, GridConfig()).best_first
+        self.memory = Memory(reader, rulebook)
+        self._search = BestFirst(rulebook)
         self._known_looks = np.arange(len(palette.looks))
         self._removable = _removable(rulebook)
         self._has_won = bool(estimates.winning_rules(rulebook.rules))
-        self._tries_left = _tries_left(rulebook, evidence, self._removable)
-        self._untried = self._tries_left > 0
+        self._conditions, self._tries_left = _tries_left(rulebook, evidence, self._removable)
+        self._becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
+        if reader.camera.follows:
+            self._tries_left[:, OUTSIDE] = 0
 
     def notice(self, palette: Palette) -> None:
         """Until the next fit, a new look is taken for the most similar known one."""
@@ -50,35 +58,47 @@ class Curiosity:
             self._known_looks, _ = self._judge.palette.nearest(palette.looks)
             self.has_news = True
 
-    def board(self, looks: np.ndarray) -> Board:
+    def view(self, looks: np.ndarray) -> View:
         known = self._known_looks.take(looks[None], mode="clip")
-        return self._reader.boards(self._judge.of_looks(known, np.zeros(known.shape)))[0]
+        return self._reader.views(self._judge.of_looks(known, np.zeros(known.shape)))[0]
 
     def route(self, belief: Belief, is_after_the_win: bool) -> Route:
-        """The first of these that can be done: something new, a win, or a map without a symbol."""
-        if not (is_after_the_win and self.rulebook.has_reward):
-            route = self._search.to_untried(belief, self._untried, _NEARBY)
-            if route.steps:
-                return route
-        clearable = [each for each in self._removable if not belief.knows(About.NONE_LEFT, each)]
-        if clearable and not self._has_won:
-            route = self._search.to_clear(belief, self.rng.choice(clearable), _FAR)
-            if route.steps:
-                return route
-        if self.rulebook.has_reward:
-            return self._search.route(belief, Task(), _FAR)
-        return Route([], False)
+        """The first that can be done: a new try, a look round, a map without a symbol, or a win."""
+        search = self._search
+        has_reward = self.rulebook.has_reward
+        if is_after_the_win and has_reward:
+            route = search.route(belief, Task(), _FAR // 10)
+        else:
+            route = search.to_untried(belief, self._untried(belief), _NEARBY)
+        if not route.steps and self._reader.camera.follows:
+            route = search.to_unseen(belief, _FAR // 10)
+        clearable = [each for each in self._removable if each in belief.symbols]
+        if not route.steps and clearable and not self._has_won:
+            route = search.to_clear(belief, self.rng.choice(clearable), _FAR)
+        return search.route(belief, Task(), _FAR) if has_reward and not route.steps else route
 
     def mark_tried(self, belief: Belief, action: int) -> None:
-        counts = np.bincount(belief.symbols.ravel(), minlength=self._untried.shape[3])
-        for _, verb, aim, _ in self.rulebook.tries[belief.pose][action]:
-            ahead, beyond = map(belief.symbol_at, self.rulebook.aimed_cells(belief.cell, aim))
-            left = self._tries_left[verb, ahead]
-            left[About.BEYOND, beyond] -= 1
-            left[About.AIM, aim] -= 1
-            left[About.HOLDS, list(belief.carried or [NOTHING])] -= 1
-            left[About.NONE_LEFT, counts == 0] -= 1
-            self._untried[verb, ahead] = left > 0
+        world = self.rulebook.world(belief)
+        for tried in self.rulebook.tries_of(belief.pose, action):
+            ahead, holds = engine.what_holds(self._conditions, world, *belief.cell, tried)
+            self._tries_left[tried["verb"], ahead] -= holds
+
+    def _untried(self, belief: Belief) -> engine.Conditions:
+        """The situations that are yet to be tried, less those that this map cannot have."""
+        counts = np.bincount(
+            [*belief.with_movers().ravel(), *belief.carried], minlength=len(self._becomes)
+        )
+        counts[OUTSIDE] += 1
+        may_have = counts @ self._becomes
+        about, which, least, _ = self._conditions.T
+        is_tile, is_carried = about == About.TILE, about == About.CARRIED
+        is_possible = may_have[is_tile * least + is_carried * which] >= is_tile + is_carried * least
+        is_open = (self._tries_left > 0) & is_possible
+        groups, conditions = np.nonzero(is_open.reshape(-1, len(about)))
+        first_rule = groups.searchsorted(np.arange(is_open[..., 0].size + 1))
+        return engine.Conditions(
+            first_rule, np.arange(len(groups) + 1), self._conditions[conditions]
+        )
 
 
 class Explorer:
@@ -91,7 +111,7 @@ class Explorer:
         self._course: Course | None = None
         self._random_steps = 0
         self.idle_steps = 0
-        self._belief = memory.at_start(curiosity.board(looks[0])).belief
+        self._belief = curiosity.memory.at_start(curiosity.view(looks[0])).belief
         for action, after in zip(actions, looks[1:], strict=True):
             self._advice = self._plainly(action)
             self._belief = self._updated(after).belief
@@ -119,50 +139,87 @@ class Explorer:
         self._curiosity.mark_tried(self._belief, action)
         usual = self._rulebook.usual_reward
         foreseen = {
-            (each.terminated, bool(np.isclose(each.reward, usual)))
+            (each.terminated, math.isclose(each.reward, usual, abs_tol=1e-6))
             for each in self._rulebook.next(self._belief, action)
         }
         update = self._updated(looks)
-        is_news = (terminated, bool(np.isclose(reward, usual))) not in foreseen
+        is_news = (terminated, math.isclose(reward, usual, abs_tol=1e-6)) not in foreseen
         if is_news or (update.is_surprise and not terminated):
             self._curiosity.has_news = True
             self._random_steps += 1  # or it would try the same again until the next fit
-        went_well = update.belief is self._advice.expected
+        has_news = update.belief.has_news_for(self._advice.expected) or update.belief.movers
+        went_well = update.is_as_planned and not has_news
         self._course = self._course.rest() if self._course and went_well else None
         self._belief = update.belief
 
     def _plainly(self, action: int) -> Advice:
         return Advice(action, self._rulebook.next(self._belief, action)[0].belief, True)
 
-    def _updated(self, looks: np.ndarray) -> memory.Update:
+    def _updated(self, looks: np.ndarray) -> Update:
         action, expected, _ = self._advice
-        board = self._curiosity.board(looks)
-        return memory.updated(self._rulebook, self._belief, action, expected, board, goes_on=True)
+        view = self._curiosity.view(looks)
+        return self._curiosity.memory.updated(self._belief, action, expected, view, goes_on=True)
 
 
 def _removable(rulebook: Rulebook) -> list[int]:
     """The symbols that the agent can make fewer, other than by picking them up to put them down."""
     outcomes = [(rule, outcome) for rule in rulebook.rules for outcome in rule.outcomes]
     fewer = {
-        rule.ahead for rule, each in outcomes if each.ahead != SAME and each.beyond != rule.ahead
+        rule.ahead
+        for rule, each in outcomes
+        if each.put_at(AHEAD) and each.put_at(BEYOND) != rule.ahead
     }
-    comes_back = {each.ahead for _, each in outcomes}
+    comes_back = {each.put_at(AHEAD) for _, each in outcomes}
     return sorted(fewer - comes_back)
 
 
-def _tries_left(rulebook: Rulebook, evidence: Evidence, removable: list[int]) -> np.ndarray:
-    """How often each verb is yet to be tried on each symbol, together with each fact."""
-    verb_count = rulebook.moves.verbs.max() + 1
-    wanted = np.zeros((verb_count, rulebook.symbol_count, *evidence.facts.shape[1:]), np.int64)
-    wanted[:, :, About.HOLDS] = _TRIES_OF_EACH
-    wanted[WALK, :, About.BEYOND] = _TRIES_OF_EACH
-    wanted[WALK, :, About.AIM] = _TRIES_OF_EACH
-    walked_over = {rule.ahead for rule in rulebook.rules if rule.verb == WALK}
-    wanted[:, :, About.NONE_LEFT, [each for each in removable if each in walked_over]] = 1
+def _destroys(rule: Rule) -> bool:
+    """Whether a verb other than walking always changes a tile, and takes nothing."""
+    changes = all(o.put_at(AHEAD) and not o.of_kind(Does.COUNT) for o in rule.outcomes)
+    return changes and rule.verb != WALK and not rule.conditions
+
+
+def _tries_left(
+    rulebook: Rulebook, evidence: Evidence, removable: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some conditions, and how often each verb is yet to be tried on each symbol under each."""
+    verbs = rulebook.moves.verbs
+    symbols = range(rulebook.symbol_count)
+    taken = {e.which for o in rulebook.outcomes for e in o.of_kind(Does.COUNT) if e.value > 0}
+    gathered = [each for each in removable if (WALK, each) in rulebook.by_tile]
+    # Each comes with its tries for walking, and for the other verbs.
+    wanted = [
+        ((About.CARRIED, ANYTHING, 0, 0), _TRIES_OF_EACH, _TRIES_OF_EACH),
+        *(
+            ((About.CARRIED, each, 1, MANY), _TRIES_OF_EACH, _TRIES_OF_EACH)
+            for each in sorted(taken)
+        ),
+        *(
+            ((About.CARRIED, each, n, n), 1, 0)
+            for each in sorted(taken.intersection(gathered))
+            for n in range(2, _MOST_GATHERED)
+        ),
+        *(((About.LEFT, each, 0, 0), 1, 1) for each in gathered),
+        *(((About.ACTION, 0, a, a), _TRIES_OF_EACH, 0) for a in np.flatnonzero(verbs == WALK)),
+        *(((About.AIM, 0, a, a), _TRIES_OF_EACH, 0) for a in range(len(rulebook.moves.aims))),
+        *(((About.TILE, BEYOND, each, each), _TRIES_OF_EACH, 0) for each in symbols),
+    ]
+    conditions = np.array([each for each, _, _ in wanted], np.int32)
+    tries = np.zeros((verbs.max() + 1, len(symbols), len(wanted)), np.int64)
+    tries[:] = [others for _, _, others in wanted]
+    tries[WALK] = [walking for _, walking, _ in wanted]
     # What has once done something is likelier to do more.
     for verb, ahead in rulebook.by_tile:
-        wanted[verb, ahead, About.BEYOND] = _TRIES_OF_EACH
-        wanted[verb, ahead] *= 2
+        tries[verb, ahead, -len(symbols) :] = _TRIES_OF_EACH
+        tries[verb, ahead] *= 2
     tried = evidence.is_tried
-    np.subtract.at(wanted, (evidence.verbs[tried], evidence.ahead[tried]), evidence.facts[tried])
-    return wanted
+    # To break a box in ever new ways would leave none to try the other verbs on.
+    for rule in filter(_destroys, rulebook.rules):
+        if (tried & (evidence.verbs == rule.verb) & (evidence.ahead == rule.ahead)).any():
+            tries[rule.verb, rule.ahead] *= rule.ahead not in removable
+    numbers = evidence.answers[tried][:, [evidence.columns[a, w] for a, w, _, _ in conditions]]
+    holds = (numbers >= conditions[:, 2]) & (numbers <= conditions[:, 3])
+    groups = evidence.verbs[tried] * len(symbols) + evidence.ahead[tried]
+    steps, held = np.nonzero(holds)
+    done = np.bincount(groups[steps] * len(wanted) + held, minlength=tries.size)
+    return conditions, tries - done.reshape(tries.shape)

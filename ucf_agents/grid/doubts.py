@@ -6,7 +6,7 @@ import numpy as np
 
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.grid.seeing.lattice import Lattice, pixel_indices
-from ucf_agents.grid.seeing.reader import MAX_CELLS, Board, Reader, as_levels, nearest
+from ucf_agents.grid.seeing.reader import MAX_CELLS, Reader, View, as_levels, nearest
 
 SURPRISE = (
     "A frame goes against the model's rules, so the planner plans again. If a new episode began, "
@@ -32,27 +32,30 @@ class Doubter:
         self._what = what
         self._better_cell_sizes: dict[tuple, float | None] = {}
 
-    def about(self, board: Board, frame: np.ndarray) -> str | None:
+    def about(self, view: View, frame: np.ndarray) -> str | None:
         # An agent looks a little new when it stands on some tile for the first time.
-        is_excused = board.agents > 0 and board.is_strange.item(board.cell)
-        if board.agents == 1 and np.count_nonzero(board.is_strange) == is_excused:
+        is_excused = view.agents > 0 and view.is_strange.item(view.cell)
+        if view.agents == 1 and np.count_nonzero(view.is_strange) == is_excused:
             return None
-        is_strange = board.is_strange.copy()
-        is_strange[board.cell] &= not is_excused
+        is_strange = view.is_strange.copy()
+        is_strange[view.cell] &= not is_excused
         # Trying other sizes is slow, and frames with the same trouble get the same answer.
-        trouble = (frame.shape, board.agents, round(float(is_strange.mean()), 1))
+        trouble = (frame.shape, view.agents, round(float(is_strange.mean()), 1))
         if trouble not in self._better_cell_sizes:
-            self._better_cell_sizes[trouble] = _better_cell_size(self._reader, frame)
+            is_drawn = not self._reader.camera.pivot
+            self._better_cell_sizes[trouble] = (
+                _better_cell_size(self._reader, frame) if is_drawn else None
+            )
         if cell := self._better_cell_sizes[trouble]:
             return (
                 f"The {self._what} seems to have cells of {cell:g} pixels, and the model reads "
                 f"cells of {self._reader.lattice.cell:g}. Draw it at that size, or fit a model to "
                 "frames like it."
             )
-        return _trouble_in_words(board, is_strange, self._what)
+        return _trouble_in_words(view, is_strange, self._what)
 
 
-def _trouble_in_words(board: Board, is_strange: np.ndarray, what: str) -> str:
+def _trouble_in_words(view: View, is_strange: np.ndarray, what: str) -> str:
     if is_strange.mean() > _MOST_STRANGE_FOR_A_NEW_TILE:
         return (
             f"Most tiles of the {what} look like none that the model saw. Use the same env and "
@@ -65,10 +68,10 @@ def _trouble_in_words(board: Board, is_strange: np.ndarray, what: str) -> str:
             "takes each for the most similar that it knows. Add a level with them to the envs of "
             "explore_grid, or pass their cells as avoid."
         )
-    if board.agents:
+    if view.agents:
         return (
-            f"The {what} shows {board.agents} agents, and the model knows of one. It takes the one "
-            f"at {board.cell}. Give it frames with one agent."
+            f"The {what} shows {view.agents} agents, and the model knows of one. It takes the one "
+            f"at {view.cell}. Give it frames with one agent."
         )
     return (
         f"The {what} shows no agent. The planner can guess its cell only from the frame before. "

@@ -11,11 +11,18 @@ from ucf_agents.core.spaces import AnyEnv, Channels, Spaces
 from ucf_agents.data.collect import collect
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.grid.checks import Fit, GridWarning, NoGridError, require_fixed_view
+from ucf_agents.grid.checks import Fit, GridWarning, NoGridError
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.curiosity import Curiosity, Explorer
-from ucf_agents.grid.fit import checked_model, fit_to_looks, fitted_model, require_lattice
+from ucf_agents.grid.fit import (
+    checked_model,
+    fit_rules,
+    fitted_model,
+    require_changes,
+    require_lattice,
+)
 from ucf_agents.grid.model import GridModel
+from ucf_agents.grid.seeing.camera import Bearings, find_bearings
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.palette import MOST_LOOKS, NO_TILE, Palette, find_palette
 from ucf_agents.grid.seeing.symbols import find_meanings
@@ -25,9 +32,11 @@ from ucf_envs.checks import integer
 _RANDOM_STEPS = 1500
 _FEWEST_STEPS = 100  # in each env
 _STEPS_A_TURN = 200
+_SAMPLED_PIXELS = 2**26
 _FEWEST_STEPS_BETWEEN_FITS = 40
 _GROWTH_WITH_NEWS = 1.06
 _GROWTH_WITHOUT = 1.5
+_HOPELESS_ABOVE = 0.1  # the share of the steps with a change that no rule can hold
 _STUCK_AFTER = 300  # steps with nothing to do
 
 
@@ -72,21 +81,24 @@ def explored_model(
     lattice = require_lattice(walks, config.cell)
     extremes = [(each.frames.min(), each.frames.max()) for each in walks]
     spaces = walks[0].spaces.scaled_to(np.array(extremes))
-    tiles = [lattice.tiles(each.frames, each.spaces) for each in walks]
-    palette = find_palette(tiles, spaces)
+    sampled = [each.frames[:: each.frames.size // _SAMPLED_PIXELS + 1] for each in walks]
+    palette = find_palette(
+        [lattice.tiles(f, w.spaces) for f, w in zip(sampled, walks, strict=True)], spaces
+    )
     steps -= share * len(envs)
     if palette is None:
         # Tiles that never repeat are read by a network, which needs random play and one size.
         if steps <= share:
             return _with_steps(fitted_model(walks[0], seed, config), share * len(envs))
+        del walks, sampled
         more = collect(envs[0], steps, _new_seed(rng), channels=channels)
         return _with_steps(fitted_model(more, seed, config), share * len(envs) + steps)
 
     diary = _Diary(palette, lattice, spaces)
-    for walk, its_tiles in zip(walks, tiles, strict=True):
-        diary.add_walk(walk, its_tiles)
+    for walk in walks:
+        diary.add_walk(walk)
     so_far = diary.as_data()
-    require_fixed_view(Steps(so_far), so_far.frames[..., None])
+    require_changes(Steps(so_far), so_far.frames)
     sites = [_Site(each, Spaces.of(each, channels), diary, rng) for each in envs]
     _explore(diary, sites, len(diary) + steps, rng)
     if len(diary.palette.looks) > MOST_LOOKS:
@@ -94,7 +106,7 @@ def explored_model(
             f"The tiles have more than {MOST_LOOKS} looks, which is too many to explore. Give "
             "random steps from collect to fit_grid_model, which then reads them with a network."
         )
-    return _with_steps(checked_model(diary.fit(), walks[0]), len(diary))
+    return _with_steps(checked_model(diary.fit(checks=True), walks[0]), len(diary))
 
 
 def _new_seed(rng: np.random.Generator) -> int:
@@ -137,14 +149,16 @@ class _Diary:
         self.lattice = lattice
         self.spaces = spaces
         self.episodes: list[_Episode] = []
-        self._agent_look: int | None = None
+        self._bearings: Bearings | None = None
+        self._steps_behind_bearings = 0
 
     def __len__(self) -> int:
         return sum(len(episode.actions) for episode in self.episodes)
 
-    def add_walk(self, walk: Transitions, tiles: np.ndarray) -> None:
+    def add_walk(self, walk: Transitions) -> None:
+        tiles, numbers = self.lattice.distinct_tiles(walk.frames, walk.spaces)
         self.palette, looks = self.palette.along(tiles, self.spaces)
-        of_episodes = np.split(looks, (walk.episode_lengths + 1).cumsum()[:-1])
+        of_episodes = np.split(looks[numbers], (walk.episode_lengths + 1).cumsum()[:-1])
         for its_looks, episode in zip(of_episodes, walk.episodes(), strict=True):
             actions = self.spaces.action_indices(episode["actions"]).tolist()
             ends = bool(episode["terminated"][-1])
@@ -171,11 +185,16 @@ class _Diary:
             Spaces(tuple(grid), self.spaces.actions),
         )
 
-    def fit(self) -> Fit:
+    def fit(self, checks: bool) -> Fit:
         data = self.as_data()
-        meanings = find_meanings(self.palette, data, self._agent_look)
-        self._agent_look = meanings.agent_look
-        return fit_to_looks(meanings, data, self.spaces, self.lattice)
+        # The first steps may not have shown all the ways in which the view moves.
+        if self._bearings and len(data) > 2 * self._steps_behind_bearings:
+            found = find_bearings(Steps(data), data.frames)
+            self._bearings = found if found.camera.follows else self._bearings
+            self._steps_behind_bearings = len(data)
+        meanings = find_meanings(self.palette, data, self._bearings)
+        self._bearings = meanings.bearings
+        return fit_rules(meanings, Steps(data), self.spaces, self.lattice, checks)
 
 
 class _Site:
@@ -248,7 +267,9 @@ def _explore(diary: _Diary, sites: list[_Site], most_steps: int, rng: np.random.
     calls = 0
     last_news = taken
     while len(diary.palette.looks) <= MOST_LOOKS and taken < 3 * last_news + _RANDOM_STEPS:
-        fit = diary.fit()
+        fit = diary.fit(checks=False)
+        if fit.evidence.has_stray_change.mean() > _HOPELESS_ABOVE:
+            return
         curiosity = Curiosity(fit.reader, fit.rulebook, fit.evidence, diary.palette, rng)
         for site in sites:
             site.rethink(curiosity)

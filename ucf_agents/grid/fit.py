@@ -10,32 +10,22 @@ from ucf_agents.core.compute import generator, seeded
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.env_checks import checked_rewards
 from ucf_agents.data.transitions import Transitions, require_data
-from ucf_agents.grid.checks import (
-    USE_DDQN,
-    Fit,
-    GridWarning,
-    NoGridError,
-    examine,
-    require_fixed_view,
-)
+from ucf_agents.grid.checks import USE_DDQN, Fit, GridWarning, NoGridError, examine
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.rules.evidence import gather_evidence
-from ucf_agents.grid.rules.learning import (
-    learn_rules,
-    learn_rules_of_kinds,
-    settle_carrying,
-    without_idle_carrying,
-)
+from ucf_agents.grid.rules.learning import RuleLearner, without_idle_carrying
+from ucf_agents.grid.rules.likeness import shared
 from ucf_agents.grid.rules.moves import learn_moves
-from ucf_agents.grid.rules.rulebook import SAME, Rulebook
-from ucf_agents.grid.rules.testing import bumped_tiles, changed_walls, self_changes
+from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.seeing.camera import view_moves
 from ucf_agents.grid.seeing.lattice import Lattice, find_lattice
-from ucf_agents.grid.seeing.locating import agent_cells
-from ucf_agents.grid.seeing.network import FIRST_KIND
 from ucf_agents.grid.seeing.palette import MOST_LOOKS, find_palette
 from ucf_agents.grid.seeing.reader import Reader
-from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings, commonest
+from ucf_agents.grid.seeing.shapes import families_of
+from ucf_agents.grid.seeing.sightings import commonest
+from ucf_agents.grid.seeing.spotting import agent_cells
+from ucf_agents.grid.seeing.stirring import usual_grounds
 from ucf_agents.grid.seeing.symbols import Meanings, find_meanings
 from ucf_agents.grid.seeing.training import TileTrainer
 from ucf_agents.grid.steps import Steps
@@ -45,7 +35,6 @@ _FEWEST_UPDATES = 300
 _MOST_UPDATES = 5000
 _FEWEST_MOVES = 20
 _FEW_LOOKS = 16
-_GROUND_ABOVE = 0.1  # the share of the tiles that the agent stands on
 
 _NOTHING_MOVES = f"Nothing that the actions change moves from cell to cell. {USE_DDQN}"
 
@@ -57,10 +46,10 @@ def fit_grid_model(
 
     It finds the cells, the agent, its poses, and what each action does to each tile. It checks the
     rules on a seventh of the steps, and raises a `GridWarning` for each problem. Data with no
-    lattice, or with a view that scrolls, raises `NoGridError`.
+    lattice raises `NoGridError`.
 
     Args:
-        data: Anybody's play in a gridworld that is seen whole and from a fixed view.
+        data: Anybody's play in a gridworld. The view may be fixed, or move and turn with the agent.
         seed: The seed of the networks.
         cell: The side of a cell in pixels, if it is not to be found from the data.
         updates: The updates of the two small networks that are needed where tiles never repeat.
@@ -79,13 +68,14 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     tiles, frame_numbers = lattice.distinct_tiles(data.frames, spaces)
     steps = Steps(data, frame_numbers)
 
+    require_changes(steps, np.arange(len(tiles)))
+
     def by_network() -> GridModel:
-        require_fixed_view(steps, tiles)
         usual = min(max(len(data) // _STEPS_AN_UPDATE, _FEWEST_UPDATES), _MOST_UPDATES)
         rng = generator(seed, "grid")
         with seeded(rng):
-            fit = _fit_by_network(data, steps, tiles, spaces, lattice, config.updates or usual, rng)
-        return checked_model(fit, data)
+            meanings = _read_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
+        return checked_model(fit_rules(meanings, steps, spaces, lattice), data)
 
     palette = find_palette([tiles], spaces)
     if palette:
@@ -93,14 +83,16 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     if not palette or len(palette.looks) > MOST_LOOKS:
         return by_network()
     of_looks = _with_looks(data, looks[frame_numbers])
-    require_fixed_view(Steps(of_looks), of_looks.frames[..., None])
+    require_changes(Steps(of_looks), of_looks.frames)
     meanings = find_meanings(palette, of_looks)
-    model = checked_model(fit_to_looks(meanings, of_looks, spaces, lattice), data)
+    model = checked_model(fit_rules(meanings, Steps(of_looks), spaces, lattice), data)
     # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
     # the network is less upset by things that wander over tiles, textures and stacked frames.
     is_varied = len(palette.looks) > _FEW_LOOKS or palette.is_noisy
     is_fragile = is_varied and not lattice.cell.is_integer()
-    is_cluttered = meanings.restless or palette.is_noisy or len(spaces.shape) == 4
+    is_cluttered = (
+        meanings.restless or meanings.movers or palette.is_noisy or len(spaces.shape) == 4
+    )
     if is_fragile or (is_cluttered and not model.diagnosis.ok):
         with contextlib.suppress(NoGridError):
             other = by_network()
@@ -119,8 +111,8 @@ def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Latt
     lattice = find_lattice(datasets, cell)
     if lattice is None:
         raise NoGridError(
-            "What changes between frames lies on no lattice, as when the agent moves smoothly, the "
-            "view scrolls or the noise is as strong as the picture. If there are cells, give their "
+            "What changes between frames lies on no lattice, as when the agent or the view moves "
+            "smoothly, or the noise is as strong as the picture. If there are cells, give their "
             f"side in pixels as cell. {USE_DDQN}"
         )
     grids = np.array([lattice.grid(data.spaces) for data in datasets])
@@ -135,64 +127,60 @@ def _with_looks(data: Transitions, looks: np.ndarray) -> Transitions:
     return dataclasses.replace(data, frames=looks, spaces=spaces)
 
 
-def fit_to_looks(meanings: Meanings, data: Transitions, spaces: Spaces, lattice: Lattice) -> Fit:
-    """The frames of `data` hold the look of each cell, and `spaces` are those of the pixels."""
-    judge = meanings.judge
-    seen = meanings.sightings
-    steps = Steps(data)
-    grounds, _ = seen.grounds(steps)
+def require_changes(steps: Steps, frames: np.ndarray) -> None:
+    changes = (frames[steps.before] != frames[steps.after]).reshape(len(steps), -1).any(axis=1)
+    if (changes & ~steps.terminated).sum() < _FEWEST_MOVES:
+        raise NoGridError("Hardly any step changes the picture. Collect more, with random actions.")
+
+
+def fit_rules(
+    meanings: Meanings, steps: Steps, spaces: Spaces, lattice: Lattice, checks: bool = True
+) -> Fit:
+    """From what was seen to the rules. With `checks`, they are also learned without some steps."""
+    judge, seen, bearings = meanings.judge, meanings.sightings, meanings.bearings
     if (seen.shifts(steps).any(axis=1) & ~steps.terminated).sum() < _FEWEST_MOVES:
         raise NoGridError(_NOTHING_MOVES)
-    stood_on = np.bincount(grounds[grounds != UNKNOWN])
-    floor = int(stood_on.argmax())
-    agent_tiles = judge.agent_tiles
-    look_grounds = commonest(seen.looks[steps.before], grounds, np.full(len(agent_tiles), floor))
-    moves, look_poses, attempts = learn_moves(seen, steps, agent_tiles, sees_changes=True)
-    reader = Reader(spaces, lattice, judge, look_poses, look_grounds, meanings.margins)
-
-    evidence = gather_evidence(seen, steps, moves, attempts, look_grounds, judge.symbol_count)
-    usual_grounds = np.flatnonzero(stood_on > _GROUND_ABOVE * stood_on.sum())
-    carrying = settle_carrying(evidence, set(usual_grounds.tolist()))
+    moves, look_poses, attempts = learn_moves(meanings, steps)
+    grounds, _ = seen.grounds(steps)
+    look_grounds = commonest(
+        seen.looks[steps.before], grounds, np.full(len(look_poses), judge.floor)
+    )
+    reader = Reader(
+        spaces, lattice, judge, look_poses, look_grounds, bearings.margins, bearings.camera
+    )
+    evidence = gather_evidence(meanings, steps, moves, attempts, look_grounds)
+    learner = RuleLearner(evidence, judge.error_rate, usual_grounds(seen, steps))
+    families = families_of(reader)
 
     def rulebook(chosen: np.ndarray) -> Rulebook:
-        rules = learn_rules(evidence, carrying, chosen)
-        return Rulebook(moves, rules, steps.usual_reward, judge.symbol_count)
+        rules = learner.rules(chosen)
+        own = Rulebook(
+            moves, rules, learner.usual_reward, judge.symbol_count, evidence.movers, seen.wraps
+        )
+        return shared(own, evidence, chosen, families, judge.floor)
 
     from_all = rulebook(np.ones(len(steps), bool))
-    changes = self_changes(from_all, seen, evidence)
     return Fit(
-        reader, from_all, rulebook(~steps.held_out), seen, evidence, changes, meanings.restless
+        reader, from_all, rulebook(~steps.held_out) if checks else from_all, meanings, evidence
     )
 
 
-def _fit_by_network(
+def _read_by_network(
     data: Transitions,
     steps: Steps,
     tiles: np.ndarray,
-    spaces: Spaces,
     lattice: Lattice,
     updates: int,
     rng: np.random.Generator,
-) -> Fit:
+) -> Meanings:
+    if view_moves(steps, tiles):
+        raise NoGridError(
+            "The view scrolls, and its tiles never repeat, so its frames cannot be laid on one "
+            f"map. Turn off any backgrounds or textures, or give it a fixed view. {USE_DDQN}"
+        )
+    spaces = data.spaces.scaled_to(data.frames)
     places = agent_cells(data, steps, tiles, spaces, lattice, updates, rng)
     trainer = TileTrainer(steps, tiles, places, spaces, rng)
     if len(trainer.moving_steps) < _FEWEST_MOVES:
         raise NoGridError(_NOTHING_MOVES)
-    judge = trainer.train(lattice, updates)
-
-    # From here on the frames are read as the planner will read them.
-    judged = judge.judge(tiles, spaces)
-    cells = judged.agent_scores.reshape(len(tiles), -1).argmax(axis=1)
-    places = np.stack(np.divmod(cells, tiles.shape[2]), axis=1)
-    looks = judged.agent_looks[np.arange(len(tiles)), *places.T].astype(np.int64)
-    seen = Sightings(judged.symbols, places, looks)
-    moves, look_poses, attempts = learn_moves(seen, steps, judge.agent_tiles, sees_changes=False)
-    look_grounds = np.full(len(look_poses), FIRST_KIND)
-    reader = Reader(spaces, lattice, judge, look_poses, look_grounds)
-
-    evidence = gather_evidence(seen, steps, moves, attempts, look_grounds, judge.symbol_count)
-    unchanged = np.full(len(steps), SAME)
-    evidence = evidence._replace(new_ahead=unchanged, new_beyond=unchanged)
-    rulebook = Rulebook(moves, learn_rules_of_kinds(steps), steps.usual_reward, judge.symbol_count)
-    changes = changed_walls(rulebook, seen, evidence) | bumped_tiles(rulebook, seen, steps, tiles)
-    return Fit(reader, rulebook, rulebook, seen, evidence, changes)
+    return trainer.meanings(trainer.train(lattice, updates))

@@ -1,65 +1,143 @@
 """Keeping a belief up to date from frame to frame."""
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.rules.rulebook import Belief, Rulebook
-from ucf_agents.grid.seeing.reader import Board
+from ucf_agents.grid.belief import Belief
+from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.seeing.camera import turned
+from ucf_agents.grid.seeing.locating import lay
+from ucf_agents.grid.seeing.reader import OUTSIDE, Reader, View
+
+_MOST_TILES_OF_A_SURPRISE = 2  # a frame that has more against it is taken for a new episode's
 
 
 class Update(NamedTuple):
     belief: Belief
+    is_as_planned: bool = False
     is_surprise: bool = False
     """Whether the frame goes against the rules."""
     is_start: bool = False
 
 
-def at_start(board: Board) -> Update:
-    return Update(Belief(board.symbols, board.cell, board.pose), is_start=True)
+class Memory:
+    """It keeps nothing itself, so one serves any number of episodes."""
 
+    def __init__(self, reader: Reader, rulebook: Rulebook) -> None:
+        self._rulebook = rulebook
+        self._camera = reader.camera
+        self._judge = reader.tiles
+        self._is_mover = np.zeros(rulebook.symbol_count, bool)
+        self._is_mover[[each.symbol for each in rulebook.movers]] = True
 
-def updated(
-    rulebook: Rulebook, last: Belief, action: int, expected: Belief, board: Board, goes_on: bool
-) -> Update:
-    """The belief after an action. `goes_on` is true if the episode is known to be the same one."""
-    if shows(board, expected):
-        return Update(expected)
-    successors = rulebook.next(last, action)
-    for successor in successors:
-        if shows(board, successor.belief):
-            return Update(successor.belief)
-    if board.symbols.shape != last.symbols.shape or all(each.terminated for each in successors):
-        return at_start(board)
+    def at_start(self, view: View) -> Update:
+        symbols = np.zeros_like(view.symbols)
+        symbols[view.cell] = view.symbols[view.cell]
+        belief = Belief(symbols, view.cell, view.pose, start=view.cell)
+        return Update(self._having_seen(view, belief), is_start=True)
 
-    if shows(board, last):
-        return Update(last, is_surprise=True)
-    for other in range(len(rulebook.moves.verbs)):
-        for successor in rulebook.next(last, other):
-            if not successor.terminated and shows(board, successor.belief):
-                return Update(successor.belief, is_surprise=True)
-    if not goes_on and not _is_within_reach(rulebook, last, action, board):
-        return at_start(board)
-    # After a reward or a cost, the agent or the next reward may be put anywhere.
-    was_usual = all(each.reward == rulebook.usual_reward for each in successors)
-    return Update(Belief(board.symbols, board.cell, board.pose, last.carried), was_usual)
+    def updated(
+        self, last: Belief, action: int, expected: Belief, view: View, goes_on: bool
+    ) -> Update:
+        """The belief after an action. `goes_on` is true if the episode is known to be the same."""
+        if self.shows(view, expected):
+            return Update(self._having_seen(view, expected), is_as_planned=True)
+        successors = self._rulebook.next(last, action)
+        for successor in successors:
+            if self.shows(view, successor.belief):
+                return Update(self._having_seen(view, successor.belief))
+        has_ended = all(each.terminated for each in successors)
+        if has_ended or not (self._camera.follows or view.symbols.shape == last.symbols.shape):
+            return self.at_start(view)
 
+        # Another action may have been taken, or the rules are wrong. The best fit will tell.
+        here = last if self._camera.follows else last._replace(cell=view.cell, pose=view.pose)
+        likely = [each.belief for each in successors]
+        candidates = itertools.chain([last], self._after_any_action(last), likely, [here])
+        best = min(candidates, key=lambda belief: self._misfit(view, belief))
+        misfit = self._misfit(view, best)
+        has_jumped = best is here and np.abs(np.subtract(best.cell, last.cell)).max() > 1
+        if not goes_on and (has_jumped or misfit > _MOST_TILES_OF_A_SURPRISE):
+            return self.at_start(view)
+        belief = self._having_seen(view, best)
+        # After a reward or a cost, the agent or the next reward may be put anywhere.
+        was_usual = all(each.reward == self._rulebook.usual_reward for each in successors)
+        is_barred = not misfit and belief.movers and best is last
+        return Update(belief, is_surprise=was_usual and not is_barred)
 
-def shows(board: Board, belief: Belief) -> bool:
-    """Whether a frame could be that of a belief. One without an agent could, wherever that is."""
-    if board.agents and (board.cell, board.pose) != (belief.cell, belief.pose):
-        return False
-    if board.symbols.shape != belief.symbols.shape:
-        return False
-    symbols = board.symbols.copy()
-    symbols[belief.cell] = belief.symbols[belief.cell]
-    return belief.has_map(symbols)
+    def shows(self, view: View, belief: Belief) -> bool:
+        """Whether a frame could be that of a belief. With no agent, any cell will do."""
+        return self._misfit(view, belief) <= self._judge.error_rate * view.symbols.size / 10
 
+    def _after_any_action(self, last: Belief) -> Iterator[Belief]:
+        for action in range(len(self._rulebook.moves.verbs)):
+            successors = self._rulebook.next(last, action)
+            yield from (each.belief for each in successors if not each.terminated)
 
-def _is_within_reach(rulebook: Rulebook, last: Belief, action: int, board: Board) -> bool:
-    """Whether the frame differs from the belief only in cells that the action aimed at."""
-    cells = {last.cell}
-    for each in rulebook.tries[last.pose][action]:
-        cells.update(rulebook.aimed_cells(last.cell, each.aim))
-    differing = np.argwhere(board.symbols != last.symbols)[: len(cells) + 1]
-    return board.cell in cells and set(map(tuple, differing.tolist())) <= cells
+    def _misfit(self, view: View, belief: Belief) -> float:
+        camera = self._camera
+        is_elsewhere = view.agents and not camera.follows and view.cell != belief.cell
+        is_turned = view.agents and not camera.turns and view.pose != belief.pose
+        if is_elsewhere or not (camera.follows or view.symbols.shape == belief.symbols.shape):
+            return np.inf
+        # What a mover stood on was only a guess.
+        symbols = belief.symbols.copy() if belief.movers else belief.symbols
+        for row, column, _ in belief.movers:
+            symbols[row, column] = OUTSIDE
+        against, _ = lay(symbols, self._still(view), *self._pins(view, belief), False)
+        return float(against + bool(is_turned))
+
+    def _still(self, view: View) -> np.ndarray:
+        return (
+            view.symbols * ~self._is_mover[view.symbols] if self._rulebook.movers else view.symbols
+        )
+
+    def _pins(self, view: View, belief: Belief) -> tuple[tuple[int, int], tuple[int, int], int]:
+        """The agent's cell in the view and in the map, and its heading."""
+        shown = view.cell if self._camera.follows else belief.cell
+        return shown, belief.cell, belief.pose * self._camera.turns
+
+    def _having_seen(self, view: View, belief: Belief) -> Belief:
+        """The belief with the view laid on its map. It keeps the same array if nothing is new."""
+        if view.agents and not self._camera.turns and view.pose != belief.pose:
+            belief = belief._replace(pose=view.pose)
+        if self._camera.follows and not self._camera.pivot:
+            # Only at the end of the world does the agent get to the border of such a view.
+            rows, columns = np.nonzero(view.symbols)
+            borders = (rows.min(), rows.max(), columns.min(), columns.max())
+            ends = np.equal(borders, np.repeat(view.cell, 2)) | belief.ends
+            belief = belief._replace(ends=tuple(ends.tolist()))
+        still = self._still(view)
+        has_movers = still is not view.symbols and (belief.movers or (still != view.symbols).any())
+        if not has_movers and not any(lay(belief.symbols, still, *self._pins(view, belief), False)):
+            return belief
+        belief = self._grown(view, belief) if self._camera.follows else belief
+        symbols = belief.symbols.copy()
+        lay(symbols, still, *self._pins(view, belief), True)
+        movers: tuple = ()
+        if has_movers:
+            in_sight = np.zeros_like(symbols)
+            lay(in_sight, view.symbols - still, *self._pins(view, belief), True)
+            symbols[(in_sight > 0) & (symbols == OUTSIDE)] = self._judge.floor
+            movers = tuple((r, c, in_sight.item(r, c)) for r, c in np.argwhere(in_sight).tolist())
+        return belief._replace(
+            symbols=belief.symbols if belief.has_map(symbols) else symbols, movers=movers
+        )
+
+    def _grown(self, view: View, belief: Belief) -> Belief:
+        """The belief with a map that is large enough for all that the view shows."""
+        shown, cell, heading = self._pins(view, belief)
+        rows, columns = np.nonzero(view.symbols)
+        cells = np.transpose(turned(rows - shown[0], columns - shown[1], heading)) + cell
+        before = -cells.min(axis=0, initial=0)
+        after = (cells.max(axis=0, initial=0) + 1 - belief.symbols.shape).clip(0)
+        if not (before.any() or after.any()):
+            return belief
+        symbols = np.zeros(before + belief.symbols.shape + after, np.uint8)
+        down, right = before.tolist()
+        symbols[down:, right:][: len(belief.symbols), : belief.symbols.shape[1]] = belief.symbols
+        cell, start = ((r + down, c + right) for r, c in (cell, belief.start or cell))
+        return belief._replace(symbols=symbols, cell=cell, start=start)

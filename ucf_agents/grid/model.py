@@ -5,18 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ucf_agents.core import storage
 from ucf_agents.core.diagnosis import Diagnosis
-from ucf_agents.core.files import PathLike
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, env_tree, stored_recipe
 from ucf_agents.grid import stored
-from ucf_agents.grid.rules.moves import HERE, WALK
-from ucf_agents.grid.rules.rulebook import Belief, Rulebook, Successor
+from ucf_agents.grid.belief import Belief, Successor
+from ucf_agents.grid.memory import Memory
+from ucf_agents.grid.rules.form import HERE, WALK
+from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.seeing.frames import FrameReader
 from ucf_agents.grid.seeing.reader import Reader
 from ucf_agents.grid.steps import Kind
 from ucf_agents.grid.words import rules_in_words
+from ucf_agents.storage import trees
+from ucf_agents.storage.files import PathLike
 
 SUBJECT = "The grid model"
 
@@ -78,32 +80,41 @@ class GridModel(KnowsEnv):
         return {(down, right): chance for (down, right), chance in pairs if chance}
 
     def read(self, observations: Any) -> GridState:
-        """Find the agent and the map in one observation, or in a batch, of any size."""
+        """Find the agent and the map in one observation, or in a batch, remembering nothing."""
         frames, spaces, single = self.reader.as_batch(observations)
         judged = self.reader.judge(frames, spaces)
-        boards = self.reader.boards(judged)
-        cells = np.array([board.cell for board in boards], np.int64).reshape(-1, 2)
-        poses = np.array([board.pose for board in boards], np.int64)
-        symbols = np.array([board.symbols for board in boards], np.uint8)
+        views = self.reader.views(judged)
+        cells = np.array([view.cell for view in views], np.int64).reshape(-1, 2)
+        poses = np.array([view.pose for view in views], np.int64)
+        symbols = np.array([view.symbols for view in views], np.uint8)
         kinds = self.rulebook.kinds.take(symbols).reshape(judged.symbols.shape)
-        kinds[np.arange(len(boards)), *cells.T] = Kind.FREE  # the agent hides its own cell
+        kinds[np.arange(len(views)), *cells.T] = Kind.FREE  # the agent hides its own cell
         state = GridState(cells, poses, kinds)
         return GridState(*(each[0] for each in state)) if single else state
 
     def believe(self, observation: Any) -> Belief:
         """Return the `Belief` at the first frame of an episode, where nothing is carried yet."""
-        boards, single = FrameReader(self.reader).read(observation)
+        views, single = FrameReader(self.reader).read(observation)
         if not single:
             raise ValueError("believe takes one observation, not a batch.")
-        return Belief(boards[0].symbols, boards[0].cell, boards[0].pose)
+        return Memory(self.reader, self.rulebook).at_start(views[0]).belief
 
     def next(self, belief: Belief, action: int) -> list[Successor]:
         """Return every way in which the rules say that an action may turn out."""
+        self._require_ours(belief)
         return self.rulebook.next(belief, int(self.spaces.action_indices(action)))
 
     def save(self, folder: PathLike) -> None:
         """Store the model in a folder, for `load_grid_model`."""
-        storage.save_model(folder, "grid-model", self.to_tree())
+        trees.save_model(folder, "grid-model", self.to_tree())
+
+    def _require_ours(self, belief: Belief) -> None:
+        """Compiled code checks no index."""
+        symbols = belief.with_movers()
+        cells = np.array([belief.cell, belief.start or belief.cell])
+        fits = symbols.dtype == np.uint8 and ((cells >= 0) & (cells < symbols.shape)).all()
+        if not fits or max(symbols.max(), *belief.carried, 0) >= self.rulebook.symbol_count:
+            raise ValueError("This is no belief of this model. Get one from believe or from next.")
 
     def to_tree(self) -> dict[str, Any]:
         verdict = {"diagnosis": dataclasses.asdict(self.diagnosis)}
@@ -116,9 +127,9 @@ class GridModel(KnowsEnv):
 
 def load_grid_model(source: PathLike) -> GridModel:
     """Read a saved grid model, or a bundled one by its name, "large-maze" or "sokoban"."""
-    folder = storage.locate(source)
-    tree = storage.load(folder, "grid-model")
-    with storage.reading(folder, "grid-model"):
+    folder = trees.locate(source)
+    tree = trees.load(folder, "grid-model")
+    with trees.reading(folder, "grid-model"):
         reader, rulebook = stored.from_tree(tree)
         diagnosis = Diagnosis.from_tree(tree["diagnosis"], SUBJECT)
         model = GridModel(reader, rulebook, tree["env_id"], stored_recipe(tree), diagnosis)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ucf_agents.grid.rules.rulebook import Belief
+from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.seeing.lattice import as_images
 from ucf_agents.grid.seeing.palette import PaletteJudge
 from ucf_agents.grid.seeing.reader import OUTSIDE, Reader, as_levels

@@ -9,15 +9,16 @@ import numpy as np
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.policy import UnreachableWarning
 from ucf_agents.core.spaces import AnyEnv, Spaces
-from ucf_agents.grid import doubts, memory
+from ucf_agents.grid import doubts
+from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
+from ucf_agents.grid.memory import Memory, Update
 from ucf_agents.grid.model import GridModel
-from ucf_agents.grid.rules.rulebook import Belief
 from ucf_agents.grid.search.still import Solution
 from ucf_agents.grid.search.task import Advice, Task
 from ucf_agents.grid.seeing.frames import FrameReader
-from ucf_agents.grid.seeing.reader import Board, Cell
+from ucf_agents.grid.seeing.reader import Cell, View
 from ucf_agents.grid.solver import Course, Solver
 
 
@@ -35,6 +36,8 @@ class GridPlan(NamedTuple):
 
     In a still map it is given for every cell, and in one that changes for those along the way.
     """
+    is_looking: bool = False
+    """Whether it leads only to a cell that has not been seen, since no way to the goal is known."""
 
     @property
     def gave_up(self) -> bool:
@@ -57,6 +60,7 @@ class GridPlanner:
     A still map is solved for every cell at once. Where the agent can change the map, it searches
     over those changes, and plans again when a step turns out otherwise. It remembers each env of a
     batch: what the agent carries, what it stands on, and where it is if a frame does not show it.
+    Where the view moves, it remembers the map too, and goes to look at what it has not seen.
 
     Args:
         model: The rules of the gridworld.
@@ -79,7 +83,8 @@ class GridPlanner:
         self.model = model
         self._config = GridConfig(discount=discount, search_limit=search_limit)
         self.discount = self._config.discount
-        self._solver = Solver(model.rulebook, self._config)
+        self._solver = Solver(model.rulebook, self._config, not model.reader.camera.follows)
+        self._memory = Memory(model.reader, model.rulebook)
         self._frames = FrameReader(model.reader)
         self._goal_frames = FrameReader(model.reader)
         self._doubter = doubts.Doubter(model.reader, "frame")
@@ -120,6 +125,12 @@ class GridPlanner:
         plans = [self._plan_of(row) for row in rows]
         return plans[0] if single else plans
 
+    def last(self, row: int = 0) -> tuple[Belief, GridPlan]:
+        """Return the belief and the plan that `act` came to in its last call, for one row of it."""
+        if not 0 <= row < len(self._rows):
+            raise ValueError(f"The planner has not acted for row {row} yet. Call act first.")
+        return self._rows[row].belief, self._plan_of(self._rows[row])
+
     def predict(
         self,
         observation: Any,
@@ -148,28 +159,27 @@ class GridPlanner:
             steps_left = np.arange(len(cells))[::-1]
             values[*cells.T] = bool(row.advice.reachable) * self.discount**steps_left
         numbered = np.array(actions, np.int64) + self.model.spaces.first_action
-        return GridPlan(numbered, cells, row.advice.reachable, values)
+        is_looking = isinstance(row.guide, Course) and row.guide.route.is_to_find_out
+        return GridPlan(numbered, cells, row.advice.reachable, values, is_looking)
 
     def _rows_after(
         self, observations: Any, goal: Any, avoid: Any, episode_start: Any, acts: bool
     ) -> tuple[list[_Row], bool]:
         if goal is None and not self.model.rulebook.has_reward:
             raise ValueError("The model never saw a reward. Give a goal, as a frame or a cell.")
-        boards, single = self._frames.read(observations)
+        views, single = self._frames.read(observations)
         frames = as_numpy(observations)[None] if single else as_numpy(observations)
-        tasks = self._tasks(goal, avoid, boards)
-        starts = _episode_starts(episode_start, len(boards))
-        lasts: list[Any] = self._rows if len(self._rows) == len(boards) else [None] * len(boards)
+        tasks = self._tasks(goal, avoid, views)
+        starts = _episode_starts(episode_start, len(views))
+        lasts: list[Any] = self._rows if len(self._rows) == len(views) else [None] * len(views)
         rows = []
         messages = []
-        for frame, board, task, start, last in zip(
-            frames, boards, tasks, starts, lasts, strict=True
-        ):
-            update = self._update(None if start else last, board, start is False, acts)
+        for frame, view, task, start, last in zip(frames, views, tasks, starts, lasts, strict=True):
+            update = self._update(None if start else last, view, start is False, acts)
             rows.append(self._row(last, update, task))
             # The last frame of an episode need not show the agent.
             if start is not False or not update.is_start:
-                doubt = self._doubter.about(board, frame)
+                doubt = self._doubter.about(view, frame)
                 messages.append(doubt or (doubts.SURPRISE if update.is_surprise and acts else None))
         if any(row.advice.reachable is None for row in rows):
             messages.append(doubts.gave_up(self._config.search_limit))
@@ -177,39 +187,44 @@ class GridPlanner:
             warnings.warn(message, GridWarning, stacklevel=3)
         return rows, single
 
-    def _update(self, last: _Row | None, board: Board, goes_on: bool, acts: bool) -> memory.Update:
+    def _update(self, last: _Row | None, view: View, goes_on: bool, acts: bool) -> Update:
         if last is None:
-            return memory.at_start(board)
-        if not acts and board.agents and memory.shows(board, last.belief):
-            return memory.Update(last.belief)
+            return self._memory.at_start(view)
+        if not acts and view.agents and self._memory.shows(view, last.belief):
+            return Update(last.belief)
         action, expected, _ = last.advice
-        update = memory.updated(self.model.rulebook, last.belief, action, expected, board, goes_on)
-        if self.model.reader.tiles.is_exact or not board.agents:
-            return update
-        # A network may misread a tile in one frame, so each frame is taken as it comes.
-        has_strayed = update.is_surprise and last.belief.has_map(board.symbols)
-        return memory.at_start(board)._replace(is_surprise=has_strayed, is_start=update.is_start)
+        return self._memory.updated(last.belief, action, expected, view, goes_on)
 
-    def _row(self, last: _Row | None, update: memory.Update, task: Task) -> _Row:
+    def _row(self, last: _Row | None, update: Update, task: Task) -> _Row:
         belief = update.belief
-        guide: Solution | Course | None = None
-        if last and last.task == task:
-            if belief is last.belief:
-                return last
-            if isinstance(last.guide, Course):
-                guide = last.guide.rest() if belief is last.advice.expected else None
-            elif belief.has_map(last.belief.symbols) and belief.carried == last.belief.carried:
-                guide = last.guide
+        if last and last.task == task and belief is last.belief and not update.is_as_planned:
+            return last
+        guide = last and last.task == task and self._still_good(last, update)
         guide = guide or self._solver.solve(belief, task)
         return _Row(belief, task, guide, guide.advice(belief))
 
-    def _tasks(self, goal: Any, avoid: Any, boards: list[Board]) -> list[Task]:
-        if not boards:
+    def _still_good(self, last: _Row, update: Update) -> Solution | Course | None:
+        belief = update.belief
+        if update.is_start or any(map(self._solver.minds_movers, (belief, last.belief))):
+            return None
+        if isinstance(last.guide, Solution):
+            is_same = belief.has_map(last.belief.symbols) and belief.carried == last.belief.carried
+            return last.guide if is_same else None
+        has_news = belief.has_news_for(last.advice.expected)
+        return last.guide.rest() if update.is_as_planned and not has_news else None
+
+    def _tasks(self, goal: Any, avoid: Any, views: list[View]) -> list[Task]:
+        if not views:
             return []
-        grid = boards[0].symbols.shape
+        grid = views[0].symbols.shape
         avoided = _cells("avoid", () if avoid is None else list(avoid), grid)
+        if self.model.reader.camera.follows and (goal is not None or len(avoided)):
+            raise ValueError(
+                "In a view that moves, a frame's cells have no fixed place in the world. Leave out "
+                "goal and avoid, and the planner goes for the reward."
+            )
         if goal is None:
-            return [Task(avoided=avoided)] * len(boards)
+            return [Task(avoided=avoided)] * len(views)
         given = as_numpy(goal)
         if given.ndim <= 2 and given.shape[-1:] == (2,):
             tasks = [Task(cell, None, avoided) for cell in _cells("goal", given, grid)]
@@ -217,20 +232,20 @@ class GridPlanner:
             raise ValueError(f"goal must be a (row, column) or a frame, not {goal!r}.")
         else:
             tasks = [task._replace(avoided=avoided) for task in self._shown_tasks(given, grid)]
-        if len(tasks) not in (1, len(boards)):
-            raise ValueError(f"Give one goal, or one for each of the {len(boards)} observations.")
-        return tasks * len(boards) if len(tasks) == 1 else tasks
+        if len(tasks) not in (1, len(views)):
+            raise ValueError(f"Give one goal, or one for each of the {len(views)} observations.")
+        return tasks * len(views) if len(tasks) == 1 else tasks
 
     def _shown_tasks(self, goal: np.ndarray, grid: tuple[int, ...]) -> list[Task]:
-        boards, single = self._goal_frames.read(goal)
+        views, single = self._goal_frames.read(goal)
         tasks = []
-        for frame, board in zip(goal[None] if single else goal, boards, strict=True):
-            if board.symbols.shape != grid:
+        for frame, view in zip(goal[None] if single else goal, views, strict=True):
+            if view.symbols.shape != grid:
                 raise ValueError("A goal frame must have the same size as the observation.")
-            if doubt := self._goal_doubter.about(board, frame):
+            if doubt := self._goal_doubter.about(view, frame):
                 warnings.warn(doubt, GridWarning, stacklevel=5)
-            whole_map = board.symbols.tobytes() if self.model.rulebook.changes_maps else None
-            tasks.append(Task(board.cell, whole_map))
+            whole_map = view.symbols.tobytes() if self.model.rulebook.changes_maps else None
+            tasks.append(Task(view.cell, whole_map))
         return tasks
 
 

@@ -8,6 +8,7 @@ from ucf_agents.data.transitions import Transitions
 
 _STRETCH_STEPS = 200
 _HELD_OUT_ONE_IN = 7
+_EVENTS_BELOW = 0.2
 
 
 class Kind(enum.IntEnum):
@@ -37,9 +38,13 @@ class Steps:
         is_usual = np.isclose(data.rewards, self.usual_reward)
         self.is_gain = ~is_usual & (data.rewards > self.usual_reward)
         self.is_win = _wins(data, self.usual_reward, is_usual)
-        rewarding = self.is_win | (self.is_gain & ~data.terminated)
+        # What comes with many of the steps, as a shaped reward does, is no event.
+        gains, costs = (
+            each & (each.mean() < _EVENTS_BELOW)
+            for each in (self.is_gain & ~data.terminated, ~is_usual & ~self.is_gain)
+        )
         self.kinds = np.select(
-            [rewarding, data.terminated, ~is_usual], [Kind.REWARDS, Kind.ENDS, Kind.COSTS]
+            [self.is_win | gains, data.terminated, costs], [Kind.REWARDS, Kind.ENDS, Kind.COSTS]
         )
 
         lengths = data.episode_lengths

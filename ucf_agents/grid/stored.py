@@ -1,19 +1,21 @@
-"""A reader and a rulebook as the tree that is stored, and back."""
+"""The parts of a grid model as plain data, and back."""
 
 import dataclasses
+import math
 from typing import Any
 
 import numpy as np
+import pydantic
 
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.grid.rules.learning import rules_of_kinds
-from ucf_agents.grid.rules.moves import WALK, Moves
-from ucf_agents.grid.rules.rulebook import SAME, About, Outcome, Rule, Rulebook
+from ucf_agents.grid.rules.form import PLACES, About, Does, Ending, Mover, Rule
+from ucf_agents.grid.rules.moves import Moves
+from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.seeing.lattice import Lattice
-from ucf_agents.grid.seeing.network import FIRST_KIND, NetworkJudge, tile_network
+from ucf_agents.grid.seeing.network import NetworkJudge, tile_network
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import Reader, TileJudge, as_levels
+from ucf_agents.grid.seeing.reader import Camera, Reader, TileJudge
 
 Tree = dict[str, Any]
 
@@ -26,48 +28,55 @@ def to_tree(reader: Reader, rulebook: Rulebook) -> Tree:
         "look_poses": reader.look_poses,
         "look_grounds": reader.look_grounds,
         "margins": list(reader.margins),
+        "camera": reader.camera._asdict(),
         "moves": rulebook.moves._asdict(),
         "usual_reward": rulebook.usual_reward,
-        "rules": [_rule_tree(rule) for rule in rulebook.rules],
+        "rules": [
+            rule._asdict() | {"outcomes": [each._asdict() for each in rule.outcomes]}
+            for rule in rulebook.rules
+        ],
+        "movers": [each._asdict() for each in rulebook.movers],
+        "wraps": list(rulebook.wraps),
     }
 
 
 def from_tree(tree: Tree) -> tuple[Reader, Rulebook]:
+    def read(name: str, kind: Any) -> Any:
+        try:
+            return pydantic.TypeAdapter(kind).validate_python(tree[name])
+        except pydantic.ValidationError as error:
+            [first, *_] = error.errors()
+            place = ".".join(map(str, (name, *first["loc"])))
+            raise ValueError(f"{place} is damaged. {first['msg']}.") from None
+
     spaces = Spaces(**tree["spaces"]).require_images()
-    if "tiles" not in tree:
-        tree = tree | _from_version_1(tree, spaces)
     lattice = Lattice(**{name: float(value) for name, value in tree["lattice"].items()})
-    top, bottom, left, right = map(int, tree["margins"])
     reader = Reader(
         spaces,
         lattice,
         _judge(tree["tiles"], lattice),
         as_numpy(tree["look_poses"]),
         as_numpy(tree["look_grounds"]),
-        (top, bottom, left, right),
+        read("margins", tuple[int, int, int, int]),
+        read("camera", Camera),
     )
-    moves = Moves(*(as_numpy(tree["moves"][name]) for name in Moves._fields))
-    rules = tuple(map(_rule, tree["rules"]))
-    rulebook = Rulebook(moves, rules, float(tree["usual_reward"]), reader.tiles.symbol_count)
+    rulebook = Rulebook(
+        Moves(*(as_numpy(tree["moves"][name]) for name in Moves._fields)),
+        tuple(sorted(read("rules", list[Rule]), key=lambda rule: rule[:2])),
+        read("usual_reward", pydantic.FiniteFloat),
+        reader.tiles.symbol_count,
+        read("movers", tuple[Mover, ...]),
+        read("wraps", tuple[bool, bool]),
+    )
     _require_fit(reader, rulebook)
     return reader, rulebook
-
-
-def _rule_tree(rule: Rule) -> Tree:
-    facts = [list(fact) for fact in rule.facts]
-    return rule._asdict() | {"facts": facts, "outcomes": [o._asdict() for o in rule.outcomes]}
-
-
-def _rule(tree: Tree) -> Rule:
-    facts = tuple((int(About(about)), int(value)) for about, value in tree["facts"])
-    outcomes = tuple(Outcome(**each) for each in tree["outcomes"])
-    return Rule(int(tree["verb"]), int(tree["ahead"]), facts, outcomes)
 
 
 def _judge(tree: Tree, lattice: Lattice) -> TileJudge:
     if "palette" in tree:
         palette = Palette(**tree["palette"] | {"looks": as_numpy(tree["palette"]["looks"])})
-        return PaletteJudge(palette, as_numpy(tree["symbols"]), as_numpy(tree["agent_looks"]))
+        symbols = as_numpy(tree["symbols"]).astype(np.uint8)
+        return PaletteJudge(palette, symbols, as_numpy(tree["agent_looks"]))
     agent_tiles = as_numpy(tree["agent_tiles"])
     network = tile_network(agent_tiles.shape[1], lattice).requires_grad_(False)
     network.load_state_dict(tree["network"])
@@ -75,38 +84,38 @@ def _judge(tree: Tree, lattice: Lattice) -> TileJudge:
 
 
 def _require_fit(reader: Reader, rulebook: Rulebook) -> None:
-    """The compiled search does not check its indices, so a file must not be able to set them."""
+    """Compiled code does not check its indices, so a file must not be able to set them."""
     aims, aim_chances, pose_chances, verbs = rulebook.moves
     poses = len(aim_chances)
     actions = reader.spaces.actions
-    shapes = (aim_chances.shape, pose_chances.shape, verbs.shape)
     count = rulebook.symbol_count
-    ranges: list[Any] = [(reader.look_poses, 0, poses), (reader.look_grounds, 0, count)]
-    ranges += [(verbs, 0, actions + 1), (aims, -2, 3)]
+    symbols = [*reader.look_grounds, *(mover.symbol for mover in rulebook.movers)]
+    ranges: list[Any] = [(reader.look_poses, 0, poses), (verbs, 0, actions + 1), (aims, -2, 3)]
+    ranges += [(mover.shifts, -1, 2) for mover in rulebook.movers]
+    chances: list[Any] = [*aim_chances.reshape(-1, len(aims)), *pose_chances.reshape(-1, poses)]
     for rule in rulebook.rules:
-        ranges += [(rule.verb, 0, verbs.max() + 1), (rule.ahead, 0, count)]
-        ranges += [(value, 0, max(count, len(aims))) for _, value in rule.facts]
-        ranges += [((each.ahead, each.beyond), SAME, count) for each in rule.outcomes]
-        ranges += [((each.takes, each.gives_up), 0, count) for each in rule.outcomes]
-    fits = shapes == ((poses, actions, len(aims)), (poses, actions, poses), (actions,))
+        symbols += rule.symbols()
+        ranges += [(rule.verb, 0, verbs.max() + 1)]
+        chances.append([each.chance for each in rule.outcomes])
+        for about, which, least, _ in rule.conditions:
+            ranges += [(about, 0, len(About)), (which * (about == About.TILE), 0, len(PLACES))]
+            ranges += [(least * (about == About.AIM), 0, len(aims))]
+        for each in rule.outcomes:
+            if not (each.chance > 0 and math.isfinite(each.reward + each.spread)):
+                raise ValueError("a rule has a chance or a reward that cannot be")
+            ranges += [
+                (each.ending, 0, len(Ending)),
+                ([e.does for e in each.effects], 0, len(Does)),
+            ]
+            ranges += [([e.which for e in each.of_kind(Does.PUT)], 0, len(PLACES))]
+            ranges += [([e.value for e in each.of_kind(Does.COUNT)], -255, 256)]
+    if not all(np.isclose(np.sum(each), 1) and min(each) >= 0 for each in chances):
+        raise ValueError("the chances of an action or of a rule do not add up to 1")
+    shapes = (aim_chances.shape, pose_chances.shape, verbs.shape, aims.shape[1:])
+    fits = shapes == ((poses, actions, len(aims)), (poses, actions, poses), (actions,), (2,))
+    fits &= all(
+        len(each.shifts) == len(each.chances) == len(each.harms) for each in rulebook.movers
+    )
+    ranges += [(symbols, 0, count), (poses * reader.camera.turns, 0, 5)]
     if not (fits and all(np.isin(values, range(low, end)).all() for values, low, end in ranges)):
         raise ValueError("its rules name symbols, poses or actions that it does not have")
-
-
-def _from_version_1(tree: Tree, spaces: Spaces) -> Tree:
-    """It has the tile network, and of the rewards only how many steps a cost is worth."""
-    old = tree["rules"]
-    usual = -1.0
-    reward = 1.0 if old["has_reward"] else None
-    rules = rules_of_kinds(usual, reward, old["reward_ends"], usual - old["extra_steps"])
-    looks = as_levels(as_numpy(tree["looks"]), spaces)
-    move_chances = as_numpy(old["move_chances"])
-    walks = np.full(move_chances.shape[1], WALK)
-    return {
-        "tiles": {"network": tree["network"], "agent_tiles": looks},
-        "look_grounds": np.full(len(looks), FIRST_KIND),
-        "margins": [0, 0, 0, 0],
-        "moves": Moves(old["moves"], move_chances, old["pose_chances"], walks)._asdict(),
-        "usual_reward": usual,
-        "rules": [_rule_tree(rule) for rule in rules],
-    }

@@ -1,62 +1,92 @@
-"""The rules in plain words."""
+"""The rules in plain words. Rules that differ only in their symbols are told as one."""
+
+import string
+from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.rules.moves import HERE, WALK
-from ucf_agents.grid.rules.rulebook import NOTHING, SAME, About, Ending, Outcome, Rule, Rulebook
-from ucf_agents.grid.seeing.palette import PaletteJudge
+from ucf_agents.grid.rules.form import (
+    AHEAD,
+    ANYTHING,
+    HERE,
+    START,
+    WALK,
+    About,
+    Condition,
+    Does,
+    Effect,
+    Ending,
+    Mover,
+    Outcome,
+    Rule,
+)
+from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.seeing.reader import Reader
+from ucf_agents.grid.seeing.shapes import symbol_names
 
-_HUES = {0: "red", 30: "orange", 55: "yellow", 120: "green", 180: "teal", 225: "blue"}
-_HUES |= {275: "purple", 320: "pink", 360: "red"}
-_GREYS = ("black", "dark grey", "grey", "light grey", "white")
-_TILES_OF_KINDS = ("floor", "a wall", "the reward", "a deadly tile", "a costly tile")
 _DIRECTIONS = (("up", "down"), ("left", "right"))
+_BEHIND = ("behind", "behind on the left", "behind on the right")
+_BESIDE = ("ahead on the left", "ahead on the right", "on the left", "on the right")
+_PLACES = ("under the agent", "ahead", "beyond", *_BESIDE, *_BEHIND)
+
+
+class Told(NamedTuple):
+    """A rule that stands for all that are like it, and the words for them."""
+
+    rule: Rule
+    words: str
 
 
 def rules_in_words(reader: Reader, rulebook: Rulebook) -> list[str]:
     names = symbol_names(reader)
-    lines = [_action_in_words(reader, rulebook, action) for action in range(reader.spaces.actions)]
-    lines += [f"- {rule_in_words(reader, rulebook, rule)}" for rule in rulebook.rules]
+    camera = reader.camera
+    lines = [f"The view moves{' and turns' * camera.turns} with the agent."] * camera.follows
+    for axis in np.flatnonzero(rulebook.wraps):
+        lines.append(f"The map wraps around from {('top to bottom', 'side to side')[axis]}.")
+    lines += [_action_in_words(reader, rulebook, action) for action in range(reader.spaces.actions)]
+    lines += [f"- {each.words}" for each in told(reader, rulebook)]
+    lines += [f"- {_mover_in_words(names, mover)}" for mover in rulebook.movers]
     walked_into = {rule.ahead for rule in rulebook.rules if rule.verb == WALK}
     blocking = [names[each] for each in range(1, len(names)) if each not in walked_into]
     if blocking:
-        lines.append(f"The agent cannot walk into {listed(blocking, 'or')}.")
+        shown = listed(blocking, "or") if len(blocking) < 8 else f"the {len(blocking)} other tiles"
+        lines.append(f"The agent cannot walk into {shown}.")
     lines.append(f"Otherwise nothing happens. A usual step pays {rulebook.usual_reward:.3g}.")
     return lines
 
 
-def symbol_names(reader: Reader) -> list[str]:
-    """A tile is named by its number and by the colour in which it differs most from the floor."""
-    if not isinstance(reader.tiles, PaletteJudge):
-        return ["the edge", *_TILES_OF_KINDS]
-    channels = reader.spaces.image[2]
-    floor = reader.tiles.floor
-    floor_pixels = reader.tiles.symbol_tile(floor).reshape(channels, -1)
-    names = ["the edge"]
-    for symbol in range(1, reader.tiles.symbol_count):
-        pixels = reader.tiles.symbol_tile(symbol).reshape(channels, -1)
-        if pixels.shape[1] == 1 and pixels.max() < 32:
-            look = "code " + ", ".join(f"{value:g}" for value in pixels.ravel())
-        else:
-            weights = np.square(pixels - floor_pixels).sum(axis=0) + 1e-6
-            look = _colour_name(np.average(pixels, axis=1, weights=weights))
-        names.append("floor" if symbol == floor else f"tile {symbol} ({look})")
-    return names
-
-
-def rule_in_words(reader: Reader, rulebook: Rulebook, rule: Rule) -> str:
+def told(reader: Reader, rulebook: Rulebook) -> list[Told]:
     names = symbol_names(reader)
-    action = rule.verb - 1 + reader.spaces.first_action
-    verb = "Walking into" if rule.verb == WALK else f"Action {action} on"
-    conditions = [_fact_in_words(rulebook, names, *fact) for fact in rule.facts]
-    is_first = rulebook.by_tile[rule.verb, rule.ahead][0] is rule
-    when = f", if {listed(conditions)}" if conditions else "" if is_first else ", in other cases"
-    results = []
-    for outcome in rule.outcomes:
-        chance = f" ({outcome.chance:.0%})" if outcome.chance < 1 else ""
-        results.append(_outcome_in_words(rulebook, names, outcome) + chance)
-    return f"{verb} {names[rule.ahead]}{when}: {'; or '.join(results)}."
+    # A reward that shrinks with time has another mean in each rule, which tells none apart.
+    wins_vary = any(each.spread and each.ending for each in rulebook.outcomes)
+    alike: dict[tuple, list[tuple[Rule, list[int]]]] = {}
+    for rule in rulebook.rules:
+        symbols = list(dict.fromkeys([ANYTHING, *rule.symbols()]))
+        pattern = rule.renamed(symbols.index)
+        is_fallback = not rule.conditions and len(rulebook.by_tile[rule[:2]]) > 1
+        outcomes = [
+            (round(o.chance, 2), o.effects, o.ending, 0 if wins_vary and o.ending else o.reward)
+            for o in pattern.outcomes
+        ]
+        alike.setdefault((is_fallback, *pattern[:3], *outcomes), []).append((rule, symbols))
+
+    sentences = []
+    for (is_fallback, *_), members in alike.items():
+        rule = members[0][0]
+        cases = np.array([symbols for _, symbols in members])
+        varying = np.flatnonzero(np.ptp(cases, axis=0))
+        letters = string.ascii_uppercase[: len(varying)]
+        own_names = list(names)
+        for symbol, letter in zip(cases[0, varying], letters, strict=False):
+            own_names[symbol] = letter
+        words = _rule_in_words(reader, rulebook, own_names, rule, is_fallback)
+        if letters:
+            choices = [", ".join(names[symbol] for symbol in case) for case in cases[:, varying]]
+            choices = choices if len(letters) == 1 else [f"({each})" for each in choices]
+            subject = letters if len(letters) == 1 else f"({', '.join(letters)})"
+            words += f" {subject} is {listed(choices, 'or')}."
+        sentences.append(Told(rule, words))
+    return sentences
 
 
 def listed(words: list[str], last_joint: str = "and") -> str:
@@ -64,12 +94,21 @@ def listed(words: list[str], last_joint: str = "and") -> str:
     return f"{', '.join(first)} {last_joint} {last}" if first else last
 
 
-def _colour_name(colour: np.ndarray) -> str:
-    if len(colour) != 3 or np.ptp(colour) < 30:
-        return _GREYS[round(float(colour.mean()) / 255 * (len(_GREYS) - 1))]
-    red, green, blue = colour
-    hue = np.degrees(np.arctan2(np.sqrt(3) * (green - blue), 2 * red - green - blue)) % 360
-    return _HUES[min(_HUES, key=lambda each: abs(each - hue))]
+def _rule_in_words(
+    reader: Reader, rulebook: Rulebook, names: list[str], rule: Rule, is_fallback: bool
+) -> str:
+    action = rule.verb - 1 + reader.spaces.first_action
+    verb = "Walking into" if rule.verb == WALK else f"Action {action} on"
+    conditions = [_condition_in_words(reader, rulebook, names, each) for each in rule.conditions]
+    when = f", if {listed(conditions)}" if conditions else ", in other cases" * is_fallback
+    results = [
+        _outcome_in_words(rulebook, names, each) + _share(each.chance) for each in rule.outcomes
+    ]
+    return f"{verb} {names[rule.ahead]}{when}: {'; or '.join(results)}."
+
+
+def _share(chance: float) -> str:
+    return "" if chance == 1 else f" ({chance:.0%})" if 0.05 < chance < 0.95 else f" ({chance:.1%})"
 
 
 def _direction(offset: np.ndarray) -> str:
@@ -91,36 +130,59 @@ def _action_in_words(reader: Reader, rulebook: Rulebook, action: int) -> str:
             is_here = aim_chances[:, action, HERE].all()
             does.append("works on the agent's own tile" if is_here else "works on the tile ahead")
         return f"{name} {listed(does or ['does nothing'])}."
-    by_pose = []
-    for chances in aim_chances[:, action]:
-        ways = [
-            _direction(aims[aim]) + (f" ({chances[aim]:.0%})" if chances[aim] < 1 else "")
-            for aim in np.flatnonzero(chances)
-        ]
-        by_pose.append(listed(ways, "or"))
+    by_pose = [
+        listed([_direction(aims[aim]) + _share(of[aim]) for aim in np.flatnonzero(of)], "or")
+        for of in aim_chances[:, action]
+    ]
     ways = list(dict.fromkeys(by_pose))
     return f"{name} walks {listed(ways, 'or')}" + (", by the agent's pose." if ways[1:] else ".")
 
 
-def _fact_in_words(rulebook: Rulebook, names: list[str], about: int, value: int) -> str:
+def _mover_in_words(names: list[str], mover: Mover) -> str:
+    pairs = zip(mover.shifts, mover.chances, strict=True)
+    ways = [_direction(np.array(shift)) + _share(chance) for shift, chance in pairs]
+    harm = " If it gets to the agent, the episode is lost." * any(mover.harms)
+    return f"As time passes, {names[mover.symbol]} moves {listed(ways, 'or')}.{harm}"
+
+
+def _condition_in_words(
+    reader: Reader, rulebook: Rulebook, names: list[str], condition: Condition
+) -> str:
+    about, which, least, most = condition
+    if about == About.TILE:
+        return f"{names[least]} lies {_PLACES[which]}"
     if about == About.AIM:
-        return f"the agent aims {_direction(rulebook.moves.aims[value])}"
-    if about == About.HOLDS:
-        return f"the agent carries {'nothing' if value == NOTHING else names[value]}"
-    if about == About.BEYOND:
-        return f"{names[value]} lies beyond it"
-    return f"{'no' if about == About.NONE_LEFT else 'just one'} {names[value]} is left"
+        return f"the agent aims {_direction(rulebook.moves.aims[least])}"
+    if about == About.ACTION:
+        actions = range(least + reader.spaces.first_action, most + reader.spaces.first_action + 1)
+        return f"the action is {listed([str(each) for each in actions], 'or')}"
+    if about == About.CARRIED:
+        things = names[which] if least == 1 else f"{least} or more of {names[which]}"
+        return f"the agent carries {'nothing' if which == ANYTHING else things}"
+    if about == About.NEAR:
+        return f"{names[which]} is near"
+    return f"{'just one' if least else 'no'} {names[which]} is left"
+
+
+def _effect_in_words(names: list[str], effect: Effect) -> str:
+    does, which, value = effect
+    if does == Does.STEP:
+        return "the agent moves there"
+    if does == Does.JUMP:
+        return "the agent lands " + (
+            "at its start" if value == START else f"on {names[value]} elsewhere"
+        )
+    if does == Does.PUT:
+        return f"{'it' if which == AHEAD else 'the tile ' + _PLACES[which]} becomes {names[value]}"
+    if does == Does.REPLACE:
+        return f"every {names[which]} becomes {names[value]}"
+    return f"the agent {'takes' if value > 0 else 'gives up'} {names[which]}"
 
 
 def _outcome_in_words(rulebook: Rulebook, names: list[str], outcome: Outcome) -> str:
-    effects = {
-        "the agent moves there": outcome.moves,
-        f"it becomes {names[outcome.ahead]}": outcome.ahead != SAME,
-        f"the tile beyond becomes {names[outcome.beyond]}": outcome.beyond != SAME,
-        "the agent takes it": outcome.takes != NOTHING,
-        f"the agent gives up {names[outcome.gives_up]}": outcome.gives_up != NOTHING,
-        f"the reward is {outcome.reward:.3g}": rulebook.gain(outcome) != 0,
-        "the episode is won": outcome.ending == Ending.WIN,
-        "the episode is lost": outcome.ending == Ending.LOSS,
-    }
-    return listed([words for words, is_so in effects.items() if is_so] or ["nothing happens"])
+    words = [_effect_in_words(names, effect) for effect in outcome.effects]
+    if rulebook.gain(outcome):
+        words.append(f"the reward is {'about ' * bool(outcome.spread)}{outcome.reward:.3g}")
+    if outcome.ending:
+        words.append(f"the episode is {'won' if outcome.ending == Ending.WIN else 'lost'}")
+    return listed(words or ["nothing happens"])

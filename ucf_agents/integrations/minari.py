@@ -12,10 +12,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from ucf_agents.core.imports import note_stored_names
 from ucf_agents.core.memory import require_memory
 from ucf_agents.data.recipe import env_tree, storable, stored_recipe
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.storage.trust import note_stored_names
 
 try:
     import minari
@@ -112,8 +112,7 @@ def from_minari(dataset_id: str) -> Transitions:
     data = Transitions.from_episodes(
         episodes, dataset.action_space, env_id=ours["env_id"], channels=ours.get("channels")
     )
-    recipe = stored_recipe(ours | {"env_options": ours["options"]})
-    return dataclasses.replace(data, env_options=ours["options"], recipe=recipe)
+    return dataclasses.replace(data, env_options=ours["options"], recipe=stored_recipe(ours))
 
 
 def _image_entry(space: gym.Space[Any], dataset_id: str) -> tuple[str | None, gym.spaces.Box]:

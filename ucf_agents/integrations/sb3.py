@@ -11,10 +11,12 @@ import torch
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from ucf_agents.core import storage
 from ucf_agents.core.pixels import as_numpy, require_scale
 from ucf_agents.integrations.vec_env import VecEnvAdapter
-from ucf_agents.pretraining.representation import Representation
+from ucf_agents.methods import Representation
+from ucf_agents.storage import trees
+from ucf_agents.storage.folders import VERSIONS
+from ucf_agents.storage.migrations import migrated
 
 __all__ = ["FrozenEncoder", "LatentObservation", "VecEnvAdapter"]
 
@@ -55,11 +57,11 @@ class FrozenEncoder(BaseFeaturesExtractor):
         encoder: torch.nn.Module | None = None,
     ) -> None:
         tree = json.loads(description)
-        if tree["version"] > storage.VERSIONS["representation"]:
-            raise storage.FormatError("This model's encoder has a newer format. Upgrade ucf-gym.")
-        representation = Representation.from_tree(
-            tree | {"weights": safetensors.torch.load(weights)}, encoder
-        )
+        if tree["version"] > VERSIONS["representation"]:
+            raise trees.FormatError("This model's encoder has a newer format. Upgrade ucf-gym.")
+        tree = migrated("representation", tree, tree["version"])
+        tree["weights"] = safetensors.torch.load(weights)
+        representation = Representation.from_tree(tree, encoder)
         shape = representation.spaces.shape
         given = observation_space.shape or ()
         if given not in (shape, (shape[-1], *shape[:-1])):
@@ -73,7 +75,7 @@ class FrozenEncoder(BaseFeaturesExtractor):
     def policy_kwargs(cls, representation: Representation) -> dict[str, Any]:
         """Return the `policy_kwargs` that make a policy see this representation's latent."""
         tree = representation.to_tree()
-        tree["version"] = storage.VERSIONS["representation"]
+        tree["version"] = VERSIONS["representation"]
         weights = {
             name: each.cpu().clone(memory_format=torch.contiguous_format)
             for name, each in tree.pop("weights").items()

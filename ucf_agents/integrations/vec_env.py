@@ -15,6 +15,7 @@ from ucf_agents.data.rollout import autoreset_mode, final_observations, reset_so
 from ucf_agents.data.wrappers import layers_of
 
 _TRIAL_STEPS = 3
+_OF_THE_END = ("final_obs", "final_info", "episode")
 
 
 class VecEnvAdapter(VecEnv):
@@ -75,10 +76,13 @@ class VecEnvAdapter(VecEnv):
         if ended.any():
             if self._resets_itself:
                 finals = final_observations(info, ended)
+                of_reset = {name: each for name, each in info.items() if name not in _OF_THE_END}
             else:
                 finals = observations[ended]
-                observations = reset_some(self.envs, ended, observations)
+                observations, of_reset = reset_some(self.envs, ended, observations)
+            reset_infos = _for_each_env(of_reset, self.num_envs)
             for env, final in zip(np.flatnonzero(ended), finals, strict=True):
+                self.reset_infos[env] = reset_infos[env]
                 total, length = self._episodes[env]
                 seconds = time.time() - self._started
                 episode = infos[env].get("episode", {"r": total, "l": int(length), "t": seconds})

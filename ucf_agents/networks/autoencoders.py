@@ -7,7 +7,6 @@ from torch.nn.functional import selu
 from ucf_agents.networks.distinct import once_per_window
 from ucf_agents.networks.layers import Resize, mlp
 from ucf_agents.networks.lookup import laid_out
-from ucf_agents.networks.quick_layers import DoublingToPixels, Selu
 
 _THUMBNAIL = 16
 _SKETCH = 32
@@ -29,8 +28,8 @@ class GaussianEncoder(nn.Module):
                     "Use the fast preset, or gymnasium.wrappers.ResizeObservation."
                 )
             for inputs in (channels, 32, 32, 32):
-                layers += [nn.Conv2d(inputs, 32, 4, stride=2, padding=1), Selu()]
-            dense = mlp([32 * 4 * 4, 256, 256, 2 * size], Selu)
+                layers += [nn.Conv2d(inputs, 32, 4, stride=2, padding=1), nn.SELU()]
+            dense = mlp([32 * 4 * 4, 256, 256, 2 * size], nn.SELU)
         else:
             layers.append(Resize((height, width), (_THUMBNAIL, _THUMBNAIL)))
             dense = mlp([channels * _THUMBNAIL**2, 128, 128, 2 * size])
@@ -66,7 +65,10 @@ def dense_decoder(image: tuple[int, int, int], size: int) -> nn.Module:
 
 
 def paper_decoder(channels: int, size: int, depth: int) -> nn.Module:
-    layers: list[nn.Module] = [mlp([size, *[256] * depth, 512], Selu), nn.Unflatten(1, (32, 4, 4))]
-    for _ in range(3):
-        layers += [Selu(), nn.ConvTranspose2d(32, 32, 4, stride=2, padding=1)]
-    return nn.Sequential(*layers, Selu(), DoublingToPixels(32, channels), nn.Sigmoid())
+    layers: list[nn.Module] = [
+        mlp([size, *[256] * depth, 512], nn.SELU),
+        nn.Unflatten(1, (32, 4, 4)),
+    ]
+    for outputs in (32, 32, 32, channels):
+        layers += [nn.SELU(), nn.ConvTranspose2d(32, outputs, 4, stride=2, padding=1)]
+    return nn.Sequential(*layers, nn.Sigmoid())

@@ -4,15 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
+from ucf_agents.core.compiled import compiled
 from ucf_agents.networks.lookup import Lookup
 
 _WORTH_IT_BELOW = 0.8  # the distinct windows' pixels, as a fraction of the batch's
 _ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)
-
-_compiled = njit(cache=True)
 
 
 def once_per_window(
@@ -25,7 +23,8 @@ def once_per_window(
     """
     # A GPU needs no help, and the compiled loops know only the CPU's float32.
     is_plain = images.device.type == "cpu" and images.dtype == torch.float32
-    if not is_plain or images.requires_grad or not len(images):
+    has_windows = images.dim() == 4 and images.numel() and min(images.shape[2:]) >= size
+    if not is_plain or images.requires_grad or not has_windows:
         return network(images)
     bits = images.contiguous().numpy().view(np.uint32)
     examples, which = _distinct(_window_hashes(bits, size, stride))
@@ -36,13 +35,13 @@ def once_per_window(
     return Lookup(table, torch.from_numpy(which))
 
 
-@_compiled
+@compiled()
 def _mixed(hash_so_far: np.uint64, value: np.uint64) -> np.uint64:
     product = (hash_so_far ^ value) * _ODD_NUMBER
     return product ^ product >> np.uint64(32)
 
 
-@_compiled
+@compiled()
 def _window_hashes(bits: np.ndarray, size: int, stride: int) -> np.ndarray:
     """A 64-bit number for each window, which is equal where the pixels are."""
     count, channels, height, width = bits.shape
@@ -62,7 +61,7 @@ def _window_hashes(bits: np.ndarray, size: int, stride: int) -> np.ndarray:
     return hashes
 
 
-@_compiled
+@compiled()
 def _distinct(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flat index of the first of each different hash, and which of those each hash equals."""
     flat = hashes.ravel()

@@ -6,13 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.core.latent import Sizes
-from ucf_agents.core.things import FIELDS, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y, parts_of
 from ucf_agents.networks.layers import mlp
 from ucf_agents.networks.predictors import of_actions, predictor
 from ucf_agents.networks.scaler import Scaler
-from ucf_agents.networks.viewpoint import USUAL_SPEED
-
-_WIDTH_OF_THING_TU = 32
 
 
 class Dynamics(nn.Module):
@@ -84,40 +80,6 @@ class NetworkDynamics(Dynamics):
         if self.standardises:
             outputs = outputs * self.scaler.scale[part]
         return latents[..., part] + outputs if self.residual else outputs
-
-
-class ThingDynamics(Dynamics):
-    """Tc moves the player. Tu moves each thing on at its speed, and one network corrects that."""
-
-    uncontrollable: nn.Module
-
-    def __init__(self, sizes: Sizes, widths: Sequence[int]) -> None:
-        super().__init__(sizes)
-        self.controllable = predictor("things", self.scaler, widths, FIELDS)
-        self.uncontrollable = mlp([FIELDS, _WIDTH_OF_THING_TU, FIELDS])
-
-    def next_controllable(self, latents: Tensor, actions: Tensor | None = None) -> Tensor:
-        player = parts_of(latents).player
-        change = USUAL_SPEED * self.controllable(latents, actions)
-        return change + (player if actions is not None else player[:, None])
-
-    def next_uncontrollable(self, latents: Tensor) -> Tensor:
-        _, things, still = parts_of(latents)
-        inputs = things.clone()
-        inputs[..., WIDTH:PRESENT] /= USUAL_SPEED
-        change = USUAL_SPEED * self.uncontrollable(inputs)
-        change[..., [X, Y]] += things[..., [SPEED_X, SPEED_Y]]
-        after = things + change * things[..., PRESENT, None]
-        return torch.cat([after.flatten(1), still.flatten(1)], dim=1)
-
-    def losses(
-        self, now: Tensor, actions: Tensor, after: Tensor, moving: bool
-    ) -> dict[str, Tensor]:
-        """Things appear, vanish and swap slots. A squared error would chase those rare leaps."""
-        errors = {"transition": self.next_controllable(now, actions) - after[:, :FIELDS]}
-        if moving:
-            errors["drift"] = self.next_uncontrollable(now) - after[:, FIELDS:]
-        return {name: error.abs().mean() / USUAL_SPEED for name, error in errors.items()}
 
 
 class MatrixDynamics(Dynamics):

@@ -13,6 +13,7 @@ from ucf_agents.networks.heads import (
     controllable_head,
     uncontrollable_head,
 )
+from ucf_agents.networks.layers import require_image_shape
 from ucf_agents.networks.lookup import Lookup
 from ucf_agents.networks.stems import ForegroundStem, GreyMap, PaperStem, make_stem
 
@@ -29,6 +30,7 @@ class SplitEncoder(nn.Module):
     ) -> None:
         """Each part is a kind of head and a size."""
         super().__init__()
+        self.spaces = spaces
         height, width, channels = spaces.image
         self.stem = make_stem(stem, spaces, tile_size, greys or GreyMap())
         shape = self.stem(torch.zeros(1, channels, height, width)).shape[1:]
@@ -50,9 +52,20 @@ class SplitEncoder(nn.Module):
             self.stem.foreground.fit(frames)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        return self.heads(self._features(images))
+
+    def zu_over_fixed_stem(self, images: Tensor) -> Tensor:
+        """A zu whose gradient reaches its own head, and stops there."""
+        assert self.uncontrollable
+        with torch.no_grad():
+            features = self._features(images)
+        return self.uncontrollable(features).flatten(1)
+
+    def _features(self, images: Tensor) -> Tensor | Lookup:
+        require_image_shape(images.shape, self.spaces)
         if isinstance(self.stem, PaperStem) and self._heads_read_lookups:
-            return self.heads(self.stem.distinct(images))
-        return self.heads(self.stem(images))
+            return self.stem.distinct(images)
+        return self.stem(images)
 
     def heads(self, features: Tensor | Lookup) -> tuple[Tensor, Tensor]:
         controllable = self.controllable(features)

@@ -31,6 +31,15 @@ def to_images(frames: Tensor, spaces: Spaces) -> Tensor:
     return with_channels_first(images, spaces)
 
 
+def require_image_shape(shape: Sequence[int], spaces: Spaces) -> None:
+    height, width, channels = spaces.image
+    if tuple(shape[1:]) != (channels, height, width):
+        raise ValueError(
+            f"This encoder takes images of shape (batch, {channels}, {height}, {width}), "
+            f"not {tuple(shape)}. Give it images of the size that it was made for."
+        )
+
+
 def with_channels_first(images: Tensor, spaces: Spaces) -> Tensor:
     if images.dim() == 3:
         return images[:, None]

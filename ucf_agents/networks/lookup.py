@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from einops import einsum
-from numba import njit
 from torch import Tensor
 
-_compiled = njit(cache=True, fastmath=True)
+from ucf_agents.core.compiled import compiled
+
+_compiled = compiled(fastmath=True)
 
 
 class Lookup(NamedTuple):
@@ -23,6 +24,8 @@ class Lookup(NamedTuple):
 
     def linear(self, weights: Tensor) -> Tensor:
         """The flattened features times `weights.T`, (batch, outputs)."""
+        if weights.shape[1] != (given := self.which[0].numel() * self.table.shape[1]):
+            raise ValueError(f"This layer takes {weights.shape[1]} features, not {given}.")
         places, entries, pair_at = _pairs(self.which.flatten(1).numpy(), len(self.table))
         features = self.table.index_select(0, torch.from_numpy(entries))
         by_place = weights.unflatten(1, (-1, features.shape[1]))

@@ -1,19 +1,15 @@
 """Networks from a latent to some numbers for each action: Q, Tc, reward and discount."""
 
-import itertools
 import math
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from ucf_agents.core.latent import Sizes
-from ucf_agents.core.things import require_things
 from ucf_agents.networks.layers import mlp
 from ucf_agents.networks.scaler import Scaler
-from ucf_agents.networks.viewpoint import view_of
 
 _WAVES = 32
 _GLIMPSE = 7
@@ -100,34 +96,11 @@ class TanhPredictor(nn.Module):
         return self.layers(torch.cat([each_action, one_hot.expand(len(latents), -1, -1)], dim=2))
 
 
-class ThingPredictor(nn.Module):
-    """ReLU layers with layer norm, on the things as the player sees them."""
-
-    def __init__(self, sizes: Sizes, widths: Sequence[int], outputs: int) -> None:
-        super().__init__()
-        self.actions = sizes.actions
-        require_things(sizes)
-        inputs = view_of(np.zeros((2, sizes.latent), np.float32)).shape[1]
-        layers: list[nn.Module] = []
-        for before, after in itertools.pairwise([inputs, *widths]):
-            layers += [nn.Linear(before, after), nn.LayerNorm(after), nn.ReLU()]
-        self.layers = nn.Sequential(*layers, nn.Linear(widths[-1], sizes.actions * outputs))
-
-    def forward(self, latents: Tensor, actions: Tensor | None = None) -> Tensor:
-        """(batch, actions, outputs), or (batch, outputs) for the given actions."""
-        views = view_of(latents.detach().cpu().numpy())
-        outputs = self.layers(torch.from_numpy(views).to(latents.device))
-        outputs = outputs.unflatten(1, (self.actions, -1))
-        return outputs if actions is None else of_actions(outputs, actions)
-
-
 def predictor(
     kind: str, scaler: Scaler, widths: Sequence[int], outputs: int, is_q: bool = False
 ) -> nn.Module:
     if kind == "gated":
         return GatedPredictor(scaler, widths, outputs)
-    if kind == "things":
-        return ThingPredictor(scaler.sizes, widths, outputs)
     return TanhPredictor(scaler.sizes, widths, outputs, is_q)
 
 

@@ -5,14 +5,16 @@ from torch import Tensor
 
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.finding.scrolling import view_follows_agent
 from ucf_agents.finding.track import track_of
-from ucf_agents.pretraining.label_free import Sample, scene_in_zu, scores_of
+from ucf_agents.pretraining.label_free import Sample, action_from_later_zc, scene_in_zu, scores_of
 from ucf_agents.pretraining.method import Method
 
 _FEWEST_STEPS = 200
 _COLLAPSED_BELOW = 0.003
 _TRACKED_ABOVE = 0.02  # nats a step
 _TELLS_ACTION_ABOVE = 0.08
+_TELLS_LATER_ABOVE = 0.03
 _FOLLOWS_ABOVE = 0.7
 _MIXED_ABOVE = 0.25
 _COPIES_ABOVE = 0.98
@@ -22,6 +24,21 @@ _ZU_LEAKS_ABOVE = 0.4
 _SCENE_KEPT_ABOVE = 0.88
 _NOT_FOUND = "The agent was not found:"
 _NOT_CLEAN = "The split is not clean:"
+_MOVING_VIEW = (
+    "The view moves with the agent: an action shifts the whole picture. zc can hold a place in the "
+    "image, and not one in the level, so no other seed or setting will help. Show the whole level "
+    "from a fixed view, as RGBImgObsWrapper does in MiniGrid."
+)
+_ONLY_LATER = (
+    "zc moves with the agent, but the split cannot be checked: an action shows only in later "
+    "steps, as when it pushes a body. One frame holds no speed, so stack two or more with "
+    "FrameStackObservation."
+)
+_NO_EVIDENCE = (
+    f"{_NOT_FOUND} neither the change of zc nor that of the pixels tells which action was taken. "
+    "Check that the actions move something in the image within three steps, and that the data was "
+    "collected with random actions."
+)
 
 
 class LatentWarning(UserWarning):
@@ -46,13 +63,13 @@ def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:
     scores |= scores_of(sample, place_size=2 if model.finds_agent else None)
     if model.sizes.uncontrollable and (kept := scene_in_zu(model, data)) is not None:
         scores["scene_in_zu"] = kept
+    if view_follows_agent(data):
+        return Diagnosis((*first_problems, _MOVING_VIEW), scores, found_agent=False), False
     if track.information < _TRACKED_ABOVE and scores["action_from_zc"] < _TELLS_ACTION_ABOVE:
-        no_evidence = (
-            f"{_NOT_FOUND} neither the change of zc nor that of the pixels tells which action was "
-            "taken. Check that the actions move something in the image, and that the data was "
-            "collected with random actions."
-        )
-        return Diagnosis((*first_problems, no_evidence), scores, found_agent=False), False
+        scores["action_from_later_zc"] = action_from_later_zc(model, data)
+        if scores["action_from_later_zc"] > _TELLS_LATER_ABOVE:
+            return Diagnosis((*first_problems, _ONLY_LATER), scores, found_agent=True), False
+        return Diagnosis((*first_problems, _NO_EVIDENCE), scores, found_agent=False), False
 
     of_zc = _problems_of_zc(model, scores, _axes_of_motion(sample, track.information))
     of_zu, notes = _problems_and_notes_of_zu(model, scores)

@@ -26,6 +26,7 @@ _FRAMES_A_HALF = 12
 _COMPARED_PIXELS = 2500
 _STILL_ABOVE = 0.4
 _MOSTLY = 0.7
+_FEWEST_FOR_A_LINE = 200
 
 
 class Sample:
@@ -81,6 +82,26 @@ def scores_of(sample: Sample, place_size: int | None) -> dict[str, float]:
         change = rng.normal(sample.next_zu - sample.zu, noise)
         scores["action_from_zu"] = _action_from_change(zc[:, :0], change, sample.actions)
     return scores
+
+
+def action_from_later_zc(model: Method, data: Transitions) -> float:
+    """How well zc's moves in this step and the next two tell the action, as the R² of a line.
+
+    An action that pushes, as in CartPole, shows only in how one move differs from the next.
+    """
+    steps = data.stretches(_STRETCHES, _STRETCH_STEPS)
+    steps = steps[np.isin(data.frame_index[steps] + 1, data.frame_index)]
+    steps = steps[np.isin(data.frame_index[steps] + 2, data.frame_index)]
+    if len(steps) < _FEWEST_FOR_A_LINE:
+        return 0.0
+    zcs = [
+        _parts(model, model.encode(data.frames[data.frame_index[steps] + n]))[0] for n in range(4)
+    ]
+    moves = np.hstack(list(np.diff(zcs, axis=0)))
+    actions = np.eye(data.spaces.actions)[data.spaces.action_indices(data.actions[steps])]
+    half = len(steps) // 2
+    guesses = LinearRegression().fit(moves[:half], actions[:half]).predict(moves[half:])
+    return max(r2_score(actions[half:], guesses, multioutput="variance_weighted"), 0.0)
 
 
 def scene_in_zu(model: Method, data: Transitions) -> float | None:

@@ -28,7 +28,6 @@ from ucf_agents.finding.track import track_of
 from ucf_agents.pretraining.batches import Batch, Sampler
 from ucf_agents.pretraining.diagnosis import CollapseWarning, collapses, examine, warning_kind
 from ucf_agents.pretraining.method import Method
-from ucf_agents.pretraining.migrations import optimiser_without_reader
 
 REPORT_EVERY = 100
 
@@ -44,9 +43,13 @@ class DivergedError(ArithmeticError):
 
 
 class Pretrainer:
-    """Trains the parameters of `model` that are not frozen, one resumable update at a time."""
+    """Trains a representation's parameters that are not frozen, one resumable update at a time."""
 
-    def __init__(self, model: Method, data: Transitions, seed: int, config: Any = None) -> None:
+    def __init__(
+        self, representation: Any, data: Transitions, seed: int, config: Any = None
+    ) -> None:
+        self.representation = representation
+        model: Method = representation.model
         self.config = config or model.config
         self.done = self.restarts = 0
         self.diagnosis: Diagnosis | None = None
@@ -82,14 +85,15 @@ class Pretrainer:
             return None
         return {"update": self.done} | {name: loss.item() for name, loss in losses.items()}
 
-    def finish(self) -> Diagnosis | None:
-        """Freeze the model, and warn of any problem that is left."""
+    def finish(self) -> Any:
+        """Freeze the model, warn of any problem that is left, and return the representation."""
         self._freeze()
         if self.diagnosis is None and self._length:  # resumed after the last update
             self._judge()
         for problem in self.diagnosis.problems if self.diagnosis else ():
             warnings.warn(problem, warning_kind(problem), stacklevel=3)
-        return self.diagnosis
+        self.representation.diagnosis = self.diagnosis
+        return self.representation
 
     def state(self) -> dict[str, Any]:
         return {
@@ -105,8 +109,8 @@ class Pretrainer:
         self._last_good = state["weights"]
         self.restarts = state.get("restarts", 0)
         self._model.load_state_dict(state["weights"])
-        self._optimisers["encoder"].restore(optimiser_without_reader(state, self._model))
-        self._optimisers["dynamics"].restore(state["optimisers"]["dynamics"])
+        for name, optimiser in self._optimisers.items():
+            optimiser.restore(state["optimisers"][name])
         self._sampler.rng.bit_generator.state = state["rng"]
 
     @property
@@ -187,7 +191,8 @@ class Pretrainer:
         self._freeze()
         return DivergedError(
             f"The loss is not finite at update {self.done}; the last good weights are kept. "
-            "Lower encoder_lr and the other learning rates."
+            "Lower encoder_lr and the other learning rates.",
+            self.representation,
         )
 
 

@@ -1,6 +1,7 @@
 """What a pretraining method defines, and the methods by name."""
 
 import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,16 +9,18 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.core.compute import evaluating, repeatable
-from ucf_agents.core.imports import without_module
 from ucf_agents.core.latent import Sizes
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.dynamics import Dynamics, NetworkDynamics
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.layers import to_images, to_tensor
+from ucf_agents.networks.predictors import predictor
+from ucf_agents.networks.scaler import Scaler
 from ucf_agents.networks.stems import GreyMap
 from ucf_agents.pretraining.batches import Batch
-from ucf_agents.pretraining.configs import LoopConfig, MethodConfig
+from ucf_agents.pretraining.settings import LoopConfig, MethodConfig
+from ucf_agents.storage.trust import NotRegisteredError, without_module
 from ucf_envs.checks import unknown
 
 Rates = list[tuple[nn.Module | None, float]]
@@ -36,6 +39,17 @@ class Method(nn.Module):
     """The dataclass of this method's settings, a subclass of `MethodConfig`."""
     collapse_advice: ClassVar[str] = "Try another encoder_lr, or more updates."
     """What the warning suggests if the latent collapses."""
+
+    networks: ClassVar[Mapping[str, Callable[..., nn.Module]]] = {}
+    """Networks for the agent's setting `network`, by name.
+
+    Each is made from the `Sizes`, the hidden widths and a number of outputs. It turns latents into
+    (batch, actions, outputs), or into (batch, outputs) if it is also given their actions.
+    """
+    picture_name: ClassVar[str] = "attention"
+    """The name of the figure in which a run shows what the method sees."""
+    picture_title: ClassVar[str] = "zc comes from the pink pixels"
+    """That figure's title."""
 
     config: Any
     """The settings, as an instance of `config_class`."""
@@ -98,6 +112,33 @@ class Method(nn.Module):
         """Return a sentence for each problem that checks of your own find, for the diagnosis."""
         return []
 
+    def draw(self, axes: Any, frame: np.ndarray) -> None:
+        """Draw what the method sees in an observation, on matplotlib's axes.
+
+        Runs, reports and `ucf watch` use it. Without it, they tint the pixels that zc comes from.
+        """
+        raise NotImplementedError
+
+    @property
+    def has_picture(self) -> bool:
+        return type(self).draw is not Method.draw
+
+    def attention(self, images: Tensor) -> np.ndarray | None:
+        # How much each pixel counts for zc, (batch, height, width), where gradients cannot tell.
+        return None
+
+    def predictor(
+        self, kind: str, scaler: Scaler, widths: Sequence[int], outputs: int, is_q: bool = False
+    ) -> nn.Module:
+        if kind in self.networks:
+            return self.networks[kind](self.sizes, widths, outputs)
+        if kind not in ("gated", "tanh"):
+            known = ["gated", "tanh", *self.networks]
+            raise ValueError(
+                f"This latent has no network {kind!r}. Choose from: {', '.join(known)}."
+            )
+        return predictor(kind, scaler, widths, outputs, is_q)
+
     def sees_agent(self, latents: Tensor) -> Tensor:
         # Whether each latent claims to hold the agent's place.
         return latents.new_ones(len(latents), dtype=torch.bool)
@@ -146,7 +187,7 @@ def register_method(name: str, method: type[Method]) -> None:
 def method_class(name: str) -> type[Method]:
     if (bare := without_module(name)) not in _METHODS:
         hint = "A method of your own needs register_method first."
-        raise ValueError(f"{unknown('method', bare, _METHODS)} {hint}")
+        raise NotRegisteredError(f"{unknown('method', bare, _METHODS)} {hint}")
     return _METHODS[bare]
 
 

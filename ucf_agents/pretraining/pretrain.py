@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from torch import nn
-from tqdm import tqdm
 
 from ucf_agents.core.compute import Device, Record
+from ucf_agents.core.progress import records_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.pretraining.configs import LoopConfig, MethodConfig
-from ucf_agents.pretraining.loop import DivergedError, Pretrainer
+from ucf_agents.pretraining.loop import Pretrainer
 from ucf_agents.pretraining.representation import Representation, config_for, untrained
+from ucf_agents.pretraining.settings import LoopConfig, MethodConfig
 from ucf_envs.checks import integer
 
 
@@ -57,20 +57,11 @@ def pretrain(
         steps = integer("steps", steps, 0, 2**40)
         settings = settings.changed(_with_steps(settings, steps))
     representation = untrained(data, method, settings, seed, device, encoder)
-    trainer = Pretrainer(representation.model, data, seed)
-    with tqdm(total=trainer.total, desc="pretraining", unit="update", disable=not progress) as bar:
-        while trainer.done < trainer.total:
-            try:
-                record = trainer.step()
-            except DivergedError as error:
-                error.representation = representation
-                raise
-            bar.total = trainer.total
-            bar.update()
-            if record and callback:
-                callback(representation, record)
-    representation.diagnosis = trainer.finish()
-    return representation
+    trainer = Pretrainer(representation, data, seed)
+    for record in records_of(trainer, "pretraining", progress):
+        if callback:
+            callback(representation, record)
+    return trainer.finish()
 
 
 def _with_steps(settings: LoopConfig, steps: int) -> Changes:

@@ -9,25 +9,25 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-import ucf_agents.pretraining.methods  # noqa: F401 (registers the built-in methods)
-from ucf_agents.core import storage
 from ucf_agents.core.compute import Device, generator, pick_device, seeded
 from ucf_agents.core.diagnosis import Diagnosis
-from ucf_agents.core.files import PathLike
 from ucf_agents.core.latent import Latent, Sizes, split
+from ucf_agents.core.progress import records_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, env_tree, stored_recipe
 from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.networks.dynamics import MatrixDynamics
 from ucf_agents.networks.layers import to_frames, to_tensor
-from ucf_agents.pretraining.configs import LoopConfig
 from ucf_agents.pretraining.decoding import FittedDecoder, fitted_decoder
 from ucf_agents.pretraining.diagnosis import examine
 from ucf_agents.pretraining.loop import Pretrainer
 from ucf_agents.pretraining.method import Method, method_class
-from ucf_agents.pretraining.migrations import rename_released_keys
-from ucf_agents.pretraining.presets import method_config, narrowed, widened
+from ucf_agents.pretraining.presets import method_config
+from ucf_agents.pretraining.settings import LoopConfig
+from ucf_agents.storage import trees
+from ucf_agents.storage.files import PathLike
+from ucf_agents.storage.migrations import rename_first_weights
 from ucf_envs.checks import integer
 
 
@@ -63,9 +63,9 @@ class Representation(KnowsEnv, nn.Module):
     ) -> None:
         super().__init__()
         kind = method_class(method)
-        config = narrowed(kind.config_class, dataclasses.asdict(config))
+        config = kind.config_class().changed(dataclasses.asdict(config))
         self.method = method
-        self.config = widened(config)
+        self.config = config
         self.spaces = spaces
         self.env_id = env_id
         self.recipe = EnvRecipe(env_id, dict(env_options or {})) if env_id else None
@@ -75,7 +75,7 @@ class Representation(KnowsEnv, nn.Module):
             self.model = kind(spaces, config, own)
         self.sizes = self.model.sizes
         self.fitted_decoder: FittedDecoder | None = None
-        self.register_load_state_dict_pre_hook(rename_released_keys)
+        self.register_load_state_dict_pre_hook(rename_first_weights)
         self.eval()
 
     @classmethod
@@ -186,14 +186,13 @@ class Representation(KnowsEnv, nn.Module):
         data.require_fit(self.spaces)
         schedule = self.model.config.changed({"updates": 0, "dynamics_updates": updates})
         self.requires_grad_(False).model.dynamics.requires_grad_(True)
-        trainer = Pretrainer(self.model, data, seed, schedule)
-        while trainer.done < trainer.total:
-            trainer.step()
-        self.diagnosis = trainer.finish()
+        trainer = Pretrainer(self, data, seed, schedule)
+        list(records_of(trainer))
+        trainer.finish()
 
     def save(self, folder: PathLike) -> None:
         """Store the representation in a folder, for `load_representation`."""
-        storage.save_model(folder, "representation", self.to_tree())
+        trees.save_model(folder, "representation", self.to_tree())
 
     def to_tree(self) -> dict[str, Any]:
         return {
@@ -223,7 +222,7 @@ class Representation(KnowsEnv, nn.Module):
                 stacklevel=3,
             )
         method = tree["method"]
-        config = narrowed(method_class(method).config_class, tree["config"])
+        config = method_class(method).config_class().changed(tree["config"])
         spaces = Spaces(**tree["spaces"]).require_images()
         loaded = cls(method, config, tree["env_id"], spaces, encoder=encoder)
         loaded.recipe = stored_recipe(tree)
@@ -233,7 +232,7 @@ class Representation(KnowsEnv, nn.Module):
             loaded.fitted_decoder.load_state_dict(weights)
         if found := tree.get("diagnosis"):
             loaded.diagnosis = Diagnosis.from_tree(found, "The latent")
-        return loaded.requires_grad_(False)
+        return loaded.requires_grad_(False).eval()
 
     def _joined(self, latent: Latent | Tensor) -> Tensor:
         whole = torch.cat(latent, dim=-1) if isinstance(latent, tuple) else torch.as_tensor(latent)
@@ -258,11 +257,11 @@ def load_representation(
     A copy of that module gets the stored weights. Code that came with the folder runs only with
     `trust_code`.
     """
-    folder = storage.locate(source, trust_code)
+    folder = trees.locate(source, trust_code)
     device = pick_device(device)
     kind = kind_in_use(folder)
-    tree = storage.load(folder, kind)
-    with storage.reading(folder, kind):
+    tree = trees.load(folder, kind)
+    with trees.reading(folder, kind):
         tree = tree["representation"] if kind == "agent" else tree
         return Representation.from_tree(tree, encoder).to(device)
 
@@ -270,14 +269,14 @@ def load_representation(
 def kind_in_use(folder: Path, kinds: tuple[str, ...] = ("representation", "agent")) -> str:
     """The first of these two kinds, unless the other is there and has a newer encoder."""
     first, second = kinds
-    if not storage.exists(folder, second):
+    if not trees.exists(folder, second):
         return first
-    if not storage.exists(folder, first):
+    if not trees.exists(folder, first):
         return second
-    if storage.newest(folder, kinds) == first:
+    if trees.newest(folder, kinds) == first:
         return first
-    alone = storage.load(folder, "representation")["weights"]
-    in_agent = storage.load(folder, "agent")["representation"]["weights"]
+    alone = trees.load(folder, "representation")["weights"]
+    in_agent = trees.load(folder, "agent")["representation"]["weights"]
     names = [name for name in alone | in_agent if name.startswith("encoder.")]
     if all(
         name in alone and name in in_agent and alone[name].equal(in_agent[name]) for name in names

@@ -1,14 +1,21 @@
 """Runs that can be resumed, sweeps over them, and their report: all that the command line does."""
 
-from typing import TYPE_CHECKING
-
-from ucf_agents.core.exports import on_first_use
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ucf_agents.runs.config import RunConfig
-    from ucf_agents.runs.job import run
-    from ucf_agents.runs.report import write_report
-    from ucf_agents.runs.summary import Outcome, Statistics, summarise
-    from ucf_agents.runs.sweeping import grid, sweep
+    from ucf_agents.front.runs import *  # noqa: F403
 
-__getattr__, __all__ = on_first_use(__name__)
+
+def __getattr__(name: str) -> Any:
+    # Some of this package's public names come from above it, so all wait in the front.
+    if name.startswith("_") and name != "__all__":
+        raise AttributeError(name)
+    from ucf_agents.front import runs as front
+
+    return __dir__() if name == "__all__" else getattr(front, name)
+
+
+def __dir__() -> list[str]:
+    from ucf_agents.front import runs as front
+
+    return [name for name in vars(front) if not name.startswith("_")]

@@ -7,12 +7,12 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
-from ucf_agents.agents.config import DDQNConfig, agent_config
-from ucf_agents.core.settings import OF_BATCHING, Changes, Settings, Usual, setting
+from ucf_agents.agents.config import DDQNConfig
+from ucf_agents.core.profiles import ATARI, EVERY_ENV, preset_changes, presets_of
+from ucf_agents.core.settings import OF_BATCHING, Changes, Settings, setting
 from ucf_agents.data.recipe import EnvRecipe
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.pretraining.configs import LoopConfig, PretrainConfig
-from ucf_agents.pretraining.presets import method_config, transitions_to_collect, widened
+from ucf_agents.pretraining.methods.ucf_settings import UCFConfig
 from ucf_envs import ENV_IDS
 
 TABLES = ("env_options", "pretrain", "agent", "grid")
@@ -20,7 +20,10 @@ TABLES = ("env_options", "pretrain", "agent", "grid")
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RunConfig(Settings):
-    """The settings of one run. Each is also a flag of `ucf train`, and a key of its TOML file."""
+    """The settings of one run. Each is also a flag of `ucf train`, and a key of its TOML file.
+
+    A number that is None comes from the method and the preset.
+    """
 
     env: str = setting(ENV_IDS[0], "A Gymnasium id. 'module:id' imports that module first.")
     env_options: dict[str, Any] = setting({}, "The keyword arguments of gym.make.")
@@ -36,7 +39,7 @@ class RunConfig(Settings):
         False,
         "Batch with the vector env of the id's library, even if its frames differ, as ALE's do.",
     )
-    learner: Literal["ddqn", "grid"] = setting(
+    learner: str = setting(
         "ddqn", "'ddqn' learns on a pretrained latent. 'grid' learns a gridworld's rules and plans."
     )
     method: str = setting(
@@ -50,7 +53,7 @@ class RunConfig(Settings):
         "those networks on a shorter schedule.",
     )
     seed: int = setting(0, "The seed of everything in the run.")
-    transitions: int | None = setting(None, "The steps to collect for pretraining.", 1)
+    transitions: int = setting(None, "The steps to collect for pretraining.", 1)
     data: str | None = setting(None, "A saved dataset to pretrain on, instead of collecting.")
     representation: str | None = setting(
         None, "A saved or bundled representation to use, instead of pretraining."
@@ -64,9 +67,9 @@ class RunConfig(Settings):
         "Start the replay with random play. By default it does if the run has such data anyway.",
     )
     act_by_planning: bool = setting(False, "Let the planner choose the actions during learning.")
-    num_envs: int = setting(Usual(64), "The number of envs that are stepped together.", 1, 4096)
-    depth: int = setting(Usual(3), "How many steps the planner looks ahead.", 0, 64)
-    episodes: int = setting(Usual(1000), "The episodes of the final evaluation.", 1)
+    num_envs: int = setting(None, "The number of envs that are stepped together.", 1, 4096)
+    depth: int = setting(None, "How many steps the planner looks ahead.", 0, 64)
+    episodes: int = setting(None, "The episodes of the final evaluation.", 1)
     success_return: float | None = setting(
         None,
         "The return at which an episode counts as a success. By default it must end with a reward.",
@@ -76,7 +79,7 @@ class RunConfig(Settings):
         0.0, "Also score the agent with this chance of a random action. The paper has 0.1.", 0, 1
     )
     curve_every: int = setting(20_000, "The env steps between points of the learning curve.", 1)
-    curve_episodes: int = setting(Usual(500), "The episodes behind each point of that curve.", 1)
+    curve_episodes: int = setting(None, "The episodes behind each point of that curve.", 1)
     extra_measures: tuple[Literal["forests", "depths"], ...] = setting(
         (), "Add slow measures: the random-forest test, or planning at several depths."
     )
@@ -89,6 +92,7 @@ class RunConfig(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "learner", self.learner.strip().lower())
         for name in set(self.env_options) & {*OF_BATCHING, "wrappers"}:
             raise ValueError(f"A run batches its envs itself. Take {name} out of env_options.")
         try:
@@ -109,27 +113,11 @@ class RunConfig(Settings):
                 plain[path] = value
         return super().changed(plain)
 
-    def suited_to(self, kind: type[LoopConfig]) -> Self:
-        # Takes a method's own defaults for the settings that the user has left alone.
-        left_alone = (key for key in kind.for_run if isinstance(getattr(self, key), Usual | None))
-        return self.changed({key: kind.for_run[key] for key in left_alone})
-
-    def resolved(
-        self, env_id: str | None, kind: type[LoopConfig], of_latent: type[LoopConfig] | None = None
-    ) -> Self:
-        # Writes out every value of the presets, so that a later release resumes with the same ones.
-        if self.grid:
-            raise ValueError("The grid settings are for the grid learner. Pass --learner grid.")
-        pretrain = method_config(kind, self.method, self.preset, env_id, self.pretrain)
-        agent = agent_config(self.preset, env_id, (of_latent or kind).for_agent, self.agent)
-        has_data = bool(self.data or not self.representation)
-        return dataclasses.replace(
-            self,
-            transitions=self.transitions or transitions_to_collect(self.preset, env_id),
-            remember_data=has_data if self.remember_data is None else self.remember_data,
-            pretrain=dataclasses.asdict(widened(pretrain)),
-            agent=dataclasses.asdict(agent),
-        )
+    def filled(self, env_id: str | None, of_method: Changes) -> Self:
+        # Gives each number that is not set its value from the method, or else from the preset.
+        places = (EVERY_ENV, ATARI if self.recipe.is_atari else None, env_id)
+        usual = preset_changes(self.preset, *presets_of("run", *places)) | dict(of_method)
+        return self.changed({k: v for k, v in usual.items() if getattr(self, k) is None})
 
     def warn_unused(self, names: Iterable[str], subject: str) -> None:
         usual = RunConfig(device="cpu" if self.device == "cpu" else "auto")
@@ -164,6 +152,6 @@ class RunConfig(Settings):
 
 
 def _refuse_misplaced(name: str) -> None:
-    for table, kind in (("pretrain", PretrainConfig), ("agent", DDQNConfig), ("grid", GridConfig)):
+    for table, kind in (("pretrain", UCFConfig), ("agent", DDQNConfig), ("grid", GridConfig)):
         if name in kind.__dataclass_fields__:
             raise ValueError(f"{name!r} belongs in a table. Did you mean '{table}.{name}'?")

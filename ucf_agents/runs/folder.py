@@ -5,7 +5,8 @@ import dataclasses
 import importlib.metadata
 import json
 import platform
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ import torch
 from matplotlib.figure import Figure
 
 from ucf_agents.analysis.drawing import as_png
-from ucf_agents.core import storage
-from ucf_agents.core.files import (
+from ucf_agents.core.diagnosis import Diagnosis
+from ucf_agents.runs.config import RunConfig
+from ucf_agents.storage import trees
+from ucf_agents.storage.files import (
     PathLike,
     make_writable,
     require_ours,
@@ -23,22 +26,16 @@ from ucf_agents.core.files import (
     write_json,
     writing,
 )
-from ucf_agents.core.folders import (
+from ucf_agents.storage.folders import (
     MODELS,
     RESULTS,
     discard_overwritten,
     require_our_manifest,
+    results_of_run,
     run_files,
     set_aside,
 )
-from ucf_agents.pretraining.configs import BUILT_IN
-from ucf_agents.runs.config import RunConfig
 
-_PLAIN_ENCODER = {
-    "stem": "convolutions",
-    "controllable_head": "dense",
-    "uncontrollable_head": "none",
-}
 _LIBRARIES = ("ucf-gym", "torch", "numpy", "gymnasium")
 
 
@@ -47,11 +44,12 @@ class RunFolder:
         self.path = Path(path).expanduser()
         self.tensorboard = self.path / "tensorboard"
         self._metrics = self.path / "metrics.jsonl"
-        self._results = self.path / "results.json"
+        self._results = self.path / RESULTS
+        self._figures = self.path / "figures"
 
     @property
     def started(self) -> bool:
-        return storage.exists(self.path, "run")
+        return trees.exists(self.path, "run")
 
     @property
     def finished(self) -> bool:
@@ -86,13 +84,14 @@ class RunFolder:
         asked: RunConfig,
         inputs: dict[str, str],
         device: torch.device,
+        figures: Sequence[str],
         overwrite: bool,
     ) -> None:
         """Begin a run. `asked` is its config before the presets were filled in."""
         for kind in ("run", "checkpoint", *MODELS):
             require_our_manifest(self.path, kind)
         ours = run_files(self.path)
-        for path in (self._metrics, *(self.path / name for name in RESULTS)):
+        for path in (self._metrics, self._results, *(self._figures / name for name in figures)):
             if path not in ours:
                 require_ours(path)
         if ours and not overwrite:
@@ -105,31 +104,22 @@ class RunFolder:
             "config": dataclasses.asdict(config),
             "asked": asked.flat(),
             "inputs": inputs,
+            "figures": list(figures),
             "versions": {"python": platform.python_version()}
             | {name: importlib.metadata.version(name) for name in _LIBRARIES},
             "hardware": torch.cuda.get_device_name(device)
             if device.type == "cuda"
             else device.type,
         }
-        storage.write_manifest(self.path, "run", manifest)
+        trees.write_manifest(self.path, "run", manifest)
 
     def manifest(self) -> dict[str, Any]:
-        return storage.read_manifest(self.path, "run")
+        return trees.read_manifest(self.path, "run")
 
     def config(self) -> RunConfig:
         manifest = self.manifest()
-        with storage.reading(self.path, "run"):
-            # Up to version 2, a run always took the vector env of the id's library.
-            migrated = {"own_vector_env": manifest["version"] < 3}
-            config = RunConfig().changed(migrated | manifest["config"])
-            # Nor did it collect data just to remember it.
-            if manifest["version"] < 3 and config.representation and not config.data:
-                config = config.changed({"remember_data": False})
-            # Nor did a user's method heed the settings of our encoder, which it may have stored.
-            is_users = config.method not in BUILT_IN and "vae_network" in config.pretrain
-            if manifest["version"] < 3 and is_users:
-                config = config.changed({"pretrain": _PLAIN_ENCODER})
-            return config
+        with trees.reading(self.path, "run"):
+            return RunConfig().changed(manifest["config"])
 
     def log(self, record: dict[str, Any]) -> None:
         make_writable(self._metrics)
@@ -143,7 +133,7 @@ class RunFolder:
             records = [dict(json.loads(line)) for line in lines if line.strip()]
             return [record for record in records if record.pop("stage") == stage]
         except (ValueError, TypeError, KeyError):
-            raise storage.FormatError(f"{self._metrics} is damaged. Copy it again.") from None
+            raise trees.FormatError(f"{self._metrics} is damaged. Copy it again.") from None
 
     def metrics_size(self) -> int:
         return self._metrics.stat().st_size if self._metrics.exists() else 0
@@ -156,11 +146,31 @@ class RunFolder:
                 file.truncate(size)
 
     def save_figure(self, name: str, figure: Figure) -> None:
-        write_atomically(self.path / "figures" / name, as_png(figure))
+        path = self._figures / name
+        if path.exists() and path not in results_of_run(self.path):
+            warnings.warn(f"{path} is not this run's, so it is left as it is.", stacklevel=2)
+        else:
+            write_atomically(path, as_png(figure))
+
+    def stored_picture(self) -> bytes | None:
+        """The figure that shows what the model sees, which a run lists first."""
+        listed = (self._figures / name for name in self.manifest()["figures"])
+        return next(
+            (path.read_bytes() for path in listed if path in results_of_run(self.path)), None
+        )
+
+    def stored_verdicts(self) -> list[Diagnosis]:
+        """Those that can be read without making the model."""
+        verdicts = []
+        for kind in (kind for kind in MODELS if trees.exists(self.path, kind)):
+            with trees.reading(self.path, kind):
+                if found := trees.read_manifest(self.path, kind)["content"].get("diagnosis"):
+                    verdicts.append(Diagnosis.from_tree(found, found.get("subject", "The latent")))
+        return verdicts
 
     def finish(self, results: dict[str, float]) -> None:
         write_json(self._results, results)
-        storage.remove(self.path, "checkpoint")
+        trees.remove(self.path, "checkpoint")
         discard_overwritten(self.path)
 
     def results(self) -> dict[str, float]:
@@ -169,7 +179,7 @@ class RunFolder:
         try:
             return {k: float(v) for k, v in json.loads(self._results.read_bytes()).items()}
         except (ValueError, TypeError, AttributeError):
-            raise storage.FormatError(
+            raise trees.FormatError(
                 f"{self._results} is empty or damaged. Copy it again, or score the run anew with "
                 "`ucf evaluate`."
             ) from None

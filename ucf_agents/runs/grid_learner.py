@@ -3,18 +3,16 @@
 import contextlib
 import dataclasses
 import time
-from typing import Self
 
-import torch
 from matplotlib.figure import Figure
 
 from ucf_agents.agents.evaluation import batch_for
+from ucf_agents.analysis.belief_figures import plot_belief
 from ucf_agents.analysis.grid_views import plot_grid_plan
 from ucf_agents.analysis.rule_figures import plot_rules
-from ucf_agents.core import storage
 from ucf_agents.core.compute import pick_device
 from ucf_agents.core.diagnosis import Diagnosis
-from ucf_agents.core.profiles import profile_of
+from ucf_agents.core.profiles import EVERY_ENV, preset_changes, presets_of, profile_of
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import load_transitions
@@ -25,13 +23,20 @@ from ucf_agents.grid.fit import fitted_model
 from ucf_agents.grid.model import GridModel, load_grid_model
 from ucf_agents.grid.planner import GridPlanner
 from ucf_agents.pretraining.method import method_class
-from ucf_agents.pretraining.presets import transitions_to_collect
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.learner import Job, Learner
-from ucf_agents.runs.playing import baseline_scores, collection_options, play_scores
+from ucf_agents.runs.inputs import in_fitting_env
+from ucf_agents.runs.learner import Figures, Learner
+from ucf_agents.runs.playing import (
+    baseline_scores,
+    collection_options,
+    play_scores,
+    with_one_meaning_of_success,
+)
+from ucf_agents.storage import trees
 
 _EXPLORING_ENVS = 8
+_STEPS_BEFORE_A_PICTURE = 200
 _OF_TRAINING_A_LATENT = (
     "method",
     "preset",
@@ -46,92 +51,97 @@ _OF_TRAINING_A_LATENT = (
 
 class GridLearner(Learner):
     formats = ("grid-model",)
-    main_figure = "plan.png"
     unused_settings = ("depth", "extra_measures", "device")
 
-    def __init__(self, model: GridModel, config: RunConfig) -> None:
-        settings = GridConfig().changed(config.grid)
-        self.planner = GridPlanner(model, settings.discount, search_limit=settings.search_limit)
-        self.recipe = model.recipe
+    planner: GridPlanner
 
     @classmethod
-    def load(cls, folder: RunFolder, device: str) -> Self:
-        pick_device(device)
-        config = folder.config() if folder.describes_its_model else RunConfig()
-        return cls(load_grid_model(folder.path), config)
-
-    def require_fit(self, env: AnyEnv) -> None:
-        self.planner.require_fit(env)
-
-    def verdicts(self, config: RunConfig) -> list[Diagnosis]:
-        return [self.planner.model.diagnosis]
-
-    def scores(self, config: RunConfig) -> dict[str, float]:
-        model = self.planner.model
-        scores = {"model_ok": float(model.diagnosis.ok), "cell": model.cell}
-        scores |= {"poses": float(model.poses), **model.diagnosis.scores}
-        if model.rulebook.has_reward:
-            scores |= play_scores("planner_", self.planner, config, config.episodes)
-            scores |= baseline_scores(config)
-        return scores
-
-    def picture(self, config: RunConfig) -> Figure:
-        with batch_for(config.test_recipe, 1) as envs:
-            return plot_grid_plan(self.planner, Rollout(envs, seed=0).observations[0])
-
-    def subject(self, config: RunConfig) -> GridPlanner:
-        return self.planner
-
-
-class GridJob(Job):
-    device = torch.device("cpu")
-
-    def __init__(self, config: RunConfig, folder: RunFolder, progress: bool, is_new: bool) -> None:
-        self.config = config
-        self.folder = folder
-        self.data = load_transitions(config.data) if config.data else None
-        with batch_for(config.test_recipe, 1) as envs:
-            actions = Spaces.of(envs).actions
-        if self.data and self.data.spaces.actions != actions:
-            raise ValueError(f"The dataset's actions are not those of {config.env}. Pass --env.")
-
-    @staticmethod
-    def resolved(config: RunConfig, env_id: str | None) -> RunConfig:
-        if config.pretrain or config.agent or config.representation or not config.train_agent:
+    def resolved(cls, asked: RunConfig) -> RunConfig:
+        if asked.pretrain or asked.agent or asked.representation or not asked.train_agent:
             raise ValueError(
                 "The grid learner has no pretraining, representation or agent. Leave out those "
                 "settings, and use `ucf train`."
             )
-        method_class(config.method)  # a name that means nothing is an error all the same
-        pick_device(config.device)
-        unused = [*GridLearner.unused_settings, *_OF_TRAINING_A_LATENT]
-        config.warn_unused(unused, "The grid learner")
-        transitions = config.transitions or transitions_to_collect("grid", env_id)
-        settings = dataclasses.asdict(GridConfig().changed(config.grid))
-        return dataclasses.replace(config, transitions=transitions, grid=settings)
+        method_class(asked.method)  # a name that means nothing is an error all the same
+        pick_device(asked.device)
+        asked.warn_unused([*cls.unused_settings, *_OF_TRAINING_A_LATENT], "The grid learner")
+        config, env_id = in_fitting_env(asked)
+        config = config.filled(None, preset_changes("fast", *presets_of("grid", EVERY_ENV, env_id)))
+        return config.changed({"grid": dataclasses.asdict(GridConfig().changed(config.grid))})
 
-    def execute(self) -> dict[str, float]:
+    def prepare(self, resumed: RunFolder | None) -> None:
         config = self.config
-        settings = GridConfig().changed(config.grid)
+        self._data = load_transitions(config.data) if config.data else None
+        with batch_for(config.test_recipe, 1) as envs:
+            actions = Spaces.of(envs).actions
+        if self._data and self._data.spaces.actions != actions:
+            raise ValueError(f"The dataset's actions are not those of {config.env}. Pass --env.")
+
+    def train(self, folder: RunFolder) -> dict[str, float]:
+        settings = GridConfig().changed(self.config.grid)
         start = time.perf_counter()
-        if self.data:
-            model = fitted_model(self.data, config.seed, settings)
+        if self._data:
+            model = fitted_model(self._data, self.config.seed, settings)
         else:
             model = self._explore(settings)
         model.diagnosis.warn(GridWarning)
         seconds = time.perf_counter() - start
-        storage.save(self.folder.path, "grid-model", model.to_tree())
-        learner = GridLearner(model, config)
-        self.folder.save_figure(learner.main_figure, learner.picture(config))
-        self.folder.save_figure("rules.png", plot_rules(model))
-        of_data = {"env_steps": len(self.data)} if self.data else {}
-        return learner.scores(config) | of_data | {"seconds": seconds}
+        trees.save(folder.path, "grid-model", model.to_tree())
+        self._hold(model, settings)
+        return ({"env_steps": len(self._data)} if self._data else {}) | {"seconds": seconds}
+
+    def load(self, folder: RunFolder) -> None:
+        pick_device(self.config.device)
+        changes = folder.config().grid if folder.describes_its_model else {}
+        self._hold(load_grid_model(folder.path), GridConfig().changed(changes))
+
+    def require_fit(self, env: AnyEnv) -> None:
+        self.planner.require_fit(env)
+
+    def verdicts(self) -> list[Diagnosis]:
+        return [self.planner.model.diagnosis]
+
+    def scores(self) -> dict[str, float]:
+        model = self.planner.model
+        scores = {"model_ok": float(model.diagnosis.ok), "cell": model.cell}
+        scores |= {"poses": float(model.poses), **model.diagnosis.scores}
+        if model.rulebook.has_reward:
+            scores |= play_scores("planner_", self.planner, self.config, self.progress)
+            scores |= baseline_scores(self.config, self.progress)
+        return with_one_meaning_of_success(scores)
+
+    def figures(self, folder: RunFolder) -> Figures:
+        return {"plan.png": self._draw_plan, "rules.png": lambda: plot_rules(self.planner.model)}
+
+    def subject(self) -> GridPlanner:
+        return self.planner
+
+    def _hold(self, model: GridModel, settings: GridConfig) -> None:
+        self.planner = GridPlanner(model, settings.discount, search_limit=settings.search_limit)
+        self.recipe = model.recipe
+
+    def _draw_plan(self) -> Figure | None:
+        """Where the view moves, it first plays for a while, so that there is a map to show."""
+        with batch_for(self.config.test_recipe, 1) as envs:
+            rollout = Rollout(envs, seed=0)
+            if not self.planner.model.reader.camera.follows:
+                return plot_grid_plan(self.planner, rollout.observations[0])
+            if not self.planner.model.rulebook.has_reward:
+                return None
+            for _ in range(_STEPS_BEFORE_A_PICTURE):
+                starts = rollout.episode_starts
+                step = rollout.step(self.planner.act(rollout.observations, episode_start=starts))
+                if (step.terminated | step.truncated).any() or not self.planner.last()[
+                    1
+                ].is_looking:
+                    break
+        return plot_belief(self.planner)
 
     def _explore(self, settings: GridConfig) -> GridModel:
         config = self.config
         small = config.in_env(config.recipe.with_options(profile_of(config.env).small_options))
         recipe = small.recipe.with_options(collection_options(small))
-        steps = config.transitions or 0
+        steps = config.transitions
         with contextlib.closing(recipe.make_batch(min(config.num_envs, _EXPLORING_ENVS))) as envs:
             model = explored_model(envs, steps, config.seed, settings, config.channels)
         # Wrappers are known better by the text that they were made from than by looking at them.

@@ -1,51 +1,85 @@
-"""The stored dataset and representation that a run may start from."""
+"""What a run starts from: its env, and any stored dataset or representation."""
 
 import contextlib
+import dataclasses
+import functools
+from pathlib import Path
 from typing import Any
 
-from ucf_agents.core import storage
 from ucf_agents.core.spaces import AnyEnv, Spaces
-from ucf_agents.pretraining.configs import LoopConfig
-from ucf_agents.pretraining.method import method_class
+from ucf_agents.data.collect import collect
+from ucf_agents.data.recipe import EnvRecipe, known_id
+from ucf_agents.data.wrappers import read_wrapper
 from ucf_agents.pretraining.representation import kind_in_use
 from ucf_agents.runs.config import RunConfig
+from ucf_agents.storage import trees
+from ucf_agents.storage.trust import without_module
+from ucf_envs import World
 
 INPUTS = ("data", "representation")
 
 
-def inputs_of(config: RunConfig) -> dict[str, str]:
-    return {name: getattr(config, name) for name in INPUTS if getattr(config, name)}
+def portable(config: RunConfig) -> RunConfig:
+    """The same settings in a form that means the same from any working directory."""
+    changes: dict[str, Any] = {"env": known_id(config.env)}
+    # What the user names is imported before any stored file can name it too.
+    without_module(config.method)
+    for wrapper in config.wrappers:
+        read_wrapper(wrapper)
+    bare = EnvRecipe(config.env, config.env_options)
+    if bare.is_world:
+        with contextlib.closing(bare.make_batch(1)) as envs:
+            world: World = envs.unwrapped.world  # type: ignore[union-attr]
+        changes["env_options"] = world.portable(config.env_options)
+    for name, path in _inputs_of(config).items():
+        if Path(path).expanduser().exists():
+            changes[name] = str(Path(path).expanduser().resolve())
+    return dataclasses.replace(config, **changes)
 
 
-def manifest_of_input(name: str, path: str) -> dict[str, Any]:
-    folder = storage.locate(path)
-    kind = "dataset" if name == "data" else kind_in_use(folder)
-    return storage.read_manifest(folder, kind)
-
-
-def require_fit_with_inputs(config: RunConfig, envs: AnyEnv) -> None:
-    for name, path in inputs_of(config).items():
-        Spaces(**_description(name, path)["spaces"]).require_same(envs)
+def in_fitting_env(config: RunConfig) -> tuple[RunConfig, str | None]:
+    """With the kind of batch that fits the inputs, and the id whose own frames that shows."""
+    config = config.in_env(config.recipe.fitting(functools.partial(_require_fit, config)))
+    with contextlib.closing(config.recipe.make_batch(1)) as envs:
+        return config, collect(envs, 1, channels=config.channels).env_id
 
 
 def fits_its_inputs(config: RunConfig) -> bool:
     """Whether the run has stored inputs, and they are of its env as it stands."""
-    try:
-        with contextlib.closing(config.recipe.make_batch(1)) as envs:
-            require_fit_with_inputs(config, envs)
-    except ValueError:
-        return False
-    return bool(inputs_of(config))
+    with contextlib.suppress(ValueError), contextlib.closing(config.recipe.make_batch(1)) as envs:
+        _require_fit(config, envs)
+        return bool(_inputs_of(config))
+    return False
 
 
-def settings_of_latent(config: RunConfig) -> type[LoopConfig]:
-    """The config class of the method that has made the run's latent, or that will make it."""
-    method = config.method
-    if config.representation:
-        method = _description("representation", config.representation)["method"]
-    return method_class(method).config_class
+def method_of_latent(config: RunConfig) -> str:
+    """The method that has made the run's latent, or that will make it."""
+    path = config.representation
+    return _description("representation", path)["method"] if path else config.method
+
+
+def checksums(config: RunConfig) -> dict[str, str]:
+    return {name: checksum_of(name, path) for name, path in _inputs_of(config).items()}
+
+
+def checksum_of(name: str, path: str) -> str:
+    return str(_manifest(name, path).get("sha256"))
+
+
+def _inputs_of(config: RunConfig) -> dict[str, str]:
+    return {name: getattr(config, name) for name in INPUTS if getattr(config, name)}
+
+
+def _require_fit(config: RunConfig, envs: AnyEnv) -> None:
+    for name, path in _inputs_of(config).items():
+        Spaces(**_description(name, path)["spaces"]).require_same(envs)
+
+
+def _manifest(name: str, path: str) -> dict[str, Any]:
+    folder = trees.locate(path)
+    return trees.read_manifest(folder, "dataset" if name == "data" else kind_in_use(folder))
 
 
 def _description(name: str, path: str) -> dict[str, Any]:
-    content = manifest_of_input(name, path)["content"]
+    content = _manifest(name, path)["content"]
     return dict(content.get("representation", content))

@@ -1,42 +1,51 @@
-"""A latent, with or without an agent on it, as runs and commands see it."""
+"""The learner that pretrains a latent, and may then learn on it with DDQN."""
 
 import contextlib
-import time
-from typing import Any, Self
+import dataclasses
+import importlib.util
+import warnings
+from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from ucf_agents.agents.ddqn import DDQN, load_agent
-from ucf_agents.agents.evaluation import batch_for
-from ucf_agents.analysis import forests
-from ucf_agents.analysis.attention import plot_attention
+from ucf_agents.agents.config import DDQNConfig, agent_config
+from ucf_agents.agents.ddqn import DDQN
+from ucf_agents.agents.model_check import PlanningWarning
+from ucf_agents.agents.training import Trainer
+from ucf_agents.analysis.attention import plot_sight
+from ucf_agents.analysis.curves import compared_curves
+from ucf_agents.analysis.explorer import explorer_data
 from ucf_agents.analysis.panels import plot_latent
-from ucf_agents.analysis.probes import Probe, probe
-from ucf_agents.analysis.scores import factor_scores
-from ucf_agents.analysis.things import has_things, plot_things
+from ucf_agents.core.compute import Record, pick_device
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.profiles import profile_of
+from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv
-from ucf_agents.data.rollout import Rollout
-from ucf_agents.data.transitions import Transitions
+from ucf_agents.data.collect import collect, require_room
+from ucf_agents.data.recipe import world_of
+from ucf_agents.data.transitions import Transitions, load_transitions
+from ucf_agents.methods import Representation, load_agent, load_representation
 from ucf_agents.planning.planner import LatentPlanner
-from ucf_agents.pretraining.representation import (
-    Representation,
-    diagnose,
-    kind_in_use,
-    load_representation,
-)
+from ucf_agents.pretraining.loop import DivergedError, Pretrainer, require_room_for
+from ucf_agents.pretraining.method import method_class
+from ucf_agents.pretraining.presets import method_config
+from ucf_agents.pretraining.representation import diagnose, kind_in_use, untrained
 from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.explorer import explorer_data
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.learner import Learner
-from ucf_agents.runs.playing import baseline_scores, collect_for, play_scores
+from ucf_agents.runs.inputs import fits_its_inputs, in_fitting_env, method_of_latent
+from ucf_agents.runs.latent_scores import (
+    FRESH_STEPS,
+    agent_scores,
+    latent_scores,
+    policy_scores,
+    probe_for,
+)
+from ucf_agents.runs.learner import Figures, Learner
+from ucf_agents.runs.logbook import Logbook
+from ucf_agents.runs.playing import collect_for, with_one_meaning_of_success
+from ucf_agents.storage import trees
 
-DEPTHS = (0, 1, 3, 5, 9)
-
-_TIMED_DECISIONS = 100
-_FRESH_STEPS = 2000
+_UPDATES_AFTER_END_TO_END = 1000
 _SAMPLED_STEPS = 300
 _SAMPLED_FRAMES = 6
 
@@ -44,125 +53,214 @@ _SAMPLED_FRAMES = 6
 class LatentLearner(Learner):
     formats = ("agent", "representation")
 
-    def __init__(
-        self, representation: Representation, agent: DDQN | None, data: Transitions | None = None
-    ) -> None:
-        """`data` is what it was pretrained on, if that is at hand."""
-        self.representation = agent.representation if agent else representation
-        self.agent = agent
-        self.recipe = representation.recipe
-        self.unused_settings = () if agent else ("depth",)
-        self.main_figure = "things.png" if has_things(representation) else "attention.png"
-        self._data = data
+    representation: Representation
+    agent: DDQN | None = None
+    _data: Transitions | None = None
 
     @classmethod
-    def load(cls, folder: RunFolder, device: str) -> Self:
-        if kind_in_use(folder.path, cls.formats) == "agent":
-            agent = load_agent(folder.path, device)
-            return cls(agent.representation, agent)
-        return cls(load_representation(folder.path, device), None)
+    def resolved(cls, asked: RunConfig) -> RunConfig:
+        if asked.grid:
+            raise ValueError("The grid settings are for the grid learner. Pass --learner grid.")
+        if not asked.train_agent:
+            asked.warn_unused(("agent", "act_by_planning", "remember_data"), "A run with no agent")
+        if asked.representation:
+            asked.warn_unused(("method", "pretrain"), "A run with a given representation")
+        if asked.data:
+            asked.warn_unused(("transitions",), "A run with given data")
+
+        of_latent = method_class(method_of_latent(asked)).config_class
+        if of_latent.frames_seen > 1 and not fits_its_inputs(asked):
+            asked = asked.in_env(asked.recipe.with_history(of_latent.frames_seen))
+        config, env_id = in_fitting_env(asked)
+        kind = method_class(config.method).config_class
+        pretrain = method_config(kind, config.method, config.preset, env_id, config.pretrain)
+        agent = agent_config(config.preset, env_id, of_latent.for_agent, config.agent)
+        has_data = bool(config.data or not config.representation)
+        config = config.filled(env_id, {"remember_data": has_data, **of_latent.for_run})
+        tables = {"pretrain": dataclasses.asdict(pretrain), "agent": dataclasses.asdict(agent)}
+        return config.changed(tables)
+
+    def prepare(self, resumed: RunFolder | None) -> None:
+        config = self.config
+        if config.tensorboard and not importlib.util.find_spec("tensorboard"):
+            raise ValueError("TensorBoard is missing. Install ucf-gym with its tensorboard extra.")
+        self.device = pick_device(config.device)
+        self._data = load_transitions(config.data) if config.data else None
+        with contextlib.closing(config.recipe.make_batch(config.num_envs)) as envs:
+            sample = collect(envs, 8, channels=config.channels)
+            if self._data:
+                sample.require_fit(self._data.spaces.scaled_to(self._data.frames))
+            if config.representation:
+                own_copy = resumed and trees.exists(resumed.path, "representation") and resumed.path
+                source = own_copy or config.representation
+                self.representation = load_representation(source, self.device)
+                sample.require_fit(self.representation.spaces)
+            else:
+                require_room(envs, 0 if self._data else config.transitions)
+                self.representation = self._untrained(sample)  # it stands in for the checks
+                if config.pretrain["updates"]:
+                    require_room_for(self.representation.model, sample)
+            if config.train_agent:
+                self._try_learning(envs)
+
+    def train(self, folder: RunFolder) -> dict[str, float]:
+        with contextlib.closing(Logbook(folder, self.config, self.progress)) as logbook:
+            if logbook.stopped_in("agent"):
+                self.representation = load_representation(folder.path, self.device)
+            else:
+                if not self.config.representation:
+                    self._pretrain(folder, logbook)
+                self.verdicts()  # a given representation may have none
+                self._save_representation(folder)
+            if self.config.train_agent:
+                self._learn(folder, logbook)
+        return {"env_steps": self._env_steps(), "seconds": logbook.seconds}
+
+    def load(self, folder: RunFolder) -> None:
+        if kind_in_use(folder.path, self.formats) == "agent":
+            self.agent = load_agent(folder.path, self.config.device)
+            self.representation = self.agent.representation
+        else:
+            self.representation = load_representation(folder.path, self.config.device)
+            self.unused_settings = ("depth",)
+        self.recipe = self.representation.recipe
 
     def require_fit(self, env: AnyEnv) -> None:
         self.representation.spaces.require_same(env)
 
-    def suited(self, config: RunConfig) -> RunConfig:
-        return config.suited_to(self.representation.model.config_class)
+    def run_defaults(self) -> Changes:
+        return self.representation.model.config_class.for_run
 
-    def verdicts(self, config: RunConfig) -> list[Diagnosis]:
+    def verdicts(self) -> list[Diagnosis]:
         """A representation that came with no verdict gets one from random play."""
         if self.representation.diagnosis is None:
-            self.representation.diagnosis = diagnose(self.representation, self._random_play(config))
+            self.representation.diagnosis = diagnose(self.representation, self._some_random_play())
         of_agent = self.agent and self.agent.diagnosis
         return [self.representation.diagnosis, *([of_agent] if of_agent else [])]
 
-    def scores(self, config: RunConfig) -> dict[str, float]:
-        """The verdict on the latent, its measures beside an untrained encoder's, then the play."""
-        of_latent, *of_agent = self.verdicts(config)
+    def scores(self) -> dict[str, float]:
+        of_latent, *of_agent = self.verdicts()
         scores = {"latent_ok": float(of_latent.ok), "restarts": float(of_latent.restarts)}
         if of_latent.found_agent is not None:
             scores["found_agent"] = float(of_latent.found_agent)
-        scores |= self._latent_scores(config) | of_latent.scores
-        if self.agent is None:
-            return scores
+        scores |= latent_scores(self.representation, self.config, self._some_random_play)
+        scores |= of_latent.scores
         for verdict in of_agent:
             scores |= {"planner_ok": float(verdict.ok), **verdict.scores}
-        scores |= policy_scores(self.agent, config, config.episodes) | baseline_scores(config)
-        if "success" not in scores or "random_success" not in scores:  # one scored on the way
-            scores = {name: value for name, value in scores.items() if not name.endswith("success")}
-        for depth in DEPTHS if "depths" in config.extra_measures else ():
-            planner = LatentPlanner(self.agent, depth)
-            scores |= play_scores(f"depth_{depth}_", planner, config, config.episodes)
-            scores[f"depth_{depth}_milliseconds"] = _milliseconds_per_decision(planner, config)
-        return scores
+        if self.agent:
+            scores |= agent_scores(self.agent, self.config, self.progress)
+        return with_one_meaning_of_success(scores)
 
-    def picture(self, config: RunConfig) -> Figure:
-        walk = collect_for(config.changed({"num_envs": 1}), _SAMPLED_STEPS, config.seed + 1)
-        frames: np.ndarray = walk.frames[1 : _SAMPLED_STEPS : _SAMPLED_STEPS // _SAMPLED_FRAMES]
-        plot = plot_things if has_things(self.representation) else plot_attention
-        return plot(self.representation, frames)
+    def figures(self, folder: RunFolder) -> Figures:
+        def learning_curve() -> Figure:
+            return compared_curves({"DDQN": [folder.metrics("evaluate")]})
 
-    def overview(self, config: RunConfig) -> Figure | None:
-        """The picture of the latent itself."""
-        draw = profile_of(self.representation.env_id).hook("overview")
-        if draw and (figure := draw(self.representation, **config.test_recipe.options)):
-            return figure
-        if config.recipe.has_no_single:
-            return None
-        with contextlib.closing(config.test_recipe.make()) as env:
-            env.reset(seed=0)
-            return plot_latent(self.representation, env)
+        sight = f"{self.representation.model.picture_name}.png"
+        figures: Figures = {sight: self._draw_sight, "latent.png": self._draw_latent}
+        return figures | ({"learning_curve.png": learning_curve} if self.config.train_agent else {})
 
-    def subject(self, config: RunConfig) -> LatentPlanner | Representation:
+    def subject(self) -> LatentPlanner | Representation:
         if self.agent is None:
             return self.representation
-        return LatentPlanner(self.agent, 0 if self.agent.config.end_to_end else config.depth)
+        return LatentPlanner(self.agent, 0 if self.agent.config.end_to_end else self.config.depth)
 
-    def explorer(self, config: RunConfig) -> dict[str, Any]:
-        return explorer_data(self.representation, self._probe(config), config.test_recipe)
+    def explorer(self) -> dict[str, Any]:
+        probe = probe_for(self.representation, self.config)
+        return explorer_data(self.representation, probe, self.config.test_recipe)
 
-    def _random_play(self, config: RunConfig) -> Transitions:
-        self._data = self._data or collect_for(config, _FRESH_STEPS, config.seed + 1)
+    def _try_learning(self, envs: AnyEnv) -> None:
+        config = self.config
+        if (world := world_of(envs)) and not world.has_reward:
+            raise ValueError(
+                f"{config.env} has no reward as made, so an agent has nothing to learn. "
+                "Use `ucf pretrain`, or give the env options that add one, such as a goal."
+            )
+        agent = self._new_agent()
+        agent.learn(envs, 1)
+        if config.act_by_planning or not agent.config.end_to_end:
+            LatentPlanner(agent, config.depth)
+
+    def _untrained(self, data: Transitions) -> Representation:
+        config = self.config
+        settings = method_class(config.method).config_class().changed(config.pretrain)
+        return untrained(data, config.method, settings, config.seed, self.device)
+
+    def _pretrain(self, folder: RunFolder, logbook: Logbook) -> None:
+        with logbook.timed():
+            self.representation = self._untrained(self._training_data())
+            trainer = Pretrainer(self.representation, self._training_data(), self.config.seed)
+        try:
+            logbook.train("pretrain", trainer)
+        except DivergedError:
+            self._save_representation(folder)
+            raise
+        trainer.finish()
+
+    def _new_agent(self) -> DDQN:
+        _, actions = self.representation.spaces.as_gymnasium()
+        settings = DDQNConfig().changed(self.config.agent)
+        return DDQN(self.representation, actions, self.config.seed, config=settings)
+
+    def _learn(self, folder: RunFolder, logbook: Logbook) -> None:
+        config = self.config
+        self.agent = agent = self._new_agent()
+        self.representation = agent.representation
+        if config.remember_data and not logbook.stopped_in("agent"):
+            agent.remember(self._training_data())
+        policy = LatentPlanner(agent, config.depth) if config.act_by_planning else agent
+        for_curve = config.changed({"episodes": config.curve_episodes})
+
+        def point_of_curve() -> Record:
+            # A young model is bound to be poor. Only the final verdict is worth a warning.
+            with warnings.catch_warnings(action="ignore", category=PlanningWarning):
+                scores = policy_scores(agent, for_curve, self.progress)
+            return {"env_steps": self._env_steps(), **scores}
+
+        with contextlib.closing(config.recipe.make_batch(config.num_envs)) as envs:
+            trainer = Trainer(agent.learner, policy, envs, agent.config.steps)
+            logbook.train("agent", trainer, point_of_curve)
+        if agent.config.end_to_end:  # its measures and pictures show predicted moves
+            data = self._training_data()
+            agent.representation.fit_predictors(data, _UPDATES_AFTER_END_TO_END, config.seed)
+            self._save_representation(folder)
+        trees.save(folder.path, "agent", agent.to_tree())
+
+    def _save_representation(self, folder: RunFolder) -> None:
+        trees.save(folder.path, "representation", self.representation.to_tree())
+
+    def _training_data(self) -> Transitions:
+        config = self.config
+        self._data = self._data or collect_for(config, config.transitions, config.seed)
         return self._data
 
-    def _probe(self, config: RunConfig) -> Probe:
-        if survey := profile_of(self.representation.env_id).hook("survey"):
-            return survey(self.representation, config.test_recipe.options)
-        if config.recipe.has_no_single:
-            data = collect_for(config, _FRESH_STEPS, config.seed + 1)
-            return Probe(data.frames, {}, data)
-        with contextlib.closing(config.test_recipe.make()) as env:
-            return probe(env, _FRESH_STEPS, config.seed + 1)
+    def _some_random_play(self) -> Transitions:
+        """What the latent was pretrained on, if this is the run that did so."""
+        if self.config.pretrain and not self.config.representation:
+            return self._training_data()
+        return collect_for(self.config, FRESH_STEPS, self.config.seed + 1)
 
-    def _latent_scores(self, config: RunConfig) -> dict[str, float]:
-        trained = self.representation
-        truth = self._probe(config)
-        blank = trained.untrained_twin(config.seed)
-        scores: dict[str, float] = {}
-        if truth.data:  # an env without a survey may have no factors, and so no other control
-            control = diagnose(blank, self._random_play(config)).scores
-            scores |= {f"untrained_{name}": value for name, value in control.items()}
-        for prefix, representation in (("", trained), ("untrained_", blank)):
-            found = factor_scores(representation, truth)
-            if "forests" in config.extra_measures:
-                data = collect_for(config, max(forests.SIZES), config.seed + 1)
-                for (size, depth), each in forests.forest_scores(representation, data).items():
-                    found[f"forest_{size}_depth_{depth}"] = each
-            scores |= {prefix + name: value for name, value in found.items()}
-        weights = sum(each.numel() for each in trained.encoder.parameters())
-        return scores | {"encoder_weights": float(weights)}
+    def _env_steps(self) -> int:
+        config = self.config
+        has_updates = config.pretrain["updates"] or config.pretrain["dynamics_updates"]
+        uses_data = config.remember_data or (has_updates and not config.representation)
+        collected = (
+            len(self._training_data()) if config.data else config.transitions * bool(uses_data)
+        )
+        return collected + (self.agent.env_steps if self.agent else 0)
 
+    def _draw_sight(self) -> Figure:
+        config = self.config
+        walk = collect_for(config.changed({"num_envs": 1}), _SAMPLED_STEPS, config.seed + 1)
+        frames = walk.frames[1 : _SAMPLED_STEPS : _SAMPLED_STEPS // _SAMPLED_FRAMES]
+        return plot_sight(self.representation, frames)
 
-def policy_scores(agent: DDQN, config: RunConfig, episodes: int) -> dict[str, float]:
-    scores = play_scores("", agent, config, episodes)
-    if config.depth and not agent.config.end_to_end:
-        scores |= play_scores("planner_", LatentPlanner(agent, config.depth), config, episodes)
-    return scores
-
-
-def _milliseconds_per_decision(planner: LatentPlanner, config: RunConfig) -> float:
-    with batch_for(config.test_recipe, _TIMED_DECISIONS) as envs:
-        observations = Rollout(envs, seed=0).observations
-    start = time.perf_counter()
-    for observation in observations:
-        planner.act(observation)
-    return 1000 * (time.perf_counter() - start) / len(observations)
+    def _draw_latent(self) -> Figure | None:
+        recipe = self.config.test_recipe
+        draw = profile_of(self.representation.env_id).hook("overview")
+        if draw and (figure := draw(self.representation, **recipe.options)):
+            return figure
+        if recipe.has_no_single:
+            return None
+        with contextlib.closing(recipe.make()) as env:
+            env.reset(seed=0)
+            return plot_latent(self.representation, env)

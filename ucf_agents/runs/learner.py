@@ -1,84 +1,75 @@
 """What runs and commands ask of a learner, so that they never ask which kind they hold."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import torch
 from matplotlib.figure import Figure
 
 from ucf_agents.analysis.views import Subject
 from ucf_agents.core.diagnosis import Diagnosis
+from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv
 from ucf_agents.data.recipe import EnvRecipe
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 
-
-class Job(ABC):
-    """One run's training. Making it checks all that can be checked, and writes nothing."""
-
-    device: torch.device
-
-    @abstractmethod
-    def __init__(
-        self, config: RunConfig, folder: RunFolder, progress: bool, is_new: bool
-    ) -> None: ...
-
-    @staticmethod
-    def suited(config: RunConfig) -> RunConfig:
-        """With any wrappers and defaults that the learner asks for."""
-        return config
-
-    @staticmethod
-    @abstractmethod
-    def resolved(config: RunConfig, env_id: str | None) -> RunConfig:
-        """With every value of the presets written out, so that a later release resumes the same."""
-
-    @abstractmethod
-    def execute(self) -> dict[str, float]: ...
-
-    def close(self) -> None:  # noqa: B027 (by default a job holds nothing open)
-        pass
+Figures = dict[str, Callable[[], Figure | None]]
 
 
 class Learner(ABC):
-    """A trained model."""
+    """A way of learning, with the model that it has trained or loaded."""
 
     formats: ClassVar[tuple[str, ...]]
-    """The kinds of file that its models are stored in."""
+    """The kinds of file that its models are stored in. A new kind needs `register_model_format`."""
 
-    main_figure: str
-    """The picture that shows what a model sees."""
+    device = torch.device("cpu")
+    recipe: EnvRecipe | None = None
+    """The env that a loaded model was trained in, if it knows."""
     unused_settings: tuple[str, ...] = ()
     """The settings of an evaluation that make no difference to this model."""
-    recipe: EnvRecipe | None
-    """The env that the model was trained in, if it knows."""
+
+    def __init__(self, config: RunConfig, progress: bool = False) -> None:
+        self.config = config
+        self.progress = progress
 
     @classmethod
     @abstractmethod
-    def load(cls, folder: RunFolder, device: str) -> Self: ...
+    def resolved(cls, asked: RunConfig) -> RunConfig:
+        """With every value of the presets written out, so that a later release resumes the same."""
+
+    def prepare(self, resumed: RunFolder | None) -> None:  # noqa: B027
+        """Read the inputs and check all that can be checked, and write nothing."""
 
     @abstractmethod
-    def require_fit(self, env: AnyEnv) -> None: ...
+    def train(self, folder: RunFolder) -> dict[str, float]:
+        """Learn and save a model, and return what that cost."""
 
     @abstractmethod
-    def verdicts(self, config: RunConfig) -> list[Diagnosis]: ...
+    def load(self, folder: RunFolder) -> None: ...
+
+    def require_fit(self, env: AnyEnv) -> None:  # noqa: B027
+        """Raise a ValueError if the model cannot play this env."""
+
+    def verdicts(self) -> list[Diagnosis]:
+        return []
 
     @abstractmethod
-    def scores(self, config: RunConfig) -> dict[str, float]: ...
+    def scores(self) -> dict[str, float]: ...
 
     @abstractmethod
-    def picture(self, config: RunConfig) -> Figure:
-        """The `main_figure`."""
+    def figures(self, folder: RunFolder) -> Figures:
+        """What draws each of a run's files. The first shows what the model sees."""
 
     @abstractmethod
-    def subject(self, config: RunConfig) -> Subject:
+    def subject(self) -> Subject:
         """What `ucf watch` shows."""
 
-    def suited(self, config: RunConfig) -> RunConfig:
-        """With any defaults that this model's method has for an evaluation."""
-        return config
+    def run_defaults(self) -> Changes:
+        """The numbers that suit a loaded model, for the settings of its evaluation."""
+        return {}
 
-    def explorer(self, config: RunConfig) -> dict[str, Any] | None:
+    def explorer(self) -> dict[str, Any] | None:
         """The data of the report's latent explorer, if the model has a latent."""
         return None

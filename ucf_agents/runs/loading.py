@@ -2,54 +2,51 @@
 
 import dataclasses
 import warnings
-from typing import NamedTuple
 
 from ucf_agents.agents.evaluation import batch_for
-from ucf_agents.core import storage
-from ucf_agents.core.files import PathLike
 from ucf_agents.core.settings import Changes
 from ucf_agents.data.recipe import EnvRecipe, known_id
 from ucf_agents.data.wrappers import read_wrapper
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.grid_learner import GridJob, GridLearner
-from ucf_agents.runs.latent_job import LatentJob
+from ucf_agents.runs.grid_learner import GridLearner
 from ucf_agents.runs.latent_learner import LatentLearner
-from ucf_agents.runs.learner import Job, Learner
+from ucf_agents.runs.learner import Learner
+from ucf_agents.storage import trees
+from ucf_agents.storage.files import PathLike
+from ucf_envs.checks import unknown
 
-LEARNERS: dict[str, tuple[type[Job], type[Learner]]] = {
-    "grid": (GridJob, GridLearner),
-    "ddqn": (LatentJob, LatentLearner),
-}
-"""For each value of the setting `learner`, what trains a model and what holds a trained one."""
-
-
-class Loaded(NamedTuple):
-    learner: Learner
-    config: RunConfig
+LEARNERS: dict[str, type[Learner]] = {"grid": GridLearner, "ddqn": LatentLearner}
 
 
-def learner_in(folder: RunFolder, device: str) -> Learner:
-    """The model that was saved last."""
-    by_format = {kind: each for _, each in LEARNERS.values() for kind in each.formats}
-    newest = storage.newest(folder.path, list(by_format))
-    for kind, learner in by_format.items():
-        if learner is not by_format[newest] and storage.exists(folder.path, kind):
+def learner_class(config: RunConfig) -> type[Learner]:
+    if config.learner not in LEARNERS:
+        raise ValueError(unknown("learner", config.learner, LEARNERS))
+    return LEARNERS[config.learner]
+
+
+def learner_in(folder: RunFolder, config: RunConfig) -> Learner:
+    """With the model that was saved last."""
+    by_format = {kind: each for each in LEARNERS.values() for kind in each.formats}
+    newest = trees.newest(folder.path, list(by_format))
+    for kind, other in by_format.items():
+        if other is not by_format[newest] and trees.exists(folder.path, kind):
             message = f"{folder.path} holds two models. Its {newest} is used, and not its {kind}."
             warnings.warn(message, stacklevel=2)
-    learner = by_format[newest] if storage.exists(folder.path, newest) else LatentLearner
-    return learner.load(folder, device)
+    learner = (by_format[newest] if trees.exists(folder.path, newest) else LatentLearner)(config)
+    learner.load(folder)
+    return learner
 
 
-def load(source: PathLike, env: str | None, changes: Changes, trust_code: bool) -> Loaded:
+def load(source: PathLike, env: str | None, changes: Changes, trust_code: bool) -> Learner:
     """`env` and `changes` are what the user asks to differ from the run that trained the model."""
     typed = RunConfig().changed(changes)
     # What the user names is imported before any stored file can name it too.
     env = env and known_id(env)
     for wrapper in typed.wrappers:
         read_wrapper(wrapper)
-    folder = RunFolder(storage.locate(source, trust_code))
-    learner = learner_in(folder, typed.device)
+    folder = RunFolder(trees.locate(source, trust_code))
+    learner = learner_in(folder, typed)
     typed.warn_unused(learner.unused_settings, "This model")
 
     run = folder.config() if folder.describes_its_model else RunConfig()
@@ -65,7 +62,7 @@ def load(source: PathLike, env: str | None, changes: Changes, trust_code: bool) 
     recipe = recipe.with_options(typed.env_options).fitting(learner.require_fit)
 
     config = RunConfig(seed=run.seed, success_return=run.success_return).changed(changes)
-    config = learner.suited(config.in_env(recipe))
-    with batch_for(config.test_recipe, 1) as envs:
+    learner.config = config.in_env(recipe).filled(None, learner.run_defaults())
+    with batch_for(learner.config.test_recipe, 1) as envs:
         learner.require_fit(envs)
-    return Loaded(learner, config)
+    return learner

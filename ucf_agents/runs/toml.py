@@ -29,8 +29,10 @@ def parse_value(text: str) -> Any:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     try:
-        value = tomllib.loads("value = " + re.sub(r"^\.(?=\d)", "0.", text))["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+        # With something after it on the line, a # in the text cannot pass for a comment.
+        with_zero = re.sub(r"^(-?)\.(?=\d)", r"\g<1>0.", text)
+        value, _ = tomllib.loads(f"pair = [{with_zero}, 0]")["pair"]
+    except (ValueError, RecursionError):
         return text
     return value if isinstance(value, int | float | list | str) else text
 

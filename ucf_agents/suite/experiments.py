@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ucf_agents.agents.config import DDQNConfig, agent_config
 from ucf_agents.core.settings import Changes
-from ucf_agents.pretraining.configs import BUILT_IN
+from ucf_agents.pretraining.methods.ucf_settings import UCFConfig
+from ucf_agents.pretraining.presets import method_config
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.suite.presets import CATCHER, GRIDWORLD, MAZE, QUADRUPLE
 
@@ -39,20 +41,28 @@ def _applied(changes: Changes, base: RunConfig) -> RunConfig:
     return base.changed({k: v(base) if callable(v) else v for k, v in changes.items()})
 
 
-def _of_preset(base: RunConfig) -> RunConfig:
-    return base.resolved(base.env, BUILT_IN[base.method])
+def _of_ucf(base: RunConfig) -> UCFConfig:
+    return method_config(UCFConfig, "ucf", base.preset, base.env, base.pretrain)
+
+
+def _of_agent(base: RunConfig) -> DDQNConfig:
+    return agent_config(base.preset, base.env, {}, base.agent)
 
 
 _UNTRAINED = {"pretrain.updates": 0, "pretrain.dynamics_updates": 0}
 
 
 def _times(factor: float, setting: str) -> Changes:
-    return {f"pretrain.{setting}": lambda base: factor * _of_preset(base).pretrain[setting]}
+    return {f"pretrain.{setting}": lambda base: factor * getattr(_of_ucf(base), setting)}
+
+
+def _at_most(most: int, setting: str) -> dict[str, Any]:
+    return {f"pretrain.{setting}": lambda base: min(getattr(_of_ucf(base), setting), most)}
 
 
 def _end_to_end(rate_factor: float) -> Changes:
     def rate(base: RunConfig) -> float:
-        return rate_factor * _of_preset(base).agent["q_lr"] / (1 if base.preset == "paper" else 4)
+        return rate_factor * _of_agent(base).q_lr / (1 if base.preset == "paper" else 4)
 
     return {"agent.end_to_end": True, "agent.q_lr": rate, **_UNTRAINED}
 
@@ -64,13 +74,16 @@ def _pretraining(env: str) -> dict[str, Any]:
 _AUTHORS_EPSILON = 0.1
 _INVERSE = {"pretrain.control_loss": "inverse"}
 _NO_RESTARTS = {"pretrain.restarts": 0}
-_BRIEF_DYNAMICS = {  # the further updates leave the encoder as it is
-    "pretrain.dynamics_updates": lambda base: min(
-        _of_preset(base).pretrain["dynamics_updates"], 2000
-    )
+_BRIEF_DYNAMICS = _at_most(2000, "dynamics_updates")  # they leave the encoder as it is
+_AUTHORS_STEP = {"env_options.paddle_step": 2}
+_AUTHORS_SPRITES = {
+    "env_options.ball_size": 5,
+    "env_options.paddle_width": 7,
+    "env_options.paddle_height": 2,
 }
+_AUTHORS_CATCHER = _AUTHORS_STEP | _AUTHORS_SPRITES
 _KEYPOINT = {"pretrain.controllable_head": "keypoint"}
-_TEN_POINTS = {"curve_every": lambda base: _of_preset(base).agent["steps"] // 10}
+_TEN_POINTS = {"curve_every": lambda base: _of_agent(base).steps // 10}
 _FIGURE_4 = {
     "env": MAZE,
     "agent.imagined_targets": False,
@@ -138,6 +151,7 @@ EXPERIMENTS = {
         on_paper={
             "frozen": _ONE_ENCODER | _NO_PLANNER,
             "planning": _ONE_ENCODER,
+            "end-to-end": _NO_PLANNER,
             "inverse": _NO_PLANNER | _BRIEF_DYNAMICS,
         },
     ),
@@ -190,6 +204,23 @@ EXPERIMENTS = {
             "adversarial": {"train_agent": True},
             "no-adversary": {"pretrain.adversarial_weight": 0},
             "one-dimension": {"pretrain.adversarial_weight": 0, "pretrain.controllable_size": 1},
+        },
+        on_paper={
+            "adversarial": _AUTHORS_CATCHER | {"train_agent": False},
+            "no-adversary": _AUTHORS_CATCHER,
+            "one-dimension": _AUTHORS_CATCHER,
+        },
+    ),
+    "catcher-differences": Experiment(
+        "What Catcher's adversary depends on: the authors' setup, less one thing at a time",
+        1,
+        (0.3, 8),
+        _pretraining(CATCHER) | _at_most(30_000, "updates"),
+        {
+            "authors": _AUTHORS_CATCHER,
+            "our-sprites": _AUTHORS_STEP,
+            "our-step": _AUTHORS_SPRITES,
+            "fixed-target": _AUTHORS_CATCHER | {"pretrain.adversary_moves_zu": False},
         },
     ),
     "distractors": Experiment(

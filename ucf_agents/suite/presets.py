@@ -1,68 +1,167 @@
-"""The profiles of our own worlds: all that the learners know about them."""
+"""Every preset: how it changes the settings' own defaults, in every env and in each of our worlds.
 
-import dataclasses
+"short" starts from "paper". A method from outside names its presets in its own config class.
+"""
+
 from typing import Any
 
 import ucf_envs
-from ucf_agents.core.exports import lend
-from ucf_agents.core.profiles import Profile, profile_of, register_profile
-from ucf_agents.core.settings import Changes
-from ucf_agents.pretraining.configs import SplitConfig
+from ucf_agents.core.profiles import ATARI, EVERY_ENV, OTHER_ENVS, OWN_ENCODER, ByPreset
 
 MAZE, QUADRUPLE, CATCHER, GRIDWORLD, LARGE_MAZE, SOKOBAN = ucf_envs.ENV_IDS
 
-_MOST_ENVS = 1000
+_PAPER_WIDTHS = (32, 128, 128, 32)
+_EPOCH = 15_000 // 128
+_VAE_PAPER = {
+    "updates": 11 * _EPOCH,
+    "batch_size": 128,
+    "vae_network": "paper",
+    "decoder_depth": 1,
+    "noise_floor": True,
+    "decay_lr": False,
+    "dynamics_lr": 1e-3,
+}
+_RUN = {"num_envs": 64, "depth": 3, "episodes": 1000, "curve_episodes": 500}
 _STILL = {"moving_uncontrollable": False}
 # The contrast that the authors' frames have: of floor, wall, key and agent, and of ground, ball and
 # paddle.
 _MAZE_GREYS = {"grey_levels": (0, 110, 200, 255), "grey_inputs": (-1, 1, 0.3, 0.8)}
-_CATCHER_GREYS = {"grey_levels": (0, 170, 255), "grey_inputs": (0, 1.3, 1.3)}
-
-# The papers' figures of our worlds stand beside the general ones, where users look for them.
-lend("ucf_agents.analysis", "ucf_agents.suite.ucf_figures", "plot_all_states", "plot_catcher")
-_SYMMETRY_FIGURES = ("plot_circles", "plot_determinants", "plot_rollout", "plot_traversals")
-lend("ucf_agents.analysis", "ucf_agents.suite.symmetry_figures", *_SYMMETRY_FIGURES)
+_CATCHER_GREYS = {"grey_levels": (0, 170, 255), "grey_inputs": (0, 1, 1)}
 
 
-def _register(env_id: str, overview: str, ucf: dict[str, Changes], **rest: Any) -> None:
+def _split(shared: ByPreset, of_ucf: ByPreset) -> dict[str, Any]:
     """The multi-step inverse rival shares the encoder and the schedule of `ucf`."""
-    shared = SplitConfig.__dataclass_fields__
-    rival = {preset: {k: v for k, v in each.items() if k in shared} for preset, each in ucf.items()}
-    hooks = {"survey": "ucf_agents.suite.surveys:survey"}
-    if overview:
-        hooks["overview"] = f"ucf_agents.suite.{overview}"
-    pretraining: dict[str, Any] = {"ucf": ucf, "multistep-inverse": rival}
-    rest.setdefault("envs_at_once", _MOST_ENVS)
-    register_profile(env_id, Profile(pretraining=pretraining, hooks=hooks, **rest))
+    both = {each: {**shared.get(each, {}), **of_ucf.get(each, {})} for each in {*shared, *of_ucf}}
+    return {"ucf": both, "multistep-inverse": shared}
 
 
-_register(
-    MAZE,
-    overview="",
-    ucf={
-        "fast": {
-            "updates": 600,
-            "dynamics_updates": 400,
-            "stem": "tiles",
-            "uncontrollable_head": "tiles",
-            "uncontrollable_widths": (32,),
-            "encoder_lr": 2e-3,
+_EVERY_ENV = {
+    **_split(
+        shared={
+            "paper": {
+                "updates": 50_000,
+                "dynamics_updates": 0,
+                "restarts": 0,
+                "dynamics_batch_size": 32,
+                "encoder_lr": 2e-5,
+                "controllable_lr": 4e-5,
+                "dynamics_lr": 4e-5,
+                "decay_lr": False,
+                "stem": "paper",
+                "controllable_head": "dense",
+                "predictor": "tanh",
+                "controllable_widths": _PAPER_WIDTHS,
+            },
+            "short": {
+                "updates": 6000,
+                "dynamics_updates": 4000,
+                "dynamics_batch_size": 128,
+                "encoder_lr": 1e-4,
+                "controllable_lr": 2e-4,
+                "dynamics_lr": 1e-3,
+                "decay_lr": True,
+            },
         },
+        of_ucf={
+            "paper": {
+                "uncontrollable_lr": 1e-5,
+                "uncontrollable_head": "paper",
+                "uncontrollable_widths": _PAPER_WIDTHS,
+                "contrast": 13,
+            },
+            "short": {"uncontrollable_lr": 5e-5},
+        },
+    ),
+    "autoencoder": {"paper": _VAE_PAPER | {"predictor": "tanh"}},
+    "cci-vae": {"paper": _VAE_PAPER | {"predictor": "tanh", "kl_floor": 0}},
+    "forward-vae": {
         "paper": {
-            **_MAZE_GREYS,
-            "h2_episodes": 4,
-            "controllable_widths": (128, 512, 512, 128),
-            # As published, 250,000 batches of 32 at 4e-5, Tc never learns the inner walls.
-            "dynamics_updates": 50_000,
-            "dynamics_batch_size": 128,
-            "dynamics_lr": 1e-3,
-            "decay_dynamics_lr": True,
-        },
-        "short": {"dynamics_updates": 20_000, "dynamics_lr": 2e-3},
+            **_VAE_PAPER,
+            "updates": 35 * _EPOCH,
+            "dynamics_updates": 0,
+            "encoder_lr": 1e-3,
+            "controllable_lr": 1e-3,
+            "kl_weight": 1,
+            "kl_floor": 0,
+            "isotropy_weight": 0,
+            "stillness_weight": 1,
+            "forward_from": "sample",
+            "blocks_start": "ones",
+        }
     },
-    agent={
-        "fast": _STILL
-        | {
+    "agent": {
+        "paper": {
+            "steps": 500_000,
+            "steps_per_update": 1,
+            "batch_size": 32,
+            "replay_size": 550_000,
+            "discount": 0.85,
+            "target_rate": 0.02,
+            "epsilon_decay": "linear",
+            "epsilon_half_life": 31_250,  # it falls by 0.8 in 50,000 steps
+            "q_lr": 4e-5,
+            "transition_lr": 0,
+            "outcome_lr": 5e-5,
+            "decay_lr": False,
+            "network": "tanh",
+            "q_widths": (128, 512, 512, 128),
+            "outcome_widths": (16, 64, 64, 16),
+            "encoder_lr_factor": 0.5,
+            "target_encoder": False,
+        },
+        "short": {
+            "steps": 100_000,
+            "steps_per_update": 8,
+            "batch_size": 64,
+            "replay_size": 150_000,
+            "epsilon_half_life": 6250,
+            "q_lr": 1e-3,
+            "outcome_lr": 1e-3,
+            "decay_lr": True,
+        },
+    },
+    "grid": {"fast": {"transitions": 20_000}},
+    "run": {"fast": _RUN | {"transitions": 20_000}, "paper": _RUN | {"transitions": 50_000}},
+}
+
+_OTHER_ENVS = {
+    "ucf": {
+        "fast": {
+            "updates": 1500,
+            "encoder_lr": 3e-3,
+            "stem": "foreground",
+            "controllable_head": "tracked",
+            "controllable_size": 4,
+            "uncontrollable_size": 144,
+            "control_loss": "inverse",
+            "spread": "h1",
+        }
+    }
+}
+
+_MAZE = {
+    **_split(
+        shared={
+            "fast": {"updates": 600, "dynamics_updates": 400, "stem": "tiles", "encoder_lr": 2e-3},
+            "paper": {
+                **_MAZE_GREYS,
+                "controllable_widths": (128, 512, 512, 128),
+                # As published, 250,000 batches of 32 at 4e-5, Tc never learns the inner walls.
+                "dynamics_updates": 50_000,
+                "dynamics_batch_size": 128,
+                "dynamics_lr": 1e-3,
+                "decay_dynamics_lr": True,
+            },
+            "short": {"dynamics_updates": 20_000, "dynamics_lr": 2e-3},
+        },
+        of_ucf={
+            "fast": {"uncontrollable_head": "tiles", "uncontrollable_widths": (32,)},
+            "paper": {"h2_episodes": 4},
+        },
+    ),
+    "agent": {
+        "fast": {
+            **_STILL,
             "imagined_targets": True,
             "steps": 280_000,
             "steps_per_update": 48,
@@ -82,82 +181,72 @@ _register(
         "paper": _STILL,
         "short": {"standardise": True, "batch_size": 128},
     },
-    collection_options={"random_start": True},  # shows the encoder every part of the maze
-    held_out_options={"start_level": ucf_envs.HELD_OUT_LEVEL},
-    training_options=("random_start", "start_level", "num_levels"),
-    transitions={"grid": 5000},
-    replaced_options={"layout": ("size", "num_walls"), "size": ("layout",)},
-)
-register_profile(
-    LARGE_MAZE,
-    dataclasses.replace(profile_of(MAZE), small_options={"size": 8, "num_walls": None}),
-)
-register_profile(
-    SOKOBAN,
-    Profile(
-        held_out_options={"start_level": ucf_envs.HELD_OUT_LEVEL},
-        training_options=("start_level", "num_levels"),
-        small_options={"levels": None, "size": 7, "num_boxes": 2},
-        replaced_options={"levels": ("size", "num_boxes"), "size": ("levels",)},
-        wins_by_ending=True,
-        envs_at_once=100,
+    "grid": {"fast": {"transitions": 5000}},
+}
+
+_QUADRUPLE = {
+    **_split(
+        shared={
+            "fast": {"updates": 1000, "dynamics_updates": 800, "stem": "tiles"},
+            "paper": {
+                **_MAZE_GREYS,
+                "encoder_lr": 5e-5,
+                "controllable_lr": 1e-3,
+                "controllable_head": "linear",
+            },
+        },
+        of_ucf={
+            "fast": {
+                "uncontrollable_head": "linear",
+                "uncontrollable_size": 1,
+                "uncontrollable_widths": (32,),
+                "spread": "h1",
+            },
+            "paper": {
+                "uncontrollable_lr": 5e-5,
+                "uncontrollable_head": "linear",
+                "uncontrollable_size": 1,
+                "spread": "h1",
+                "contrast": 15,
+            },
+        },
     ),
-)
-_register(
-    QUADRUPLE,
-    overview="ucf_figures:quadruple_overview",
-    ucf={
-        "fast": {
-            "updates": 1000,
-            "dynamics_updates": 800,
-            "stem": "tiles",
-            "uncontrollable_head": "linear",
-            "uncontrollable_size": 1,
-            "uncontrollable_widths": (32,),
-            "spread": "h1",
+    "agent": {"fast": _STILL, "paper": _STILL},
+    "run": {"paper": {"transitions": 20_000}},
+}
+
+_CATCHER = {
+    **_split(
+        shared={
+            "fast": {
+                "updates": 1000,
+                "dynamics_updates": 1500,
+                "encoder_lr": 2e-3,
+                "stem": "tiles",
+                "tile_size": 3,
+            },
+            "paper": {**_CATCHER_GREYS, "updates": 200_000},
+            # A quicker encoder lets zu take the paddle, and the adversary then drives it out of zc.
+            "short": {"encoder_lr": 2e-5, "controllable_lr": 1e-3, "grey_inputs": (0, 1.3, 1.3)},
         },
-        "paper": {
-            **_MAZE_GREYS,
-            "encoder_lr": 5e-5,
-            "controllable_lr": 1e-3,
-            "uncontrollable_lr": 5e-5,
-            "controllable_head": "linear",
-            "uncontrollable_head": "linear",
-            "uncontrollable_size": 1,
-            "spread": "h1",
-            "contrast": 15,
+        of_ucf={
+            "fast": {
+                "uncontrollable_head": "linear",
+                "uncontrollable_size": 8,
+                "spread": "h1",
+                "contrast": 10,
+                "adversarial_weight": 1.0,
+            },
+            "paper": {
+                "spread": "h1",
+                "contrast": 5,
+                "adversarial_weight": 1.0,
+                "adversary_moves_zu": True,
+            },
+            "short": {"uncontrollable_lr": 1e-3, "adversary_moves_zu": False},
         },
-    },
-    agent={"fast": _STILL, "paper": _STILL},
-    transitions={"paper": 20_000},
-)
-_register(
-    CATCHER,
-    overview="ucf_figures:catcher_overview",
-    ucf={
-        "fast": {
-            "updates": 1000,
-            "dynamics_updates": 1500,
-            "encoder_lr": 2e-3,
-            "stem": "tiles",
-            "tile_size": 3,
-            "uncontrollable_head": "linear",
-            "uncontrollable_size": 8,
-            "spread": "h1",
-            "contrast": 10,
-            "adversarial_weight": 1.0,
-        },
-        "paper": {
-            **_CATCHER_GREYS,
-            "updates": 200_000,
-            "spread": "h1",
-            "contrast": 5,
-            "adversarial_weight": 1.0,
-        },
-        # A quicker encoder lets zu take the paddle, and the adversary then drives it out of zc.
-        "short": {"encoder_lr": 2e-5, "controllable_lr": 1e-3, "uncontrollable_lr": 1e-3},
-    },
-    agent={
+    ),
+    "agent": {
         "fast": {
             "steps": 30_000,
             "steps_per_update": 8,
@@ -166,12 +255,23 @@ _register(
             "outcome_lr": 3e-3,
         }
     },
-    transitions={"paper": 25_000},
-)
-_register(
-    GRIDWORLD,
-    overview="symmetry_figures:plot_circles",
-    ucf={},
-    agent={"fast": {"steps": 30_000}},
-    transitions={"fast": 15_000, "paper": 15_000},
-)
+    "run": {"paper": {"transitions": 25_000}},
+}
+
+PRESETS_BY_PLACE: dict[str, Any] = {
+    EVERY_ENV: _EVERY_ENV,
+    OTHER_ENVS: _OTHER_ENVS,
+    # Another encoder has no head that weighs the evidence, so the losses tie zc to the actions.
+    OWN_ENCODER: {"ucf": {"fast": {"control_loss": "inverse", "action_hint_weight": 1}}},
+    # With many games at once, the data would show only the first seconds of each.
+    ATARI: {"run": {"fast": {"num_envs": 4}, "paper": {"num_envs": 4}}},
+    MAZE: _MAZE,
+    LARGE_MAZE: _MAZE,
+    QUADRUPLE: _QUADRUPLE,
+    CATCHER: _CATCHER,
+    GRIDWORLD: {
+        "ucf": {},
+        "agent": {"fast": {"steps": 30_000}},
+        "run": {"fast": {"transitions": 15_000}, "paper": {"transitions": 15_000}},
+    },
+}

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from ucf_agents.core.files import PathLike
 from ucf_agents.grid.planner import GridPlanner
+from ucf_agents.storage.files import PathLike
 from ucf_agents.suite.presets import SOKOBAN
 from ucf_envs.checks import integer
 
@@ -24,11 +24,16 @@ def solve_levels(
     planner: GridPlanner, path: PathLike, numbers: Sequence[int] = ()
 ) -> Iterator[Attempt]:
     """Plan from each level's first frame, and play the plan to see that it wins."""
-    env: Any = gym.make(SOKOBAN, levels=path).unwrapped  # without the limit of 120 steps
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Some levels are left out")  # their verdicts say so
+        env: Any = gym.make(SOKOBAN, levels=path, max_episode_steps=-1).unwrapped
     planner.require_fit(env)
     count = len(env.world.levels)
     numbers = [integer("A level's number", number, 1, count) for number in numbers]
     for number in numbers or range(1, count + 1):
+        if reason := getattr(env.world.levels[number - 1], "reason", None):
+            yield Attempt(number, "", f"left out, since it {reason}")
+            continue
         frame, _ = env.reset(options={"level": number - 1})
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The search gave up")  # the verdict says so

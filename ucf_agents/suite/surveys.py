@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ucf_agents.analysis import symmetry
+import ucf_agents.analysis.symmetry as symmetry
 from ucf_agents.analysis.drawing import predicted_moves
 from ucf_agents.analysis.measures import as_array, wall_accuracy
 from ucf_agents.analysis.probes import Probe, recipe_of

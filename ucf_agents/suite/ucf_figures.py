@@ -7,7 +7,8 @@ import gymnasium as gym
 from matplotlib.figure import Figure
 
 from ucf_agents.analysis.drawing import colour, joined, new_figure, predicted_moves, strokes
-from ucf_agents.analysis.panels import Scene, scene_rows
+from ucf_agents.analysis.panels import Scene
+from ucf_agents.analysis.sketches import Sketch, sketch_rows
 from ucf_agents.pretraining.representation import Representation
 from ucf_agents.suite.presets import CATCHER, QUADRUPLE
 from ucf_agents.suite.surveys import survey
@@ -33,12 +34,17 @@ def plot_all_states(representations: Representation | Mapping[str, Representatio
 
 def plot_catcher(representation: Representation) -> Figure:
     """Draw three states of Catcher. First only the ball moves, and then only the paddle."""
-    env = gym.make(CATCHER)
-    scenes = []
+    return sketch_rows(catcher_sketches(representation))
+
+
+def catcher_sketches(representation: Representation) -> list[Sketch]:
+    recipe = representation.recipe
+    env = gym.make(CATCHER, **(recipe.options if recipe else {}))
+    sketches = []
     for paddle, ball in ((3, (2, 4)), (3, (9, 12)), (11, (9, 12))):
         env.reset(options={"state": {"paddle": paddle, "ball": ball}})
-        scenes.append(Scene.of(representation, env))
-    return scene_rows(scenes)
+        sketches.append(Scene.of(representation, env).sketch())
+    return sketches
 
 
 def catcher_overview(representation: Representation, **_: Any) -> Figure:

@@ -1,9 +1,9 @@
 """Joining a frame's pixels into blobs. These loops run at every step, so Numba compiles them."""
 
 import numpy as np
-from numba import njit
 
-from ucf_agents.core.things import (
+from ucf_agents.core.compiled import compiled
+from ucf_agents.things.latent import (
     FIELDS,
     HEIGHT,
     LEAN_X,
@@ -25,13 +25,13 @@ _MOST_RUNS = 4000
 _MOST_THINGS = 200
 
 
-@njit(cache=True)
+@compiled()
 def gap_in(rows: int, columns: int) -> int:
     """How far apart the pixels of one thing may lie. At 1 they must touch."""
     return 1 + min(rows, columns) // 80
 
 
-@njit(cache=True)
+@compiled()
 def cells_along(length: int) -> np.ndarray:
     """The row or column of the map that each row or column of pixels lies in."""
     cells = np.empty(length, np.int64)
@@ -40,7 +40,7 @@ def cells_along(length: int) -> np.ndarray:
     return cells
 
 
-@njit(cache=True)
+@compiled()
 def find_runs(
     shades: np.ndarray, background: np.ndarray, is_still: np.ndarray, kinds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -71,12 +71,14 @@ def find_runs(
                 elif count < _MOST_RUNS:
                     runs[count] = layer, y, x, x, kind
                     count += 1
+                else:  # the table is full, so this run is lost
+                    continue
                 last_x = x
                 last_kind = kind
     return runs[:count], still
 
 
-@njit(cache=True)
+@compiled()
 def blobs_of(runs: np.ndarray, rows: int, columns: int) -> np.ndarray:
     """A thing for each group of runs, with no speed yet, as (things, fields + 1)."""
     groups = _group_runs(runs, gap_in(rows, columns))
@@ -110,7 +112,7 @@ def blobs_of(runs: np.ndarray, rows: int, columns: int) -> np.ndarray:
     return things
 
 
-@njit(cache=True)
+@compiled()
 def _group_runs(runs: np.ndarray, gap: int) -> np.ndarray:
     """Number the groups of runs that are of one kind and within the gap, by union-find."""
     parents = np.arange(len(runs))
@@ -135,7 +137,7 @@ def _group_runs(runs: np.ndarray, gap: int) -> np.ndarray:
     return groups
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _root(parents: np.ndarray, run: int) -> int:
     while parents[run] != run:
         parents[run] = parents[parents[run]]

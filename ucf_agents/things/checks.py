@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from ucf_agents.core.things import PRESENT, parts_of
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.things.encoder import ThingEncoder
+from ucf_agents.things.latent import PRESENT, parts_of
 
 _CHECKED_STEPS = 200
 _TRIED_FOR_SCROLLING = 60

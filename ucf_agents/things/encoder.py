@@ -7,12 +7,17 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.core.things import FIELDS
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.track import track_of
 from ucf_agents.networks.foreground import Foreground
-from ucf_agents.networks.layers import to_images, to_tensor, with_channels_first
+from ucf_agents.networks.layers import (
+    require_image_shape,
+    to_images,
+    to_tensor,
+    with_channels_first,
+)
 from ucf_agents.things.fitting import blank_sight, fitted_sight
+from ucf_agents.things.latent import FIELDS, MAP_CELLS
 from ucf_agents.things.seeing import see
 from ucf_agents.things.shades import Layout
 
@@ -57,8 +62,12 @@ class ThingEncoder(nn.Module):
         return self._latents(self._bytes_of(frames))
 
     def _latents(self, pixels: np.ndarray) -> Tensor:
+        require_image_shape(pixels.shape, self.spaces)
+        latents = np.empty((len(pixels), (1 + self.slots) * FIELDS + MAP_CELLS), np.float32)
         pairs = zip(self.layout.shades(pixels, age=1), self.layout.shades(pixels), strict=True)
-        return torch.from_numpy(np.stack([see(before, now, self.sight) for before, now in pairs]))
+        for row, (before, now) in enumerate(pairs):
+            latents[row] = see(before, now, self.sight)
+        return torch.from_numpy(latents)
 
     def _bytes_of(self, frames: np.ndarray) -> np.ndarray:
         tensor = to_tensor(frames, torch.device("cpu"))

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
-from ucf_agents.core.things import MAP_SIDE, boxes_of
 from ucf_agents.finding.track import Track
 from ucf_agents.things.blobs import KIND, cells_along, gap_in
+from ucf_agents.things.latent import MAP_SIDE, boxes_of
 from ucf_agents.things.scenery import SHADES, find_background, find_still_shades
 from ucf_agents.things.seeing import ANY_KIND, TRAIT_BINS, TRAITS, Sight, find_things, trait_bins
 

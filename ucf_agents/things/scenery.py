@@ -1,11 +1,11 @@
 """What does not move: the background, and the shades that stand still in front of it."""
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
-from ucf_agents.core.things import MAP_SIDE
+from ucf_agents.core.compiled import compiled
 from ucf_agents.things.blobs import cells_along
+from ucf_agents.things.latent import MAP_SIDE
 
 SHADES = 256
 
@@ -60,7 +60,7 @@ def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndar
     return np.asarray(here < moves_above)
 
 
-@njit(cache=True)
+@compiled()
 def _count_changes(
     frames: np.ndarray, steps: np.ndarray, background: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

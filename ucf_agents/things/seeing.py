@@ -7,10 +7,10 @@ a channel for each kind of object has a layer for each.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from ucf_agents.core.things import FIELDS, HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y
+from ucf_agents.core.compiled import compiled
 from ucf_agents.things.blobs import KIND, blobs_of, find_runs
+from ucf_agents.things.latent import FIELDS, HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y
 
 ANY_KIND = 0
 """The kind of shades that pretraining never saw move, and of slots that take any thing."""
@@ -54,11 +54,13 @@ def see(before: np.ndarray, now: np.ndarray, sight: Sight) -> np.ndarray:
 
 def find_things(shades: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
     """The moving things of a frame, and the share of each cell that still ones cover."""
+    if shades.shape != sight.background.shape:
+        raise ValueError(f"Expected shades of shape {sight.background.shape}, not {shades.shape}.")
     runs, still = find_runs(shades, sight.background, sight.is_still, sight.kinds)
     return blobs_of(runs, *shades.shape[1:]), still
 
 
-@njit(cache=True)
+@compiled()
 def trait_bins(thing: np.ndarray) -> tuple[int, int, int, int]:
     """The column, row, width and height of a thing, each as one of `TRAIT_BINS` classes."""
     column = _bin((thing[X] + 1) / 2)
@@ -68,12 +70,12 @@ def trait_bins(thing: np.ndarray) -> tuple[int, int, int, int]:
     return column, row, width, height
 
 
-@njit(cache=True)
+@compiled()
 def _bin(from_0_to_1: float) -> int:
     return min(max(int(from_0_to_1 * TRAIT_BINS), 0), TRAIT_BINS - 1)
 
 
-@njit(cache=True)
+@compiled()
 def _measure_speeds(things: np.ndarray, earlier: np.ndarray) -> None:
     """A thing has come from the earlier one of its kind that is most alike in place and size."""
     for thing in things:
@@ -89,7 +91,7 @@ def _measure_speeds(things: np.ndarray, earlier: np.ndarray) -> None:
                 thing[SPEED_Y] = move_y
 
 
-@njit(cache=True)
+@compiled()
 def _take_player(things: np.ndarray, player_kind: np.ndarray, odds: np.ndarray) -> np.ndarray:
     """Move the player out of the list. A score or a shot may have its shade, but not its traits."""
     best_row = -1
@@ -108,7 +110,7 @@ def _take_player(things: np.ndarray, player_kind: np.ndarray, odds: np.ndarray) 
     return player
 
 
-@njit(cache=True)
+@compiled()
 def _in_slots(things: np.ndarray, slot_kinds: np.ndarray) -> np.ndarray:
     """Each thing in turn takes the first free slot that is for its kind or for any."""
     slots = np.zeros((len(slot_kinds), FIELDS), np.float32)

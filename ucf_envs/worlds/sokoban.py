@@ -8,12 +8,14 @@ from ucf_envs import checks, drawing, hashing
 from ucf_envs.world import COLUMN_STEP, ROW_STEP, Envs, States, World
 from ucf_envs.worlds.maze_generation import HELD_OUT_LEVEL, MAX_LEVEL
 from ucf_envs.worlds.sokoban_generation import generate_level
-from ucf_envs.worlds.sokoban_levels import Level, LevelSource, read_levels
+from ucf_envs.worlds.sokoban_levels import Level, LevelSource, Unplayable, read_levels
 
 STEP_REWARD = -0.1
 BOX_REWARD = 1.0
 SOLVED_REWARD = 10.0
 
+_BOXOBANS_STEP_LIMIT = 120
+_STEPS_A_BOX_AND_CELL = 10
 _CELL = 8
 _PICTURE_CELL = 48
 _GREEN = (0, 158, 115)
@@ -38,7 +40,6 @@ def _tile(number: int, side: int) -> np.ndarray:
 
 
 class Sokoban(World):
-    step_limit = 120
     lists_one_episode = True
 
     def __init__(
@@ -63,7 +64,16 @@ class Sokoban(World):
         # "Unlimited" stops short of the held-out levels, unless it starts among them.
         self.num_levels = num_levels or HELD_OUT_LEVEL - self.start_level % HELD_OUT_LEVEL
 
-        shapes = [level.walls.shape for level in self.levels or ()] or [(self.size, self.size)]
+        self._playable = {
+            n: each for n, each in enumerate(self.levels or ()) if isinstance(each, Level)
+        }
+        if self.levels:
+            chosen = self.start_level + np.arange(min(self.num_levels, len(self.levels)))
+            self._drawn_from = [n for n in chosen % len(self.levels) if n in self._playable]
+            if not self._drawn_from:
+                raise ValueError("start_level and num_levels choose only levels that are left out.")
+
+        shapes = [each.walls.shape for each in self._playable.values()] or [(self.size, self.size)]
         rows, columns = np.max(shapes, axis=0).tolist()
         self.grid = (rows, columns)
         self.shape = (rows * _CELL, columns * _CELL, 3)
@@ -72,6 +82,12 @@ class Sokoban(World):
         self._tiles = np.stack([_tile(number, _CELL) for number in range(_WALL + 1)])
         self._large_tiles: np.ndarray | None = None
 
+    @property
+    def own_step_limit(self) -> int:
+        """A file's levels may take thousands of steps, so they get a limit that is to spare."""
+        work = (each.boxes.sum() * (~each.walls).sum() for each in self._playable.values())
+        return max(_BOXOBANS_STEP_LIMIT, _STEPS_A_BOX_AND_CELL * int(max(work, default=0)))
+
     def start(self, seeds: np.ndarray, *, level: int | None = None) -> States:
         states = np.zeros(len(seeds), self.state_dtype)
         if level is not None:
@@ -79,8 +95,10 @@ class Sokoban(World):
             states["level"] = checks.integer("level", level, 0, last)
         else:
             drawn = hashing.below(hashing.derive(seeds, 0), self.num_levels)
-            states["level"] = self.start_level + drawn
-            states["level"] %= len(self.levels) if self.levels else MAX_LEVEL
+            if self.levels:
+                states["level"] = np.take(self._drawn_from, drawn % len(self._drawn_from))
+            else:
+                states["level"] = (self.start_level + drawn) % MAX_LEVEL
         states["walls"] = 1
         for state in states:
             chosen = self._level(int(state["level"]))
@@ -91,9 +109,12 @@ class Sokoban(World):
         return states
 
     def _level(self, number: int) -> Level:
-        if self.levels:
-            return self.levels[number]
-        return generate_level(number, self.size, self.num_boxes)
+        if not self.levels:
+            return generate_level(number, self.size, self.num_boxes)
+        level = self.levels[number]
+        if isinstance(level, Unplayable):
+            raise ValueError(f"This level cannot be played: it {level.reason}.")
+        return level
 
     def step(self, states: States, envs: Envs, actions: Any) -> tuple[Any, Any]:
         walls = states["walls"]

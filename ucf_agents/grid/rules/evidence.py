@@ -1,97 +1,203 @@
-"""Each step as a situation and its outcome."""
+"""Each step as a situation, and the effects, the reward and the ending that it had."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.rules.moves import HERE, WALK, Attempts, Moves
-from ucf_agents.grid.rules.rulebook import SAME, About, Ending
-from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings, commonest
+from ucf_agents.grid.rules import engine
+from ucf_agents.grid.rules.form import (
+    AHEAD,
+    BEYOND,
+    HERE,
+    PLACES,
+    STEP,
+    WALK,
+    About,
+    Does,
+    Effect,
+    Ending,
+    Mover,
+)
+from ucf_agents.grid.rules.movers import learn_movers
+from ucf_agents.grid.rules.moves import Attempts, Moves
+from ucf_agents.grid.seeing.reader import OUTSIDE
+from ucf_agents.grid.seeing.sightings import UNKNOWN, Changes, Sightings, commonest
+from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps
 
-_FRAMES_AT_ONCE = 512
+_FEWEST_STRAYS = 3
+_MOST_EFFECTS = 3  # on tiles, in one step
 
 
 class Evidence(NamedTuple):
     """Each array has a row for each step."""
 
     steps: Steps
-    verbs: np.ndarray
-    aims: np.ndarray
+    situations: engine.Situations
+    """What is carried is filled in later."""
     ahead: np.ndarray
-    beyond: np.ndarray
-    facts: np.ndarray
-    """Which facts hold, (steps, About, values). Those about what is carried are filled in later."""
-    moved: np.ndarray
-    new_ahead: np.ndarray
-    new_beyond: np.ndarray
+    columns: dict[tuple[int, int], int]
+    """The column of `answers` for each (about, which) that a condition could ask."""
+    answers: np.ndarray
+    effects: np.ndarray
+    """The number of the step's effects among the `effect_lists`. Number 0 has none."""
+    effect_lists: list[tuple[Effect, ...]]
     endings: np.ndarray
     is_tried: np.ndarray
     """Whether the agent was seen, and tried something on a tile."""
     is_clear: np.ndarray
     """Whether the outcome, too, is one that a rule could give."""
+    is_by_mover: np.ndarray
+    """Whether a thing that moves by itself caught the agent, or stepped into its way."""
+    has_stray_change: np.ndarray
+    """Whether a tile changed that no effect accounts for."""
+    movers: tuple[Mover, ...]
+
+    @property
+    def verbs(self) -> np.ndarray:
+        return self.situations.tries["verb"]
+
+    def has(self, *kinds: Does) -> np.ndarray:
+        """Whether each step has an effect of one of these kinds."""
+        of_lists = [any(each.does in kinds for each in effects) for effects in self.effect_lists]
+        return np.asarray(np.array(of_lists)[self.effects])
+
+    def set_carried(self, carried: np.ndarray) -> None:
+        """`carried` is (steps, symbols), with the sum of the others in its first column."""
+        self.situations.carried[:] = carried
+        self.answers[:, self.columns[About.CARRIED, 0] :][:, : carried.shape[1]] = carried
 
 
 def gather_evidence(
+    meanings: Meanings, steps: Steps, moves: Moves, attempts: Attempts, look_grounds: np.ndarray
+) -> Evidence:
+    seen = meanings.sightings
+    count = meanings.judge.symbol_count
+    situations = _situations(seen, steps, moves, attempts, look_grounds, count)
+    columns = _columns(count)
+    answers = engine.answers_in(situations, np.array(list(columns)))
+    ahead = answers[:, columns[About.TILE, AHEAD]].astype(np.int64)
+    left = answers[:, columns[About.LEFT, 0] :][:, :count]
+    offsets = moves.aims[attempts.aims]
+    is_walk = situations.tries["verb"] == WALK
+    is_mover = np.isin(ahead, list(meanings.movers))
+
+    effects, has_stray_change = _tile_effects(seen, steps, offsets, ahead, left, attempts.follows)
+    has_jumped = attempts.jumps != engine.NO_JUMP
+    for step in np.flatnonzero(has_jumped).tolist():
+        effects[step].add(Effect(int(Does.JUMP), 0, int(attempts.jumps[step])))
+    went = attempts.follows & seen.shifts(steps).any(axis=1) & ~has_jumped
+    # Where the agent never left a tile again, it became what such tiles mostly become.
+    _, next_ground = seen.grounds(steps)
+    usual_ground = commonest(np.where(went, ahead, UNKNOWN), next_ground, np.arange(count))
+    next_ground = np.where(next_ground == UNKNOWN, usual_ground[ahead], next_ground)
+    for step in np.flatnonzero(went & (next_ground != ahead) & ~is_mover).tolist():
+        effects[step].add(Effect(int(Does.PUT), AHEAD, int(next_ground[step])))
+    stepped = np.where(attempts.follows, went, is_walk)
+
+    # In the last frame a mover may hide the agent. It got in if it usually gets into such a tile.
+    groups = situations.tries["verb"] * count + ahead
+    enters = np.bincount(groups, went) > 0.5 * np.bincount(groups, attempts.follows)
+    has_entered = np.where(attempts.follows, went, enters[groups])
+    arrivals = situations.places + offsets * has_entered[:, None]
+    movers, is_by_mover = learn_movers(meanings, steps, groups, arrivals)
+    is_barred = np.isin(seen.at(steps.after, situations.places + offsets), list(meanings.movers))
+    is_by_mover |= is_barred & is_walk & ~stepped & ~is_mover
+
+    is_tried = (seen.looks[steps.before] != UNKNOWN) & ~((attempts.aims == HERE) & is_walk)
+    if meanings.bearings.camera.follows:
+        is_tried &= ahead != OUTSIDE
+    return Evidence(
+        steps,
+        situations,
+        ahead,
+        columns,
+        answers,
+        *_numbered(effects, stepped),
+        endings=np.select([steps.is_win, steps.terminated], [Ending.WIN, Ending.LOSS]),
+        is_tried=is_tried,
+        is_clear=is_tried & (attempts.follows | (steps.kinds != Kind.FREE)) & ~is_by_mover,
+        is_by_mover=is_by_mover,
+        has_stray_change=has_stray_change,
+        movers=movers,
+    )
+
+
+def _situations(
     seen: Sightings,
     steps: Steps,
     moves: Moves,
     attempts: Attempts,
     look_grounds: np.ndarray,
-    symbol_count: int,
-) -> Evidence:
-    verbs = moves.verbs[steps.actions]
-    places = seen.places[steps.before]
-    looks = seen.looks[steps.before]
-    ground, next_ground = seen.grounds(steps)
-    ground = np.where(ground == UNKNOWN, look_grounds[looks], ground)
-    offsets = moves.aims[attempts.aims]
-    is_here = attempts.aims == HERE
-    ahead = np.where(is_here, ground, seen.at(steps.before, places + offsets))
-    beyond = np.where(is_here, ground, seen.at(steps.before, places + 2 * offsets))
-
-    # Where the agent never left a tile again, it became what such tiles mostly become.
-    went = attempts.follows & seen.shifts(steps).any(axis=1)
-    entered = np.where(went, ahead, UNKNOWN)
-    usual_ground = commonest(entered, next_ground, np.arange(symbol_count))
-    next_ground = np.where(next_ground == UNKNOWN, usual_ground[ahead], next_ground)
-    new_ahead = np.where(went, next_ground, seen.at(steps.after, places + offsets))
-    new_beyond = seen.at(steps.after, places + 2 * offsets)
-    shows_change = attempts.follows & ~is_here
-
-    facts = np.zeros((len(steps), len(About), max(symbol_count, len(moves.aims))), bool)
-    every = np.arange(len(steps))
-    facts[every, About.BEYOND, beyond] = True
-    facts[every, About.AIM, attempts.aims] = True
-    left = _symbols_left(seen, steps, ground, symbol_count)
-    facts[:, About.NONE_LEFT, 1:symbol_count] = left[:, 1:] == 0
-    facts[:, About.ONE_LEFT, 1:symbol_count] = left[:, 1:] == 1
-
-    is_tried = (looks != UNKNOWN) & ~(is_here & (verbs == WALK))
-    return Evidence(
-        steps,
-        verbs,
-        attempts.aims,
-        ahead,
-        beyond,
-        facts,
-        moved=np.where(attempts.follows, went, verbs == WALK),
-        new_ahead=np.where(shows_change & (new_ahead != ahead), new_ahead, SAME),
-        new_beyond=np.where(shows_change & (new_beyond != beyond), new_beyond, SAME),
-        endings=np.select([steps.is_win, steps.terminated], [Ending.WIN, Ending.LOSS]),
-        is_tried=is_tried,
-        is_clear=is_tried & (attempts.follows | (steps.kinds != Kind.FREE)),
-    )
+    count: int,
+) -> engine.Situations:
+    tries = np.zeros(len(steps), engine.TRY)
+    tries["action"] = steps.actions
+    tries["verb"] = moves.verbs[steps.actions]
+    tries["aim"] = attempts.aims
+    tries["down"], tries["right"] = moves.aims[attempts.aims].T
+    frames = steps.before
+    ground, _ = seen.grounds(steps)
+    ground = np.where(ground == UNKNOWN, look_grounds[seen.looks[frames]], ground)
+    carried = np.zeros((len(steps), count), np.int64)
+    wrapping, places = seen.wrapping[frames], seen.places[frames]
+    return engine.Situations(seen.maps, frames, wrapping, places, ground, carried, tries)
 
 
-def _symbols_left(seen: Sightings, steps: Steps, ground: np.ndarray, count: int) -> np.ndarray:
-    """How many tiles have each symbol before each step, also under the agent, (steps, symbols)."""
-    parts = []
-    for first in range(0, len(steps), _FRAMES_AT_ONCE):
-        frames = steps.before[first : first + _FRAMES_AT_ONCE]
-        numbers = np.arange(len(frames))
-        symbols = seen.symbols[frames]
-        symbols[numbers, *seen.places[frames].T] = ground[first : first + _FRAMES_AT_ONCE]
-        in_own_range = symbols + count * numbers[:, None, None]
-        parts.append(np.bincount(in_own_range.ravel(), minlength=count * len(frames)))
-    return np.concatenate(parts).reshape(len(steps), count)
+def _columns(symbol_count: int) -> dict[tuple[int, int], int]:
+    sizes = {About.TILE: len(PLACES), About.AIM: 1, About.ACTION: 1}
+    asked = [(about, which) for about in About for which in range(sizes.get(about, symbol_count))]
+    return {question: column for column, question in enumerate(asked)}
+
+
+def _numbered(
+    effects: dict[int, set[Effect]], stepped: np.ndarray
+) -> tuple[np.ndarray, list[tuple[Effect, ...]]]:
+    """For each step the number of its list of effects, and those lists."""
+    numbers = {(): 0, (STEP,): 1}
+    numbered = stepped.astype(np.int64)
+    for step, own in effects.items():
+        listed = (*[STEP] * int(stepped[step]), *sorted(own))
+        numbered[step] = numbers.setdefault(listed, len(numbers))
+    return numbered, list(numbers)
+
+
+def _tile_effects(
+    seen: Sightings,
+    steps: Steps,
+    aims: np.ndarray,
+    ahead: np.ndarray,
+    left: np.ndarray,
+    follows: np.ndarray,
+) -> tuple[dict[int, set[Effect]], np.ndarray]:
+    """The effects that account for the changes in each step, and the steps with other changes."""
+    changes = seen.changes(steps)
+    when, cells, old, new = Changes(*(each[follows[changes.when]] for each in changes))
+    sideways = aims[when, ::-1] * [1, -1]
+    named = np.einsum("pd,dcx->cpx", PLACES, [aims[when], sideways])
+    is_at = (named == seen.offsets(steps.before[when], cells)[:, None]).all(axis=2)
+    places = np.where(is_at.any(axis=1), is_at.argmax(axis=1), UNKNOWN)
+
+    # A switch is known by changing all tiles of a symbol, also far ones.
+    pairs = old * 256 + new
+    _, alike, counts = np.unique(when * 2**16 + pairs, return_inverse=True, return_counts=True)
+    takes_all = counts[alike] == left[when, old]
+    is_far = places == UNKNOWN
+    replaces = takes_all & (places != AHEAD) & np.isin(pairs, pairs[is_far & takes_all])
+    # What turns up anywhere, as a new coin does, is not the agent's doing when it is near.
+    is_random = np.bincount(pairs, is_far & ~replaces, 2**16)[pairs] >= _FEWEST_STRAYS
+    is_stray = ~replaces & (is_far | (is_random & (places > BEYOND)))
+
+    effect_counts = np.bincount(when, np.where(replaces, 1 / counts[alike], 1))
+    is_stray |= effect_counts[when].round() > _MOST_EFFECTS
+
+    effects = defaultdict(set)
+    does = np.where(replaces, Does.REPLACE, Does.PUT)
+    rows = np.column_stack([when, does, np.where(replaces, old, places), new])[~is_stray]
+    for step, *effect in rows.tolist():
+        effects[step].add(Effect(*effect))
+    # A new reward may appear anywhere, since the planner plans again when it does.
+    pays = np.bincount(ahead, steps.kinds == Kind.REWARDS, 256) > np.bincount(ahead, None, 256) / 2
+    is_stray &= (steps.kinds[when] == Kind.FREE) & ~pays[new]
+    return effects, np.bincount(when[is_stray], minlength=len(steps)) > 0

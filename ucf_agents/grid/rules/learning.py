@@ -1,81 +1,166 @@
-"""From evidence to rules."""
+"""From evidence to rules: first what happens, and then its reward and its ending."""
 
 import numpy as np
 
-from ucf_agents.grid.rules.carrying import Carrying, Change, Changes
+from ucf_agents.grid.rules.carrying import Carrying, Takings
 from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.moves import NOISE_BELOW, WALK
-from ucf_agents.grid.rules.rulebook import NOTHING, SAME, About, Ending, Outcome, Rule
-from ucf_agents.grid.rules.splitting import Group, Leaf, Splitter
-from ucf_agents.grid.seeing.network import FIRST_KIND
-from ucf_agents.grid.steps import Kind, Steps
+from ucf_agents.grid.rules.form import ANYTHING, STEP, About, Does, Ending, Outcome, Rule
+from ucf_agents.grid.rules.moves import NOISE_BELOW
+from ucf_agents.grid.rules.splitting import Labels, Leaf, Splitter
 
 _MOST_EXACT_REWARDS = 4
+_FEWEST_RARE_OUTCOMES = 3
+_UNEXPLAINED_ABOVE = 0.2  # the share of the steps whose conditions leave their reward open
 
 
-def settle_carrying(evidence: Evidence, grounds: set[int]) -> Carrying:
-    """Decide what the agent carries, and fill in the evidence's facts about that."""
-    groups = [group for group in _groups(evidence, evidence.is_clear) if group.outcomes.any()]
-    changes = Changes(evidence, grounds)
+def usual_reward(evidence: Evidence) -> float:
+    """That of a plain step. Where it varies, as a shaped reward does, it is taken to be none."""
+    is_plain = (evidence.effects == evidence.effect_lists.index((STEP,))) & (evidence.endings == 0)
+    rewards = evidence.steps.rewards[is_plain]
+    if not len(rewards):
+        return evidence.steps.usual_reward
+    goes_either_way = min((rewards > 0).mean(), (rewards < 0).mean()) > NOISE_BELOW
+    return 0.0 if goes_either_way else float(np.median(rewards))
 
-    def explain(holdings: np.ndarray) -> tuple[float, set[int]]:
-        evidence.facts[:, About.HOLDS] = holdings
+
+class RuleLearner:
+    def __init__(self, evidence: Evidence, error_rate: float, grounds: list[int]) -> None:
+        """It decides what the agent carries, and fills that into the evidence."""
+        self.usual_reward = usual_reward(evidence)
+        self._evidence = evidence
+        self._error_rate = error_rate
+        changes_map = evidence.has(Does.PUT, Does.REPLACE)
+        gists = 2 * evidence.has(Does.STEP, Does.JUMP) + changes_map
+        self._of_effects = Labels(evidence.effects, gists, evidence.effects > 0)
+        self._groups = evidence.verbs * evidence.situations.carried.shape[1] + evidence.ahead
+        self._is_clear = evidence.is_clear & ~self._is_misread()
+
+        takings = Takings(evidence, set(grounds))
+        self._carrying: Carrying = takings.best_carrying(self._explained)
+        evidence.set_carried(takings.carried(self._carrying))
+
+    def rules(self, chosen: np.ndarray) -> tuple[Rule, ...]:
+        """The rules that the chosen steps give."""
+        rules = self._rules(Splitter(self._evidence), chosen)
+        # Actions that differ on one symbol, as pushing and mere walking do, likely do so on others.
+        proven = [each for rule in rules for each in rule.conditions if each.about == About.ACTION]
+        return self._rules(Splitter(self._evidence, proven), chosen) if proven else rules
+
+    def _rules(self, splitter: Splitter, chosen: np.ndarray) -> tuple[Rule, ...]:
+        rules = []
+        for steps in self._steps_by_group(chosen):
+            own = [self._rule(leaf) for leaf in self._leaves(splitter, steps)[0]]
+            while own and self._is_idle(own[-1]):
+                own.pop()
+            rules += own
+        return tuple(rules)
+
+    def _is_idle(self, rule: Rule) -> bool:
+        return [each[:4] for each in rule.outcomes] == [Outcome(1.0, self.usual_reward)[:4]]
+
+    def _is_misread(self) -> np.ndarray:
+        """The steps whose outcome is so rare for their symbol that it was likelier another."""
+        evidence = self._evidence
+        alike = _numbered(self._groups, evidence.effects, evidence.steps.kinds)
+        counts = np.bincount(alike, evidence.is_clear)[alike]
+        most = np.zeros(self._groups.max() + 1)
+        np.maximum.at(most, self._groups, counts)
+        return np.asarray(counts * (1 - self._error_rate) < self._error_rate * most[self._groups])
+
+    def _steps_by_group(self, chosen: np.ndarray) -> list[np.ndarray]:
+        steps = np.flatnonzero(self._is_clear & chosen)
+        steps = steps[np.argsort(self._groups[steps], kind="stable")]
+        groups = np.split(steps, np.flatnonzero(np.diff(self._groups[steps])) + 1)
+        return groups if len(steps) else []
+
+    def _explained(self, carried: np.ndarray) -> tuple[float, set[int]]:
+        """How well the steps are explained if this is carried, and whose carrying is not enough."""
+        self._evidence.set_carried(carried)
+        splitter = Splitter(self._evidence)
         total = 0.0
         doubtful = set()
-        for group in groups:
-            leaves, score = _split(evidence, group)
+        for steps in self._steps_by_group(self._is_clear):
+            leaves, score = self._leaves(splitter, steps)
             total += score
-            for facts, rows in leaves:
-                if len(facts) > 1 or len(np.unique(group.outcomes[rows])) > 1:
-                    doubtful |= {value for about, value in facts if about == About.HOLDS}
-        return total, doubtful - {NOTHING}
+            for conditions, own in leaves:
+                if len(conditions) > 1 or np.ptp(self._evidence.effects[own]):
+                    doubtful |= {each.which for each in conditions if each.about == About.CARRIED}
+        return total, doubtful - {ANYTHING}
 
-    carrying = changes.best_carrying(explain)
-    evidence.facts[:, About.HOLDS] = changes.holdings(carrying)
-    return carrying
+    def _leaves(self, splitter: Splitter, steps: np.ndarray) -> tuple[list[Leaf], float]:
+        """Rewards only split what the effects left together, so they cannot spoil the effects."""
+        evidence = self._evidence
+        by_effects, total = [Leaf((), steps)], 0.0
+        if np.ptp(evidence.effects[steps]):
+            by_effects, total = splitter.leaves(by_effects[0], self._of_effects)
+        leaves = []
+        for leaf in by_effects:
+            found, score = self._by_payoff(splitter, leaf)
+            leaves += found
+            total += score
+        return leaves, total
 
+    def _by_payoff(self, splitter: Splitter, leaf: Leaf) -> tuple[list[Leaf], float]:
+        endings = self._evidence.endings
+        rewards = self._evidence.steps.rewards[leaf.steps].round(6)
+        if not (np.ptp(rewards) or np.ptp(endings[leaf.steps])):
+            return [leaf], 0.0
+        # A reward of many sizes, such as one that shrinks with time, is one outcome.
+        if len(np.unique(rewards)) > _MOST_EXACT_REWARDS:
+            rewards = np.sign(rewards - self.usual_reward)
+        payoffs = np.zeros(len(endings), np.int64)
+        payoffs[leaf.steps] = _numbered(endings[leaf.steps], rewards)
+        is_event = endings > 0
+        is_event[leaf.steps] |= ~np.isclose(
+            self._evidence.steps.rewards[leaf.steps], self.usual_reward
+        )
+        leaves, score = splitter.leaves(leaf, Labels(payoffs, payoffs, is_event))
+        unexplained = sum(len(each.steps) for each in leaves if np.ptp(payoffs[each.steps]))
+        if unexplained < _UNEXPLAINED_ABOVE * len(leaf.steps):
+            return leaves, score
+        return splitter.leaves(leaf, Labels(endings, endings, endings > 0))
 
-def learn_rules(evidence: Evidence, carrying: Carrying, chosen: np.ndarray) -> tuple[Rule, ...]:
-    """The rules that the chosen steps give."""
-    nothing_happens = (Outcome(1.0, evidence.steps.usual_reward),)
-    rules = []
-    for group in _groups(evidence, evidence.is_clear & chosen):
-        leaves, _ = _split(evidence, group)
-        own = [_rule(evidence, carrying, group, leaf) for leaf in leaves]
-        while own and own[-1].outcomes == nothing_happens:
-            own.pop()
-        rules += own
-    return tuple(rules)
+    def _rule(self, leaf: Leaf) -> Rule:
+        """Outcomes that differ only in their reward become one, with the mean."""
+        evidence = self._evidence
+        steps = leaf.steps
+        endings = evidence.endings[steps]
+        # What else happens in a step that is lost does not matter.
+        numbers = _numbered(endings, evidence.effects[steps] * (endings != Ending.LOSS))
+        counts = np.bincount(numbers)
+        is_kept = counts >= min(NOISE_BELOW * len(steps), _FEWEST_RARE_OUTCOMES)
+        is_kept[numbers[endings == Ending.LOSS]] = True
+        outcomes = []
+        for number in np.argsort(-counts * is_kept, kind="stable")[: is_kept.sum()]:
+            own = steps[numbers == number]
+            effects = int(np.bincount(evidence.effects[own]).argmax())
+            change = (int(evidence.verbs[own[0]]), int(evidence.ahead[own[0]]), effects)
+            listed = evidence.effect_lists[effects] + self._carrying.effects(change)
+            chance = float(counts[number] / counts[is_kept].sum())
+            ending = int(evidence.endings[own[0]])
+            rewards = evidence.steps.rewards[own]
+            spread = float(rewards.std()) if np.ptp(rewards.round(6)) else 0.0
+            reward = float(rewards.mean()) if spread else float(rewards[0])
+            # A reward that goes either way, with no cause that a rule can name, is none to go for.
+            goes_either_way = rewards.min() < self.usual_reward < rewards.max()
+            if not ending and (goes_either_way or np.isclose(reward, self.usual_reward)):
+                reward = self.usual_reward
+            outcomes.append(Outcome(chance, reward, listed, ending, spread))
+        return Rule(*change[:2], leaf.conditions, tuple(outcomes))
 
 
 def without_idle_carrying(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
     """A coin that no rule asks for is just gone. While exploring, it might yet matter."""
-    asked_for = {symbol for rule in rules for symbol in rule.needs(About.HOLDS)}
-    if NOTHING in asked_for:
+    conditions = (each for rule in rules for each in rule.conditions)
+    asked_for = {each.which for each in conditions if each.about == About.CARRIED}
+    if ANYTHING in asked_for:
         return rules
 
     def pruned(outcome: Outcome) -> Outcome:
-        return outcome if outcome.takes in asked_for else outcome._replace(takes=NOTHING)
+        idle = [each for each in outcome.of_kind(Does.COUNT) if each.which not in asked_for]
+        return outcome._replace(effects=tuple(e for e in outcome.effects if e not in idle))
 
     return tuple(rule._replace(outcomes=tuple(map(pruned, rule.outcomes))) for rule in rules)
-
-
-def _groups(evidence: Evidence, chosen: np.ndarray) -> list[Group]:
-    steps = evidence.steps
-    keys = np.where(chosen, evidence.verbs * evidence.facts.shape[2] + evidence.ahead, -1)
-    changes_map = (evidence.new_ahead != SAME) | (evidence.new_beyond != SAME)
-    is_event = evidence.moved | changes_map | (steps.kinds != Kind.FREE)
-    groups = []
-    for key in np.unique(keys[chosen]):
-        own = np.flatnonzero(keys == key)
-        # A reward of many sizes, such as one that shrinks with time, is one outcome.
-        sizes = _numbered(steps.rewards[own].round(6))
-        rewards = sizes if sizes.max() < _MOST_EXACT_REWARDS else steps.kinds[own]
-        gists = _numbered(evidence.moved[own], changes_map[own], evidence.endings[own], rewards)
-        outcomes = _numbered(gists, evidence.new_ahead[own], evidence.new_beyond[own])
-        verb, ahead = divmod(int(key), evidence.facts.shape[2])
-        groups.append(Group(verb, ahead, own, outcomes, gists, is_event[own]))
-    return groups
 
 
 def _numbered(*columns: np.ndarray) -> np.ndarray:
@@ -85,62 +170,3 @@ def _numbered(*columns: np.ndarray) -> np.ndarray:
         values, own_numbers = np.unique(column, return_inverse=True)
         numbers = numbers * len(values) + own_numbers
     return np.unique(numbers, return_inverse=True)[1]
-
-
-def _split(evidence: Evidence, group: Group) -> tuple[list[Leaf], float]:
-    rows = np.arange(len(group.steps))
-    if not group.outcomes.any():
-        return [Leaf((), rows)], 0.0
-    return Splitter(group, evidence.facts[group.steps]).leaves(rows)
-
-
-def _rule(evidence: Evidence, carrying: Carrying, group: Group, leaf: Leaf) -> Rule:
-    """Outcomes that differ only in the size of a gain, or of a cost, become one with the mean."""
-    steps = evidence.steps
-    own = group.steps[leaf.rows]
-    columns = (evidence.moved, evidence.new_ahead, evidence.new_beyond, evidence.endings)
-    results = np.stack([each[own] for each in (*columns, steps.kinds)], axis=1)
-    distinct, numbers, counts = np.unique(results, axis=0, return_inverse=True, return_counts=True)
-    counts[counts < NOISE_BELOW * len(own)] = 0
-    outcomes = []
-    for number in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-        moved, new_ahead, new_beyond, ending, kind = distinct[number].tolist()
-        mean_reward = float(steps.rewards[own[numbers.ravel() == number]].mean())
-        change = Change(group.verb, group.ahead, new_ahead, new_beyond)
-        outcome = Outcome(
-            chance=float(counts[number] / counts.sum()),
-            reward=steps.usual_reward if kind == Kind.FREE else mean_reward,
-            moves=bool(moved),
-            ahead=new_ahead,
-            beyond=new_beyond,
-            takes=carrying.takes.get(change, NOTHING),
-            gives_up=carrying.gives_up.get(change, NOTHING),
-            ending=ending,
-        )
-        outcomes.append(outcome)
-    return Rule(group.verb, group.ahead, leaf.facts, tuple(outcomes))
-
-
-def rules_of_kinds(
-    usual: float, reward: float | None, reward_ends: bool, cost: float
-) -> tuple[Rule, ...]:
-    """The rules that go with the tile network's symbols, given the reward of each kind."""
-    outcomes = {
-        Kind.FREE: Outcome(1.0, usual, moves=True),
-        Kind.ENDS: Outcome(1.0, usual, moves=True, ending=Ending.LOSS),
-        Kind.COSTS: Outcome(1.0, cost, moves=True),
-        Kind.REWARDS: Outcome(1.0, usual, moves=True),
-    }
-    if reward is not None:
-        ending = Ending.WIN if reward_ends else Ending.NONE
-        outcomes[Kind.REWARDS] = Outcome(1.0, reward, moves=True, ending=int(ending))
-    return tuple(Rule(WALK, FIRST_KIND + kind, (), (each,)) for kind, each in outcomes.items())
-
-
-def learn_rules_of_kinds(steps: Steps) -> tuple[Rule, ...]:
-    is_reward = steps.kinds == Kind.REWARDS
-    is_cost = steps.kinds == Kind.COSTS
-    reward = float(steps.rewards[is_reward].mean()) if is_reward.any() else None
-    cost = float(steps.rewards[is_cost].mean()) if is_cost.any() else steps.usual_reward
-    reward_ends = bool(2 * steps.terminated[is_reward].sum() > is_reward.sum())
-    return rules_of_kinds(steps.usual_reward, reward, reward_ends, cost)

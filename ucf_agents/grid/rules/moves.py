@@ -1,21 +1,23 @@
 """Where each action aims, and how it turns the agent."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ucf_agents.grid.rules.engine import NO_JUMP
+from ucf_agents.grid.rules.form import HERE, WALK
+from ucf_agents.grid.rules.jumps import find_jumps
 from ucf_agents.grid.rules.poses import merge_looks
+from ucf_agents.grid.seeing.reader import OUTSIDE
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
+from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps
-
-WALK = 0
-"""The verb of all actions that move the agent. Any other action is a verb of its own."""
-HERE = 0
-"""The aim at the agent's own cell. A walk with this aim comes to nothing."""
 
 NOISE_BELOW = 0.02
 
 _ROUNDS = 60
+_MAIN_AIM_ABOVE = 0.15
+_SLIPS_ABOVE = 0.005  # as a share of all moves
 _MOST_CHANGED_BY_AN_ACTION = 2  # cells
 
 
@@ -29,6 +31,10 @@ class Moves(NamedTuple):
     verbs: np.ndarray
     """The verb of each action."""
 
+    @property
+    def is_slippery(self) -> bool:
+        return bool((self.aim_chances.max(axis=2) < 1).any())
+
 
 class Attempts(NamedTuple):
     """What the agent tried in each step."""
@@ -36,78 +42,104 @@ class Attempts(NamedTuple):
     aims: np.ndarray
     follows: np.ndarray
     """Whether the next frame shows the result. After a reward or an end it may show anything."""
+    jumps: np.ndarray
+    """The symbol that it jumped to, or NO_JUMP."""
 
 
-def learn_moves(
-    seen: Sightings, steps: Steps, agent_tiles: np.ndarray, sees_changes: bool
-) -> tuple[Moves, np.ndarray, Attempts]:
+def learn_moves(meanings: Meanings, steps: Steps) -> tuple[Moves, np.ndarray, Attempts]:
     """The moves, the pose of each of the agent's looks, and what was tried in each step."""
+    seen = meanings.sightings
+    agent_tiles = meanings.judge.agent_tiles
     looks = seen.looks[steps.before]
     moved = seen.shifts(steps).any(axis=1)
-    shown, follows = _shown_shifts(seen, steps, sees_changes)
+    shown, follows = _shown_shifts(seen, steps)
     is_telling = (looks != UNKNOWN) & (shown > HERE) & (~moved | (steps.kinds == Kind.FREE))
-    sizes = (len(agent_tiles), steps.action_count, len(SHIFTS))
+    look_count = 4 if meanings.bearings.camera.turns else len(agent_tiles)
+    sizes = (look_count, steps.action_count, len(SHIFTS))
     by_look = _counted(sizes, is_telling, looks, steps.actions, shown)
     next_looks = seen.looks[steps.after]
     is_turn_read = (looks != UNKNOWN) & (shown != UNKNOWN) & ~steps.terminated
-    sizes = (len(agent_tiles), steps.action_count, len(agent_tiles))
+    sizes = (look_count, steps.action_count, look_count)
     turns = _counted(sizes, is_turn_read, looks, steps.actions, next_looks)
-    look_poses = merge_looks(agent_tiles, by_look, turns)
+    if meanings.bearings.camera.turns:
+        look_poses = np.arange(look_count)
+    else:
+        look_poses = merge_looks(agent_tiles, by_look, turns)
     pose_count = look_poses.max() + 1
-    by_pose = np.stack([by_look[look_poses == pose].sum(axis=0) for pose in range(pose_count)])
+    poses = look_poses[looks]
+
+    sizes = (pose_count, steps.action_count, len(SHIFTS))
+    usual = _counted(sizes, is_telling, poses, steps.actions, shown).argmax(axis=2)
+    jumps = find_jumps(seen, steps, SHIFTS[usual[poses, steps.actions]])
+    shown = np.where(jumps == NO_JUMP, shown, usual[poses, steps.actions])
+    by_pose = _counted(sizes, is_telling, poses, steps.actions, shown)
 
     walks = np.bincount(steps.actions, is_telling & moved, steps.action_count)
     is_walk = walks > 0.2 * by_pose.sum(axis=(0, 2))
     is_walk &= walks > NOISE_BELOW * walks.max()
     verbs = np.where(is_walk, WALK, 1 + np.arange(steps.action_count))
-    guess = _guessed_chances(by_pose, is_walk)
+    slips = _slips(by_pose, is_walk) & (not meanings.judge.error_rate)
+    guess = _guessed_chances(by_pose, is_walk, slips)
     occurs = guess.sum(axis=(0, 1)) > 0
     occurs[HERE] = True
 
     # A step's aim is the one that it shows. If it shows none that can be, it may be any.
-    poses = look_poses[looks]
     is_shown = (shown[:, None] == np.arange(len(SHIFTS))) & (guess[poses, steps.actions] > 0)
     is_shown[:, HERE] = False
     follows &= is_shown.any(axis=1) | ~moved
     may_be = np.where(is_shown.any(axis=1, keepdims=True), is_shown, True)[:, occurs]
-    aimed_at = seen.at(steps.before[:, None], seen.places[steps.before, None] + SHIFTS[occurs])
+    aimed_cells = seen.places[steps.before, None] + SHIFTS[occurs]
+    aimed_at = seen.at(steps.before[:, None], aimed_cells)
     results = np.where(steps.kinds == Kind.FREE, ~is_shown.any(axis=1), steps.kinds)
     is_read = (looks != UNKNOWN) & (follows | (steps.kinds != Kind.FREE))
+    # Something that moves by itself may step into the way.
+    is_barred = np.isin(seen.at(steps.after[:, None], aimed_cells), list(meanings.movers))
+    is_read &= moved | ~(is_barred & (guess[poses, steps.actions][:, occurs] > 0)).any(axis=1)
     cases = _Cases(poses, steps.actions, verbs[steps.actions], aimed_at, may_be, results, is_read)
     entered = seen.at(steps.before[moved], seen.places[steps.after[moved]])
     floor = int(np.bincount(entered, minlength=1).argmax())
-    aim_chances, aims = _likeliest_aims(cases, guess[..., occurs], floor)
+    aim_chances, aims = _likeliest_aims(cases, guess[..., occurs], slips[..., occurs], floor)
 
     has_pose = np.eye(pose_count)[look_poses]
     between_poses = np.einsum("lp,laq->paq", has_pose, turns @ has_pose)
     pose_chances = _without_noise(between_poses, np.eye(pose_count)[:, None])
     moves = Moves(SHIFTS[occurs], aim_chances, pose_chances, verbs)
-    return moves, look_poses, Attempts(aims, follows)
+    return moves, look_poses, Attempts(aims, follows, jumps)
 
 
-def _shown_shifts(
-    seen: Sightings, steps: Steps, sees_changes: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def _shown_shifts(seen: Sightings, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
     """The row of SHIFTS that each step moved by, or else changed a tile at, and `follows`."""
     shifts = seen.shifts(steps)
-    when, cells = seen.changes(steps)
-    changes = np.bincount(when, minlength=len(steps))
     follows = seen.looks[steps.after] != UNKNOWN
-    follows &= ~steps.terminated | (changes <= _MOST_CHANGED_BY_AN_ACTION)
-    if sees_changes:
-        offsets = cells - seen.places[steps.before[when]]
-        is_beside = (np.abs(offsets).max(axis=1) == 1) & ~shifts[when].any(axis=1)
-        shifts[when[is_beside]] = offsets[is_beside]
+    ends = np.flatnonzero(steps.terminated)
+    old, new = seen.maps[steps.before[ends]], seen.maps[steps.after[ends]]
+    differs = (old != new) & (old != OUTSIDE)
+    for frames in (steps.before, steps.after):
+        differs[np.arange(len(ends)), *seen.places[frames[ends]].T] = False
+    follows[ends] &= differs.sum(axis=(1, 2)) <= _MOST_CHANGED_BY_AN_ACTION
+
+    when, cells, _, _ = seen.changes(steps)
+    offsets = seen.offsets(steps.before[when], cells)
+    is_beside = (np.abs(offsets).max(axis=1) == 1) & ~shifts[when].any(axis=1)
+    shifts[when[is_beside]] = offsets[is_beside]
     matches = (shifts[:, None] == SHIFTS).all(axis=2) & follows[:, None]
     return np.where(matches.any(axis=1), matches.argmax(axis=1), UNKNOWN), follows
 
 
-def _guessed_chances(shown: np.ndarray, is_walk: np.ndarray) -> np.ndarray:
+def _slips(shown: np.ndarray, is_walk: np.ndarray) -> np.ndarray:
+    """The aims that are rare for an action but usual for another, if they add up to enough."""
+    shown = shown * is_walk[:, None]
+    is_main = shown > _MAIN_AIM_ABOVE * shown.sum(axis=2, keepdims=True)
+    slips = (shown > 0) & ~is_main & is_main.any(axis=(0, 1))
+    return np.asarray(slips & (shown[slips].sum() > max(_SLIPS_ABOVE * shown.sum(), 4)))
+
+
+def _guessed_chances(shown: np.ndarray, is_walk: np.ndarray, slips: np.ndarray) -> np.ndarray:
     """An action that never showed an aim is taken to aim where the pose faces, if it does."""
     here = np.eye(len(SHIFTS))[HERE]
     walking = _without_noise(shown[:, is_walk].sum(axis=1, keepdims=True), here)
     facing = np.where((walking > 0).sum(axis=2, keepdims=True) == 1, walking, here)
-    guess = _without_noise(shown, np.where(is_walk[:, None], here, facing))
+    guess = _without_noise(shown, np.where(is_walk[:, None], here, facing), slips)
     guess[:, is_walk, HERE] += 0.1  # a walk may also fail for no reason
     return guess
 
@@ -125,7 +157,9 @@ class _Cases(NamedTuple):
     is_read: np.ndarray
 
 
-def _likeliest_aims(cases: _Cases, guess: np.ndarray, floor: int) -> tuple[np.ndarray, np.ndarray]:
+def _likeliest_aims(
+    cases: _Cases, guess: np.ndarray, slips: np.ndarray, floor: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The chances of the aims, and the likeliest aim of each step, by expectation maximisation.
 
     A step against a wall hides where it aimed. So it is shared among the aims, by their chances and
@@ -156,7 +190,7 @@ def _likeliest_aims(cases: _Cases, guess: np.ndarray, floor: int) -> tuple[np.nd
         met = np.zeros_like(result_chances)
         np.add.at(met, (on_tile[0], aimed_at[:, 1:], on_tile[2]), weights[:, 1:])
         result_chances = _shares(met, np.ones(len(Kind)))
-    chances = _without_noise(chances, guess)
+    chances = _without_noise(chances, guess, slips)
     aims = ((shares + 1e-12) * (chances[poses, actions] > 0)).argmax(axis=1)
     return chances, aims[case_of_step.ravel()]
 
@@ -172,7 +206,7 @@ def _shares(counts: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     return np.where(totals > 0, counts / totals.clip(1e-300), otherwise)
 
 
-def _without_noise(counts: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+def _without_noise(counts: np.ndarray, otherwise: np.ndarray, kept: Any = False) -> np.ndarray:
     """Chances along the last axis, in which what is rare enough to be a misreading has none."""
     is_common = counts >= NOISE_BELOW * counts.sum(axis=-1, keepdims=True)
-    return _shares(counts * is_common, otherwise)
+    return _shares(counts * (is_common | kept), otherwise)

@@ -1,137 +1,34 @@
 """The rules of a gridworld, and what they say will follow from an action."""
 
 import dataclasses
-import enum
 import functools
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from ucf_agents.grid.rules.moves import HERE, WALK, Moves
-from ucf_agents.grid.seeing.reader import OUTSIDE, Cell
+from ucf_agents.grid.belief import Belief, Successor
+from ucf_agents.grid.rules import engine
+from ucf_agents.grid.rules.form import START, WALK, Does, Ending, Mover, Outcome, Rule
+from ucf_agents.grid.rules.moves import Moves
+from ucf_agents.grid.seeing.reader import Cell
+from ucf_agents.grid.seeing.sightings import wrapping_of
 from ucf_agents.grid.steps import Kind
 
-SAME = -1
-"""In place of a tile's new symbol, where it keeps its old one."""
-NOTHING = OUTSIDE
-"""In place of a symbol that is held, taken or given up."""
-
 _PRICE_OF_A_FREE_STEP = 1e-4  # as a share of the largest reward
-
-
-class About(enum.IntEnum):
-    """What a fact can be about."""
-
-    BEYOND = 0
-    """The tile beyond the one ahead has this symbol."""
-    HOLDS = 1
-    """The agent carries this symbol, or NOTHING at all."""
-    AIM = 2
-    NONE_LEFT = 3
-    """No tile of the map has this symbol."""
-    ONE_LEFT = 4
-
-
-Fact = tuple[int, int]
-"""What it is `About`, and a symbol or an aim."""
-
-
-class Ending(enum.IntEnum):
-    NONE = 0
-    WIN = 1
-    LOSS = 2
-
-
-class Outcome(NamedTuple):
-    chance: float
-    reward: float
-    moves: bool = False
-    ahead: int = SAME
-    """The new symbol of the tile ahead. If the agent moves, that is what it then stands on."""
-    beyond: int = SAME
-    takes: int = NOTHING
-    gives_up: int = NOTHING
-    ending: int = Ending.NONE
-
-    @property
-    def changes_map(self) -> bool:
-        return self.ahead != SAME or self.beyond != SAME
-
-
-class Rule(NamedTuple):
-    """What a verb does to a symbol ahead, if these facts hold and no earlier rule applies."""
-
-    verb: int
-    ahead: int
-    facts: tuple[Fact, ...]
-    outcomes: tuple[Outcome, ...]
-
-    def needs(self, about: About) -> list[int]:
-        return [value for subject, value in self.facts if subject == about]
-
-
-class Belief(NamedTuple):
-    """All that the rules need to know of a moment, also what no frame shows."""
-
-    symbols: np.ndarray
-    """The map, (rows, columns), with what the agent stands on in the agent's own cell."""
-    cell: Cell
-    """The agent's row and column."""
-    pose: int
-    """The number of the agent's pose."""
-    carried: tuple[int, ...] = ()
-    """The symbols that the agent carries, in rising order."""
-
-    def is_like(self, other: "Belief") -> bool:
-        return self[1:] == other[1:] and self.has_map(other.symbols)
-
-    def has_map(self, symbols: np.ndarray) -> bool:
-        own = self.symbols
-        return own is symbols or (own.shape == symbols.shape and own.tobytes() == symbols.tobytes())
-
-    def symbol_at(self, cell: Cell) -> int:
-        rows, columns = self.symbols.shape
-        is_inside = 0 <= cell[0] < rows and 0 <= cell[1] < columns
-        return self.symbols.item(cell) if is_inside else OUTSIDE
-
-    def knows(self, about: int, symbol: int) -> bool:
-        """Whether a fact holds that is about what is carried or about the whole map."""
-        if about == About.HOLDS:
-            return symbol in self.carried if symbol != NOTHING else not self.carried
-        left = np.count_nonzero(self.symbols == symbol)
-        return bool(left == (0 if about == About.NONE_LEFT else 1))
-
-
-class Successor(NamedTuple):
-    """One way in which an action may turn out."""
-
-    chance: float
-    """How likely it is."""
-    belief: Belief
-    """The belief after it."""
-    reward: float
-    """Its reward."""
-    terminated: bool
-    """Whether it ends the episode."""
-
-
-class Try(NamedTuple):
-    """One way in which an action may be carried out, before any tile has its say."""
-
-    chance: float
-    verb: int
-    aim: int
-    next_pose: int
+_LEAST_PRIZE = 100  # in steps, when a loss is weighed against it
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Rulebook:
     moves: Moves
     rules: tuple[Rule, ...]
-    """Where no rule applies, nothing happens."""
+    """In the order of their verbs and symbols ahead. Where none applies, nothing happens."""
     usual_reward: float
     symbol_count: int
+    movers: tuple[Mover, ...] = ()
+    wraps: tuple[bool, bool] = (False, False)
+    """Whether the bottom row borders on the top one, and the right column on the left one."""
 
     @functools.cached_property
     def by_tile(self) -> dict[tuple[int, int], list[Rule]]:
@@ -142,42 +39,86 @@ class Rulebook:
         return groups
 
     @functools.cached_property
-    def tries(self) -> list[list[list[Try]]]:
-        """For each pose and action, the ways in which it may be carried out."""
-        _, aim_chances, pose_chances, verbs = self.moves
-        together = aim_chances[..., None] * pose_chances[:, :, None]
-        return [
-            [
-                [Try(chances[*at].item(), verb, *at) for at in np.argwhere(chances).tolist()]
-                for verb, chances in zip(verbs.tolist(), of_pose, strict=True)
-            ]
-            for of_pose in together
-        ]
+    def outcomes(self) -> list[Outcome]:
+        """Those of all rules, after the one that nothing happens."""
+        return [Outcome(1.0, self.usual_reward), *(o for rule in self.rules for o in rule.outcomes)]
 
     @functools.cached_property
-    def nothing_happens(self) -> Outcome:
-        return Outcome(1.0, self.usual_reward)
+    def tries(self) -> np.ndarray:
+        """Every way in which an action may be carried out, in the order of poses and actions."""
+        aims, aim_chances, pose_chances, verbs = self.moves
+        together = aim_chances[..., None] * pose_chances[:, :, None]
+        rows = [
+            (pose, action, verbs[action], aim, *aims[aim], next_pose, together[*at])
+            for at in np.argwhere(together)
+            for pose, action, aim, next_pose in [at]
+        ]
+        return np.array(rows, engine.TRY)
+
+    @functools.cached_property
+    def _tries_by_action(self) -> dict[tuple[int, int], list[Any]]:
+        groups: dict[tuple[int, int], list[Any]] = {}
+        for tried in self.tries:
+            groups.setdefault((tried["pose"], tried["action"]), []).append(tried)
+        return groups
+
+    def tries_of(self, pose: int, action: int) -> list[Any]:
+        return self._tries_by_action[pose, action]
+
+    @functools.cached_property
+    def table(self) -> engine.Table:
+        prize = max(*map(self.gain, self.outcomes), _LEAST_PRIZE)
+        rows = []
+        effects: list[Any] = []
+        for each in self.outcomes:
+            jump = next((jump.value for jump in each.of_kind(Does.JUMP)), engine.NO_JUMP)
+            stake = (each.ending == Ending.LOSS) * max(-self.gain(each), 0) / prize
+            whole = (len(effects), len(effects) + len(each.effects), jump, each.ending)
+            truths = (bool(each.of_kind(Does.STEP)), each.changes_map, self.is_wanted(each))
+            rows.append((*whole, each.chance, self.gain(each), stake, *truths))
+            effects += each.effects
+        return engine.Table(
+            self.conditions_of(self.rules),
+            np.cumsum([0, 1, *(len(rule.outcomes) for rule in self.rules)]),
+            np.array(rows, engine.OUTCOME),
+            np.array(effects, np.int32).reshape(-1, 3),
+            max(len(each.effects) for each in self.outcomes),
+        )
+
+    def conditions_of(self, rules: Sequence[Rule]) -> engine.Conditions:
+        groups = [rule.verb * self.symbol_count + rule.ahead for rule in rules]
+        group_count = (int(self.moves.verbs.max()) + 1) * self.symbol_count
+        return engine.Conditions(
+            np.searchsorted(groups, np.arange(group_count + 1)),
+            np.cumsum([0, *(len(rule.conditions) for rule in rules)]),
+            np.array([each for rule in rules for each in rule.conditions], np.int32).reshape(-1, 4),
+        )
 
     @functools.cached_property
     def has_reward(self) -> bool:
-        return any(self.is_wanted(outcome) for rule in self.rules for outcome in rule.outcomes)
+        return any(map(self.is_wanted, self.outcomes))
 
     @functools.cached_property
     def changes_maps(self) -> bool:
-        return any(map(changes_the_map, self.rules))
+        return any(rule.changes_map for rule in self.rules)
+
+    @functools.cached_property
+    def returns_to_start(self) -> bool:
+        return bool((self.table.outcomes["jump"] == START).any())
 
     @functools.cached_property
     def step_price(self) -> float:
         """The reward that one step less is worth."""
         if self.usual_reward < 0:
             return -self.usual_reward
-        rewards = [abs(outcome.reward) for rule in self.rules for outcome in rule.outcomes]
-        return _PRICE_OF_A_FREE_STEP * (max(rewards, default=0) or 1)
+        return _PRICE_OF_A_FREE_STEP * (max(abs(each.reward) for each in self.outcomes) or 1)
 
     @functools.cached_property
     def kinds(self) -> np.ndarray:
         """For each symbol, the `Kind` that it has at best for an agent that walks into it."""
         kinds = np.full(self.symbol_count, Kind.BLOCKS, np.int8)
+        landings = {jump.value for each in self.outcomes for jump in each.of_kind(Does.JUMP)}
+        kinds[list(landings - {START})] = Kind.FREE
         for rule in self.rules:
             outcome = rule.outcomes[0]
             if rule.verb != WALK or kinds[rule.ahead] == Kind.REWARDS:
@@ -195,60 +136,77 @@ class Rulebook:
         return (outcome.reward - self.usual_reward) / self.step_price
 
     def is_wanted(self, outcome: Outcome) -> bool:
-        return outcome.ending == Ending.WIN or (not outcome.ending and self.gain(outcome) > 0)
+        if outcome.ending:
+            return outcome.ending == Ending.WIN
+        # Where moving costs, a free bump pays more than a usual step, and is still no prize.
+        return self.gain(outcome) > 0 and (outcome.reward > 0 or outcome.changes_map)
 
-    def outcomes(
-        self, verb: int, aim: int, ahead: int, beyond: int, knows: Callable[[int, int], bool]
-    ) -> tuple[Outcome, ...]:
-        """`knows` tells which facts about what is carried and about the whole map hold."""
-
-        def holds(about: int, value: int) -> bool:
-            if about == About.BEYOND:
-                return value == beyond
-            return value == aim if about == About.AIM else knows(about, value)
-
-        if (verb, aim) != (WALK, HERE):
-            for rule in self.by_tile.get((verb, ahead), ()):
-                if all(holds(*fact) for fact in rule.facts):
-                    return rule.outcomes
-        return (self.nothing_happens,)
-
-    def aimed_cells(self, cell: Cell, aim: int) -> tuple[Cell, Cell]:
-        """The cell ahead, and the one beyond it."""
-        row, column = cell
-        down, right = self.moves.aims[aim].tolist()
-        return (row + down, column + right), (row + 2 * down, column + 2 * right)
+    def world(self, belief: Belief) -> engine.World:
+        symbols = belief.with_movers()
+        carried = np.bincount(belief.carried, minlength=self.symbol_count)
+        rows, columns = symbols.shape
+        row, column = belief.start or belief.cell
+        wrapping: Any = (0, 0, 0, 0)
+        if any(self.wraps):
+            wrapping = tuple(wrapping_of(symbols[None], self.wraps)[0].tolist())
+        values = engine.world_values(symbols, carried)
+        start = row * columns + column
+        return engine.World(values, rows, columns, self.symbol_count, start, wrapping)
 
     def next(self, belief: Belief, action: int) -> list[Successor]:
+        table = self.table
+        world = self.world(belief)
         successors = []
-        for chance, verb, aim, next_pose in self.tries[belief.pose][action]:
-            ahead, beyond = map(belief.symbol_at, self.aimed_cells(belief.cell, aim))
-            for outcome in self.outcomes(verb, aim, ahead, beyond, belief.knows):
-                after = self.after(belief, aim, next_pose, outcome)
-                ends = bool(outcome.ending)
-                successors.append(Successor(chance * outcome.chance, after, outcome.reward, ends))
+        for tried in self.tries_of(belief.pose, action):
+            rule = engine.first_rule(table.conditions, world, *belief.cell, tried)
+            for number in range(table.first_outcome[rule], table.first_outcome[rule + 1]):
+                chance, reward, _, ending, _ = self.outcomes[number]
+                chance *= float(tried["chance"])
+                after = self.after(belief, tried, number, world)
+                for harm, mover in () if ending else self._threats(after):
+                    successors.append(Successor(chance * harm, after, mover.reward, True))
+                    chance *= 1 - harm
+                successors.append(Successor(chance, after, reward, bool(ending)))
         return successors
 
-    def after(self, belief: Belief, aim: int, next_pose: int, outcome: Outcome) -> Belief:
-        ahead, beyond = self.aimed_cells(belief.cell, aim)
-        symbols = belief.symbols.copy() if outcome.changes_map else belief.symbols
-        for cell, symbol in ((ahead, outcome.ahead), (beyond, outcome.beyond)):
-            if symbol != SAME and belief.symbol_at(cell) != OUTSIDE:
-                symbols[cell] = symbol
-        moves = outcome.moves and belief.symbol_at(ahead) != OUTSIDE
-        carried = carried_after(belief.carried, outcome.takes, outcome.gives_up)
-        return Belief(symbols, ahead if moves else belief.cell, next_pose, carried)
+    def after(
+        self, belief: Belief, tried: Any, outcome: int, world: engine.World | None = None
+    ) -> Belief:
+        """The belief after a try that has the outcome of this number."""
+        world = world or self.world(belief)
+        pose = int(tried["next_pose"])
+        row = self.table.outcomes[outcome]
+        if all(effect.does <= Does.JUMP for effect in self.outcomes[outcome].effects):
+            cell = engine.arrival(world, *belief.cell, tried, row)
+            return belief._replace(cell=divmod(cell, world.columns), pose=pose)
+        changed = world._replace(values=world.values.copy())
+        _, last = self.cells_along(changed, belief.cell, [(tried, outcome)])
+        symbols = belief.symbols.copy()
+        cells = np.flatnonzero(changed.values[: symbols.size] != world.values[: symbols.size])
+        symbols.ravel()[cells] = changed.values[cells]
+        counts = changed.values[symbols.size + 2 :][: self.symbol_count - 1]
+        carried = np.arange(1, self.symbol_count).repeat(counts)
+        return belief._replace(
+            symbols=symbols, cell=last, pose=pose, carried=tuple(carried.tolist())
+        )
 
+    def cells_along(self, world: engine.World, first: Cell, steps: Sequence[Any]) -> list[Cell]:
+        """Change a world by some tries with their outcomes, and return the agent's cells."""
+        table = self.table
+        room = engine.room_for_changes(table, world)
+        cells = [first[0] * world.columns + first[1]]
+        for tried, number in steps:
+            cells += [
+                engine.carry_out(table, world, cells[-1], tried, table.outcomes[number], room)
+            ]
+        return [divmod(cell, world.columns) for cell in cells]
 
-def changes_the_map(rule: Rule) -> bool:
-    """Whether the rule may change a tile in an episode that goes on."""
-    return any(outcome.changes_map and not outcome.ending for outcome in rule.outcomes)
-
-
-def carried_after(carried: tuple[int, ...], takes: int, gives_up: int) -> tuple[int, ...]:
-    things = list(carried)
-    if gives_up in things:
-        things.remove(gives_up)
-    if takes != NOTHING:
-        things.append(takes)
-    return tuple(sorted(things))
+    def _threats(self, belief: Belief) -> list[tuple[float, Mover]]:
+        """The chance that each thing which could move onto the agent ends the episode."""
+        return [
+            (harm, mover)
+            for row, column, symbol in belief.movers
+            for mover in self.movers
+            for (down, right), harm in zip(mover.shifts, mover.harms, strict=True)
+            if harm and mover.symbol == symbol and (row + down, column + right) == belief.cell
+        ]

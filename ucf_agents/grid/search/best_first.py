@@ -1,164 +1,233 @@
-"""Planning where the agent changes the map: a best-first search over those changes."""
+"""Planning where the map changes or is seen in part: a best-first search over the changes."""
 
 import functools
+import itertools
 
 import numpy as np
+from scipy.ndimage import binary_erosion
 
-from ucf_agents.grid.rules.moves import HERE, WALK
-from ucf_agents.grid.rules.rulebook import NOTHING, SAME, Belief, Ending, Outcome, Rulebook
+from ucf_agents.grid.belief import Belief
+from ucf_agents.grid.rules.engine import Conditions
+from ucf_agents.grid.rules.form import AHEAD, HERE, WALK, Ending, Rule
+from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.search import estimates, kernel
-from ucf_agents.grid.search.branches import OutcomeTable, branches_of, chances_of_losing
+from ucf_agents.grid.search.branches import branches_of, risks_of
 from ucf_agents.grid.search.estimates import RelaxedMap
 from ucf_agents.grid.search.task import Route, Step, Task
 from ucf_agents.grid.seeing.reader import OUTSIDE
+from ucf_agents.grid.steps import Kind
 
 _PATIENCE = 5000  # in nodes
+_PATIENCE_FOR_A_VIEW = 20
+_NODES_WITHOUT_A_GUIDE = 500
 _STEPS_A_CHANGE = 5
 _STEPS_A_CELL_OF_DISTANCE = 4
 _STEPS_FOR_A_SURE_LOSS = 200
-_MOST_STEPS_FOR_LUCK = 20
+_MOST_STEPS_FOR_LUCK = 200
+_STEPS_FOR_A_BLOCKED_WAY = 8
+_STEPS_FOR_THE_SAME_ROOM = 12
+_FADING_A_CELL = 0.4  # a thing that moves will be elsewhere by the time that the agent gets there
 
 
 class BestFirst:
-    def __init__(self, rulebook: Rulebook, table: OutcomeTable) -> None:
+    def __init__(self, rulebook: Rulebook) -> None:
         self._rulebook = rulebook
-        self._table = table
-        self._border = max(2 * int(np.abs(rulebook.moves.aims).max()), 1)
         self._becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
-        self._tables = functools.lru_cache(maxsize=64)(functools.partial(_tables, rulebook))
-        is_changeable = self._becomes.sum(axis=1) > 1
-        is_changeable[[rule.ahead for rule in estimates.winning_rules(rulebook.rules)]] = True
-        self._is_thing = is_changeable.copy()
+        self._usable = functools.lru_cache(1024)(
+            functools.partial(estimates.usable_rules, rulebook)
+        )
+        self._choices = functools.cache(functools.partial(_choices, rulebook))
+        self._nothing = rulebook.conditions_of([])
+        self._unseen = rulebook.conditions_of([Rule(WALK, OUTSIDE, (), ())])
+        self._is_thing = self._becomes.sum(axis=1) > 1
+        self._is_thing[[rule.ahead for rule in estimates.winning_rules(rulebook.rules)]] = True
+        self._is_ground = np.zeros(rulebook.symbol_count, bool)
         for rule in rulebook.rules:
-            if any(each.moves and _is_plain(rulebook, each) for each in rule.outcomes):
-                self._is_thing[rule.ahead] = False
+            if any(
+                o.moves and not (o.changes_map or o.ending or rulebook.is_wanted(o))
+                for o in rule.outcomes
+            ):
+                self._is_ground[rule.ahead] = True
+        self._is_thing &= ~self._is_ground
 
     def route(self, belief: Belief, task: Task, limit: int) -> Route:
         """The way to do a task."""
-        goal = self._any_goal(belief)._replace(patience=float(_PATIENCE))
+        belief, tolls = self._at_rest(belief)
         for avoided in task.avoided:
-            goal.is_avoided[self._number(belief, avoided)] = True
+            tolls[avoided] = np.inf
         if task.cell is None:
-            return self._for_reward(belief, goal, limit)
-        cell = self._number(belief, task.cell)
+            return self._for_reward(belief, tolls, limit)
+        goal = self._any_goal(belief, tolls)._replace(patience=float(_PATIENCE))
+        cell = _number(belief, task.cell)
         if task.whole_map is None:
             distances = self._relaxed(belief).distances_to(np.array([cell]))
-            if distances[self._number(belief, belief.cell)] == np.inf:
+            if distances[_number(belief, belief.cell)] == np.inf:
                 return Route([], False)
             goal = goal._replace(distances=_as_estimates(distances))
         else:
-            wanted = np.frombuffer(task.whole_map, np.uint8).reshape(belief.symbols.shape)
-            is_other = np.arange(len(self._becomes))[:, None] != self._padded(wanted).ravel()
-            cannot_become = ~self._becomes[:, self._padded(wanted).ravel()]
+            wanted = np.frombuffer(task.whole_map, np.uint8)
+            is_other = np.arange(len(self._becomes))[:, None] != wanted
+            cannot_become = ~self._becomes[:, wanted]
             goal.tile_estimates[:] = 2 * _STEPS_A_CHANGE * is_other + kernel.DEAD * cannot_become
             goal.tile_estimates[:, cell] = 0  # the agent hides that tile
         goal = goal._replace(cell=cell, must_clear=task.whole_map is not None)
-        if belief.cell == task.cell and self._estimate(belief, goal) == 0:
+        if belief.cell == task.cell and _estimate(belief, goal) == 0:
             return Route([], True)
         return self._search(belief, goal, limit)
 
     def to_clear(self, belief: Belief, symbol: int, limit: int) -> Route:
         """The way to leave no tile of a symbol on the map."""
-        goal = self._any_goal(belief)._replace(must_clear=True)
+        belief, tolls = self._at_rest(belief)
+        goal = self._any_goal(belief, tolls)._replace(must_clear=True)
         goal.tile_estimates[symbol] = _work_on(self._relaxed(belief), symbol, kernel.DEAD)
         return self._search(belief, goal, limit)
 
-    def to_untried(self, belief: Belief, untried: np.ndarray, limit: int) -> Route:
-        """The way to the nearest situation that is marked as untried, and the action in it."""
-        return self._search(belief, self._any_goal(belief)._replace(untried=untried), limit)
+    def to_untried(self, belief: Belief, untried: Conditions, limit: int) -> Route:
+        """The way to the nearest of some situations, and the action in it."""
+        goal = self._any_goal(belief, np.zeros(belief.symbols.shape))
+        return self._search(belief, goal._replace(untried=untried), limit, is_exploring=True)
 
-    def _for_reward(self, belief: Belief, goal: kernel.Goal, limit: int) -> Route:
-        rulebook = self._rulebook
-        relaxed = self._relaxed(belief)
-        symbols = self._padded(belief.symbols).ravel()
-        is_there = self._becomes[np.unique(symbols)].any(axis=0)
-        wins = [rule for rule in estimates.winning_rules(rulebook.rules) if is_there[rule.ahead]]
-        within_reach = {rule.ahead for rule in relaxed.rules if relaxed.can_touch(rule.ahead)}
-        outcomes = (
-            o for rule in relaxed.rules if rule.ahead in within_reach for o in rule.outcomes
+    def to_unseen(self, belief: Belief, limit: int) -> Route:
+        """The way to a cell that has not been seen. Behind a door there is likely most to see."""
+        belief, tolls = self._at_rest(belief)
+        is_known = np.pad(belief.symbols != OUTSIDE, 1)
+        rows, columns = np.nonzero(is_known)
+        beyond = (
+            rows.min() - 1,
+            rows.max() + 1,
+            np.s_[:, columns.min() - 1],
+            np.s_[:, columns.max() + 1],
         )
-        if not any(map(rulebook.is_wanted, outcomes)):
+        for line in itertools.compress(beyond, belief.ends):
+            is_known[line] = True
+        dullness = np.where(binary_erosion(is_known)[1:-1, 1:-1], np.inf, 0)
+        dullness += _STEPS_FOR_THE_SAME_ROOM * self._is_ground[belief.symbols]
+        can_open = (self._becomes & self._is_ground).any(axis=1)
+        lookouts = np.flatnonzero(np.isfinite(dullness) & can_open[belief.symbols])
+        if not len(lookouts):
             return Route([], False)
+        goal = self._any_goal(belief, tolls)._replace(
+            untried=self._unseen,
+            dullness=dullness.astype(np.float32).ravel(),
+            patience=float(_PATIENCE_FOR_A_VIEW),
+        )
+        route = self._search(belief, goal, min(_NODES_WITHOUT_A_GUIDE, limit))
+        if route.reachable is not None:
+            return route
+        distances = self._relaxed(belief).distances_to(lookouts)
+        if distances[_number(belief, belief.cell)] == np.inf:
+            return Route([], False)
+        return self._search(belief, goal._replace(distances=_as_estimates(distances)), limit)
+
+    def _for_reward(self, belief: Belief, tolls: np.ndarray, limit: int) -> Route:
+        rulebook = self._rulebook
+        paying = [
+            rule for rule in self._usable_in(belief) if any(map(rulebook.is_wanted, rule.outcomes))
+        ]
+        relaxed = paying and self._relaxed(belief)
+        if not relaxed or not any(map(relaxed.can_touch, {rule.ahead for rule in paying})):
+            return Route([], False)
+        goal = self._any_goal(belief, tolls)
+        is_there = self._becomes[np.unique(belief.symbols)].any(axis=0)
+        wins = [rule for rule in estimates.winning_rules(rulebook.rules) if is_there[rule.ahead]]
         changed_ahead = {
-            rule.ahead for rule in rulebook.rules if any(o.ahead != SAME for o in rule.outcomes)
+            rule.ahead for rule in rulebook.rules if any(o.put_at(AHEAD) for o in rule.outcomes)
         }
         required = estimates.symbols_to_clear(wins) & changed_ahead
         for symbol in required | estimates.symbols_that_pay(rulebook):
             if_stuck = kernel.DEAD if symbol in required else 0
             goal.tile_estimates[symbol] = _work_on(relaxed, symbol, if_stuck)
-        exits = np.flatnonzero(np.isin(symbols, list({rule.ahead for rule in wins} - required)))
-        if len(exits):
-            goal = goal._replace(distances=_as_estimates(relaxed.distances_to(exits)))
-        # Where every step costs and the episode goes on, standing still would cost as much.
-        price = 1e-3 if rulebook.usual_reward < 0 else 1.0
-        goal = goal._replace(wants_reward=True, must_win=bool(wins), price_without_end=price)
+        exits = np.isin(belief.symbols, list({rule.ahead for rule in wins} - required))
+        if exits.any():
+            distances = relaxed.distances_to(np.flatnonzero(exits))
+            goal = goal._replace(distances=_as_estimates(distances))
+        prizes = (o for rule in paying for o in rule.outcomes if o.ending == Ending.WIN)
+        goal = goal._replace(
+            wants_reward=True,
+            must_win=bool(wins),
+            best_prize=max(map(rulebook.gain, prizes), default=-np.inf),
+            # Where every step costs and the episode goes on, standing still would cost as much.
+            price_without_end=1e-3 if rulebook.usual_reward < 0 else 1.0,
+            patience=float(_PATIENCE),
+        )
         return self._search(belief, goal, limit)
 
-    def _any_goal(self, belief: Belief) -> kernel.Goal:
-        cells = self._padded(belief.symbols).size
+    def _at_rest(self, belief: Belief) -> tuple[Belief, np.ndarray]:
+        """A belief without the things that move, and a toll for each cell in their place."""
+        rulebook = self._rulebook
+        tolls = np.zeros(np.add(belief.symbols.shape, 2))
+        prey = tuple(each for each in belief.movers if rulebook.kinds[each[2]] == Kind.REWARDS)
+        of_kinds = {Kind.ENDS: _STEPS_FOR_A_SURE_LOSS, Kind.FREE: 0, Kind.REWARDS: 0}
+        for row, column, symbol in belief.movers:
+            [mover] = (each for each in rulebook.movers if each.symbol == symbol)
+            distance = abs(row - belief.cell[0]) + abs(column - belief.cell[1])
+            weight = _FADING_A_CELL ** max(distance - 2, 0)
+            on_it = of_kinds.get(Kind(rulebook.kinds[symbol]), _STEPS_FOR_A_BLOCKED_WAY)
+            tolls[row + 1, column + 1] += weight * on_it
+            for (down, right), harm in zip(mover.shifts, mover.harms, strict=True):
+                tolls[row + 1 + down, column + 1 + right] += weight * harm * _STEPS_FOR_A_SURE_LOSS
+        symbols = belief._replace(movers=prey).with_movers()
+        return belief._replace(symbols=symbols, movers=()), tolls[1:-1, 1:-1]
+
+    def _any_goal(self, belief: Belief, tolls: np.ndarray) -> kernel.Goal:
+        cells = belief.symbols.size
         return kernel.Goal(
             wants_reward=False,
             must_win=False,
+            best_prize=0.0,
             cell=-1,
             must_clear=False,
-            untried=np.zeros((0, 0, 0, 0), bool),
+            untried=self._nothing,
+            dullness=np.zeros(cells, np.float32),
             tile_estimates=np.zeros((self._rulebook.symbol_count, cells), np.int32),
             distances=np.zeros(cells),
             risks=self._risks(belief),
-            is_avoided=self._padded(belief.symbols).ravel() == OUTSIDE,
+            tolls=tolls.astype(np.float32).ravel(),
             is_thing=self._is_thing,
             price_without_end=1.0,
             patience=0.0,
         )
 
+    @functools.cached_property
+    def _can_lose_by_luck(self) -> bool:
+        outcomes = self._rulebook.table.outcomes
+        is_by_luck = self._rulebook.moves.is_slippery | (outcomes["chance"] < 1)
+        return bool((is_by_luck & (outcomes["ending"] == Ending.LOSS)).any())
+
     def _risks(self, belief: Belief) -> np.ndarray:
         """The search follows the branches that go well, so those that lose count as a cost."""
-        table = self._table
-        is_slippery = (self._rulebook.moves.aim_chances.max(axis=2) < 1).any()
-        is_loss = table.endings == Ending.LOSS
-        if not (is_loss & (is_slippery | (table.chances < 1))).any():
+        if not self._can_lose_by_luck:
             return np.zeros((0, 0, 0), np.float32)
-        padded = belief._replace(symbols=self._padded(belief.symbols))
-        losing = chances_of_losing(table, branches_of(self._rulebook, table, padded))
-        return np.asarray(_STEPS_FOR_A_SURE_LOSS * losing, np.float32)
+        losing, stakes = risks_of(self._rulebook, branches_of(self._rulebook, belief))
+        return np.asarray(_STEPS_FOR_A_SURE_LOSS * (losing + stakes), np.float32)
 
-    def _search(self, belief: Belief, goal: kernel.Goal, limit: int) -> Route:
-        if self._estimate(belief, goal) >= kernel.DEAD:
+    def _search(
+        self, belief: Belief, goal: kernel.Goal, limit: int, is_exploring: bool = False
+    ) -> Route:
+        if _estimate(belief, goal) >= kernel.DEAD:
             return Route([], False)
-        symbols = self._padded(belief.symbols)
-        width = max(self._rulebook.symbol_count, len(self._rulebook.moves.aims))
-        carried = np.bincount(belief.carried, minlength=width)
-        carried[NOTHING] = 1 - len(belief.carried)
-        start = kernel.World(
-            symbols.ravel(), np.bincount(symbols.ravel(), minlength=width), carried
-        )
-        state = belief.pose * symbols.size + self._number(belief, belief.cell)
-        tables, outcomes = self._tables(symbols.shape[1], is_exploring=bool(len(goal.untried)))
-        found, finishes, gave_up, nodes = kernel.search(tables, goal, start, state, float(limit))
-        steps = []
-        for attempt, outcome in found:
-            action, _, aim, _, next_pose, *_ = tables.tries[attempt].tolist()
-            steps.append(Step(action, aim, next_pose, outcomes[outcome] if outcome >= 0 else None))
-        return Route(steps, None if gave_up else finishes, nodes)
+        choices = self._choices(is_exploring)
+        world = self._rulebook.world(belief)
+        state = belief.pose * belief.symbols.size + _number(belief, belief.cell)
+        found, finishes, gave_up, nodes = kernel.search(choices, goal, world, state, float(limit))
+        steps = [Step(choices.tries[attempt], max(outcome, 0)) for attempt, outcome in found]
+        return Route(steps, None if gave_up else finishes, nodes, goal.untried is not self._nothing)
 
-    def _estimate(self, belief: Belief, goal: kernel.Goal) -> int:
-        symbols = self._padded(belief.symbols).ravel()
-        return int(goal.tile_estimates[symbols, np.arange(len(symbols))].sum(dtype=np.int64))
+    def _usable_in(self, belief: Belief) -> list[Rule]:
+        present = frozenset(np.flatnonzero(np.bincount(belief.symbols.ravel())).tolist())
+        return self._usable(present, belief.carried)
 
     def _relaxed(self, belief: Belief) -> RelaxedMap:
-        start = self._number(belief, belief.cell)
-        rules = estimates.usable_rules(self._rulebook, belief)
-        return RelaxedMap(self._rulebook, rules, self._padded(belief.symbols), start)
+        return RelaxedMap(self._rulebook, self._usable_in(belief), belief)
 
-    def _padded(self, symbols: np.ndarray) -> np.ndarray:
-        border = self._border
-        padded = np.full(np.add(symbols.shape, 2 * border), OUTSIDE, np.uint8)
-        padded[border:-border, border:-border] = symbols
-        return padded
 
-    def _number(self, belief: Belief, cell: tuple[int, int]) -> int:
-        columns = belief.symbols.shape[1] + 2 * self._border
-        return (cell[0] + self._border) * columns + cell[1] + self._border
+def _number(belief: Belief, cell: tuple[int, int]) -> int:
+    return int(cell[0] * belief.symbols.shape[1] + cell[1])
+
+
+def _estimate(belief: Belief, goal: kernel.Goal) -> int:
+    symbols = belief.symbols.ravel()
+    return int(goal.tile_estimates[symbols, np.arange(len(symbols))].sum(dtype=np.int64))
 
 
 def _work_on(relaxed: RelaxedMap, symbol: int, if_stuck: int) -> np.ndarray:
@@ -171,59 +240,28 @@ def _as_estimates(distances: np.ndarray) -> np.ndarray:
     return _STEPS_A_CELL_OF_DISTANCE * np.nan_to_num(distances[:-1], posinf=len(distances))
 
 
-def _is_plain(rulebook: Rulebook, outcome: Outcome) -> bool:
-    return not (outcome.changes_map or outcome.ending or rulebook.is_wanted(outcome))
+def _steps_for_luck(chances: np.ndarray) -> np.ndarray:
+    return np.asarray(np.minimum(1 / chances - 1, _MOST_STEPS_FOR_LUCK), np.float32)
 
 
-def _steps_for_luck(chance: float) -> float:
-    return min(1 / chance - 1, _MOST_STEPS_FOR_LUCK)
+def _choices(rulebook: Rulebook, is_exploring: bool) -> kernel.Choices:
+    """It keeps the likely ways of carrying out each action, less those that can do nothing."""
+    tries = rulebook.tries
+    tries = tries[(tries["verb"] != WALK) | (tries["aim"] != HERE)]
+    likeliest = np.zeros(rulebook.moves.aim_chances.shape[:2])
+    np.maximum.at(likeliest, (tries["pose"], tries["action"]), tries["chance"])
+    can_do = np.isin(tries["verb"], [rule.verb for rule in rulebook.rules])
+    can_do |= is_exploring | (tries["next_pose"] != tries["pose"])
+    tries = tries[can_do & (tries["chance"] > likeliest[tries["pose"], tries["action"]] / 2)]
 
-
-def _tables(
-    rulebook: Rulebook, columns: int, is_exploring: bool
-) -> tuple[kernel.Tables, list[Outcome]]:
-    """The rules as arrays, for maps of this width, and the outcomes in the order of those."""
-    width = max(rulebook.symbol_count, len(rulebook.moves.aims))
-    rules = sorted(rulebook.rules, key=lambda rule: (rule.verb, rule.ahead))
-    groups = [rule.verb * width + rule.ahead for rule in rules]
-    group_count = (int(rulebook.moves.verbs.max()) + 1) * width
-    of_rules = [*(rule.outcomes for rule in rules), (rulebook.nothing_happens,)]
-    outcomes = [outcome for some in of_rules for outcome in some]
-    tries = [_tries(rulebook, pose, columns, is_exploring) for pose in range(len(rulebook.tries))]
-    tables = kernel.Tables(
-        first_try=np.cumsum([0, *map(len, tries)]),
-        tries=np.array([each for some in tries for each in some], kernel.TRY),
-        first_rule=np.searchsorted(groups, np.arange(group_count + 1)),
-        first_fact=np.cumsum([0, *(len(rule.facts) for rule in rules)]),
-        facts=np.array([fact for rule in rules for fact in rule.facts], np.int64).reshape(-1, 2),
-        first_outcome=np.cumsum([0, *map(len, of_rules)]),
-        outcomes=np.array([_outcome_row(rulebook, each) for each in outcomes], kernel.OUTCOME),
-    )
-    return tables, outcomes
-
-
-def _tries(rulebook: Rulebook, pose: int, columns: int, is_exploring: bool) -> list[tuple]:
-    """The likely ways of carrying out each action, leaving out those that can do nothing."""
-    has_rules = {rule.verb for rule in rulebook.rules}
-    rows = []
-    for action, tries in enumerate(rulebook.tries[pose]):
-        aimed = [each for each in tries if (each.verb, each.aim) != (WALK, HERE)]
-        likeliest = max((each.chance for each in aimed), default=0)
-        for chance, verb, aim, next_pose in aimed:
-            only_turns = next_pose != pose and verb not in has_rules
-            if chance > likeliest / 2 and (is_exploring or only_turns or verb in has_rules):
-                stride = rulebook.moves.aims[aim] @ [columns, 1]
-                cost = 1 + _steps_for_luck(chance)
-                rows.append((action, verb, aim, stride, next_pose, cost, not only_turns))
-    return rows
-
-
-def _outcome_row(rulebook: Rulebook, outcome: Outcome) -> tuple:
-    is_plain = _is_plain(rulebook, outcome)
-    gain = rulebook.gain(outcome)
-    cost = _steps_for_luck(outcome.chance) + (-gain if is_plain else 0)
+    outcomes = rulebook.table.outcomes
+    worths = np.zeros(len(outcomes), kernel.WORTH)
+    ends = outcomes["ending"] > 0
+    worths["is_plain"] = is_plain = ~(outcomes["changes"] | ends | outcomes["is_wanted"])
+    worths["cost"] = _steps_for_luck(outcomes["chance"]) - is_plain * outcomes["gain"].clip(max=0)
+    worths["gain"] = ~is_plain * outcomes["chance"] * outcomes["gain"]
     # A reward that changes nothing could be had again and again, so a plan stops there.
-    is_prize = rulebook.is_wanted(outcome) and (outcome.ending or not outcome.changes_map)
-    symbols = (outcome.ahead, outcome.beyond, outcome.takes, outcome.gives_up)
-    expected_gain = 0 if is_plain else outcome.chance * gain
-    return (*symbols, cost, expected_gain, outcome.moves, is_plain, outcome.ending, is_prize)
+    worths["is_prize"] = outcomes["is_wanted"] & (ends | ~outcomes["changes"])
+    first_try = tries["pose"].searchsorted(np.arange(len(likeliest) + 1))
+    try_costs = 1 + _steps_for_luck(tries["chance"])
+    return kernel.Choices(rulebook.table, first_try, tries, try_costs, worths)

@@ -10,29 +10,44 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from ucf_agents.grid.rules.moves import HERE, WALK
-from ucf_agents.grid.rules.rulebook import NOTHING, SAME, About, Belief, Ending, Rule, Rulebook
+from ucf_agents.grid.belief import Belief
+from ucf_agents.grid.rules.form import (
+    AHEAD,
+    BEYOND,
+    HERE,
+    START,
+    WALK,
+    About,
+    Does,
+    Ending,
+    Rule,
+)
+from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.seeing.reader import OUTSIDE
+from ucf_agents.grid.seeing.sightings import wrapping_of
 
 
-def usable_rules(rulebook: Rulebook, belief: Belief) -> list[Rule]:
+def usable_rules(
+    rulebook: Rulebook, present: frozenset[int], carried: tuple[int, ...]
+) -> list[Rule]:
     """The rules that could ever apply, with the symbols that are there and that they would make."""
-    on_map = {*np.flatnonzero(np.bincount(belief.symbols.ravel())).tolist(), OUTSIDE}
-    held = {NOTHING, *belief.carried}
+    on_map = {*present, OUTSIDE}
+    held = set(carried)
     usable: list[Rule] = []
     while True:
         found = [
             rule
             for rule in rulebook.rules
-            if on_map.issuperset([rule.ahead, *rule.needs(About.BEYOND)])
-            and held.issuperset(rule.needs(About.HOLDS))
+            if rule.ahead in on_map
+            and on_map.issuperset(rule.needs_at(BEYOND))
+            and held.issuperset(rule.needs_some(About.CARRIED))
         ]
         if len(found) == len(usable):
             return usable
         usable = found
         for outcome in (outcome for rule in usable for outcome in rule.outcomes):
-            on_map |= {outcome.ahead, outcome.beyond}
-            held.add(outcome.takes)
+            on_map |= {each.value for each in outcome.of_kind(Does.PUT, Does.REPLACE)}
+            held |= {each.which for each in outcome.of_kind(Does.COUNT) if each.value > 0}
 
 
 def what_symbols_become(rules: Sequence[Rule], symbol_count: int) -> np.ndarray:
@@ -40,12 +55,13 @@ def what_symbols_become(rules: Sequence[Rule], symbol_count: int) -> np.ndarray:
     becomes = np.eye(symbol_count, dtype=bool)
     for rule in rules:
         for outcome in rule.outcomes:
-            if outcome.ahead != SAME:
-                becomes[rule.ahead, outcome.ahead] = True
-            if outcome.beyond != SAME:
-                becomes[rule.needs(About.BEYOND) or slice(OUTSIDE + 1, None), outcome.beyond] = True
+            for does, which, new in outcome.of_kind(Does.PUT, Does.REPLACE):
+                old = [which] if does == Does.REPLACE else rule.needs_at(which)
+                becomes[old or slice(OUTSIDE + 1, None), new] = True
     becomes[OUTSIDE, OUTSIDE + 1 :] = False
-    return np.isfinite(dijkstra(sparse.csr_array(becomes)))
+    while (further := becomes @ becomes).sum() > becomes.sum():
+        becomes = further
+    return becomes
 
 
 def can_be_entered(rulebook: Rulebook) -> np.ndarray:
@@ -64,7 +80,11 @@ def winning_rules(rules: Sequence[Rule]) -> list[Rule]:
 def symbols_to_clear(wins: list[Rule]) -> set[int]:
     """The symbols of which no tile may be left, whichever rule is to win."""
     of_each = [
-        {*rule.needs(About.NONE_LEFT), *({rule.ahead} & {*rule.needs(About.ONE_LEFT)})}
+        {
+            symbol
+            for about, symbol, _, most in rule.conditions
+            if about == About.LEFT and most <= (symbol == rule.ahead)
+        }
         for rule in wins
     ]
     return set.intersection(*of_each) if of_each else set()
@@ -75,60 +95,73 @@ def symbols_that_pay(rulebook: Rulebook) -> set[int]:
         rule.ahead
         for rule in rulebook.rules
         for outcome in rule.outcomes
-        if outcome.ahead != SAME and not outcome.ending and rulebook.is_wanted(outcome)
+        if outcome.put_at(AHEAD) and not outcome.ending and rulebook.is_wanted(outcome)
     }
 
 
 class RelaxedMap:
-    """`symbols` is a map with a border of OUTSIDE, and its cells are numbered row by row."""
+    """Its cells are numbered row by row, and one more stands for all that lie beyond the edge."""
 
-    def __init__(
-        self, rulebook: Rulebook, rules: list[Rule], symbols: np.ndarray, start: int
-    ) -> None:
+    def __init__(self, rulebook: Rulebook, rules: list[Rule], belief: Belief) -> None:
         self.rules = rules
         self._rulebook = rulebook
-        self._strides = rulebook.moves.aims @ [symbols.shape[1], 1]
-        self._may_be = what_symbols_become(rules, rulebook.symbol_count)[symbols.ravel()]
-        self._cells = np.flatnonzero(symbols != OUTSIDE)
+        symbols = np.append(belief.symbols, OUTSIDE)
+        self._may_be = what_symbols_become(rules, rulebook.symbol_count)[symbols]
+        self._ahead = _cells_ahead(belief.symbols, rulebook.moves.aims, rulebook.wraps)
+        self._behind = _cells_ahead(belief.symbols, -rulebook.moves.aims, rulebook.wraps)
+        own, first = (
+            np.ravel_multi_index(cell, belief.symbols.shape)
+            for cell in (belief.cell, belief.start or belief.cell)
+        )
         is_open = (self._may_be & can_be_entered(rulebook)).any(axis=1)
-        is_open[start] = True
+        is_open[own] = True
         open_cells = np.flatnonzero(is_open)
-        walks = self._strides[self._aims_of(WALK)]
-        starts = open_cells.repeat(len(walks))
-        ends = (open_cells[:, None] + walks).ravel()
-        self._walks = self._graph(starts[is_open[ends]], ends[is_open[ends]])
-        from_start = dijkstra(self._walks, indices=start, unweighted=True)
+        ends = self._ahead[self._aims_of(WALK)][:, open_cells]
+        ways = [np.stack([np.broadcast_to(open_cells, ends.shape), ends])[:, is_open[ends]]]
+        for rule in rules:
+            for jump in (jump for each in rule.outcomes for jump in each.of_kind(Does.JUMP)):
+                pads = self._behind[:, self._may_be[:, rule.ahead]].ravel()
+                landings = [first] if jump.value == START else self._cells_of(jump.value)
+                ways.append(np.reshape(np.meshgrid(pads, landings), (2, -1)))
+        self._walks = self._graph(*np.concatenate(ways, axis=1))
+        from_start = dijkstra(self._walks, indices=own, unweighted=True)
         self._is_reached = np.isfinite(from_start)
         self.span = int(from_start[self._is_reached].max())
         """The most steps to any cell."""
 
     def distances_to(self, cells: np.ndarray) -> np.ndarray:
         """The steps from each cell to one of these, or to a cell from which one can be touched."""
-        beside = np.unique(cells[:, None] - self._strides)
+        beside = np.union1d(cells, self._behind[:, cells])
         return np.asarray(dijkstra(self._walks.T, indices=beside, unweighted=True, min_only=True))
 
     def can_touch(self, symbol: int) -> bool:
-        cells = np.flatnonzero(self._may_be[:, symbol])
-        return symbol == OUTSIDE or bool(self._is_reached[cells[:, None] - self._strides].any())
+        beside = self._behind[:, self._may_be[:, symbol]]
+        return symbol == OUTSIDE or bool(self._is_reached[beside].any())
 
     def changes_to_clear(self, symbol: int) -> np.ndarray:
         """For each cell, the fewest changes that rid the map of this symbol there."""
-        gone = len(self._may_be)
+        gone = len(self._may_be) - 1
         starts = [np.zeros(0, int)]
         ends = [np.zeros(0, int)]
-        own_rules = [rule for rule in self.rules if rule.ahead == symbol]
-        for rule in own_rules:
-            aims = rule.needs(About.AIM) or self._aims_of(rule.verb)
-            for outcome, stride in itertools.product(rule.outcomes, self._strides[aims]):
-                if outcome.ahead == SAME and outcome.ending != Ending.WIN:
+        for rule in self.rules:
+            if any(e.which == symbol for each in rule.outcomes for e in each.of_kind(Does.REPLACE)):
+                return np.ones(gone)
+            asked = [each.least for each in rule.conditions if each.about == About.AIM]
+            aims = (asked or self._aims_of(rule.verb)) if rule.ahead == symbol else []
+            for outcome, aim in itertools.product(rule.outcomes, aims):
+                if not outcome.put_at(AHEAD) and outcome.ending != Ending.WIN:
                     continue
-                cells = self._cells[self._is_reached[self._cells - stride]]
-                for beyond in rule.needs(About.BEYOND):
-                    cells = cells[self._may_be[cells + stride, beyond]]
+                cells = np.flatnonzero(self._is_reached[self._behind[aim]])
+                for beyond in rule.needs_at(BEYOND):
+                    cells = cells[self._may_be[self._ahead[aim, cells], beyond]]
                 starts.append(cells)
-                ends.append(cells + stride if outcome.beyond == symbol else 0 * cells + gone)
+                is_pushed = outcome.put_at(BEYOND) == symbol
+                ends.append(self._ahead[aim, cells] if is_pushed else np.full_like(cells, gone))
         backwards = self._graph(np.concatenate(ends), np.concatenate(starts))
         return np.asarray(dijkstra(backwards, indices=gone, unweighted=True)[:gone])
+
+    def _cells_of(self, symbol: int) -> np.ndarray:
+        return np.flatnonzero(self._may_be[:, symbol])
 
     def _aims_of(self, verb: int) -> list[int]:
         moves = self._rulebook.moves
@@ -136,6 +169,16 @@ class RelaxedMap:
         return [aim for aim in aims.tolist() if aim != HERE]
 
     def _graph(self, starts: np.ndarray, ends: np.ndarray) -> sparse.csr_array:
-        """It has one more node than there are cells."""
-        size = len(self._may_be) + 1
-        return sparse.csr_array((np.ones(len(starts)), (starts, ends)), (size, size))
+        return sparse.csr_array((np.ones(len(starts)), (starts, ends)), (len(self._may_be),) * 2)
+
+
+def _cells_ahead(symbols: np.ndarray, aims: np.ndarray, wraps: tuple[bool, bool]) -> np.ndarray:
+    """The cell that each aim leads to from each cell, (aims, cells + 1)."""
+    [wrapping] = wrapping_of(symbols[None], wraps)
+    firsts, sizes = wrapping[::2], wrapping[1::2]
+    cells = np.indices(symbols.shape).reshape(2, -1).T + aims[:, None]
+    cells = np.where(sizes > 0, firsts + (cells - firsts) % sizes.clip(1), cells)
+    is_inside = ((cells >= 0) & (cells < symbols.shape)).all(axis=2)
+    numbers = np.full((len(aims), symbols.size + 1), symbols.size)
+    numbers[:, :-1] = np.where(is_inside, cells @ [symbols.shape[1], 1], symbols.size)
+    return numbers

@@ -6,8 +6,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import spsolve
 
-from ucf_agents.grid.rules.rulebook import Belief, Rulebook
-from ucf_agents.grid.search.branches import Branches, OutcomeTable, branches_of
+from ucf_agents.grid.belief import Belief
+from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.search.branches import Branches, branches_of, risks_of
 from ucf_agents.grid.search.task import Advice, Task
 from ucf_agents.grid.steps import Kind
 
@@ -22,10 +23,9 @@ class _Process:
     States are numbered pose by pose and row by row. After them come `done` and `lost`.
     """
 
-    def __init__(
-        self, rulebook: Rulebook, table: OutcomeTable, belief: Belief, task: Task, discount: float
-    ) -> None:
-        self.branches = branches = branches_of(rulebook, table, belief)
+    def __init__(self, rulebook: Rulebook, belief: Belief, task: Task, discount: float) -> None:
+        outcomes = rulebook.table.outcomes
+        self.branches = branches = branches_of(rulebook, belief)
         self.chances = branches.chances
         poses, _, _, cells = self.chances.shape
         self.done = poses * cells
@@ -36,7 +36,7 @@ class _Process:
         is_avoided[*np.reshape(task.avoided, (-1, 2)).astype(int).T] = True
         self.enters_avoided = is_avoided.take(branches.arrivals)
         if task.cell is None:
-            is_done = table.is_wanted.take(branches.outcomes)
+            is_done = outcomes["is_wanted"].take(branches.outcomes)
         else:
             is_done = branches.arrivals == np.ravel_multi_index(task.cell, belief.symbols.shape)
         self.is_wall = (rulebook.kinds == Kind.BLOCKS).take(belief.symbols)
@@ -46,16 +46,19 @@ class _Process:
         self.states = branches.next_poses * cells + branches.arrivals
         is_deadly = (rulebook.kinds == Kind.ENDS).take(belief.symbols).ravel()
         np.putmask(self.states, is_deadly & (branches.arrivals == np.arange(cells)), self.lost)
-        np.putmask(self.states, (table.endings != 0).take(branches.outcomes), self.lost)
+        np.putmask(self.states, (outcomes["ending"] != 0).take(branches.outcomes), self.lost)
         np.putmask(self.states, is_done, self.done)
         np.putmask(self.states, cannot_be, self.lost)
 
-        costs = 1 - table.gains.clip(max=0)
+        costs = 1 - outcomes["gain"].clip(max=0)
         if task.cell is None:
-            on_offer = table.gains[branches.outcomes[self.states == self.done]]
-            shortfalls = self._shortfalls(table.gains, on_offer.max(initial=0), discount)
-            costs = np.where(table.is_wanted, 1 + shortfalls, costs)
+            on_offer = outcomes["gain"][branches.outcomes[self.states == self.done]]
+            shortfalls = self._shortfalls(outcomes["gain"], on_offer.max(initial=0), discount)
+            costs = np.where(outcomes["is_wanted"], 1 + shortfalls, costs)
         self.costs = costs.take(branches.outcomes)
+        if outcomes["stake"].any() and not self.is_certain:
+            # A loss forfeits the prize. What it costs on top of that counts as a detour.
+            self.costs += risks_of(rulebook, branches)[1][:, :, None] / (1 - discount)
 
     def _shortfalls(self, gains: np.ndarray, best: float, discount: float) -> np.ndarray:
         """How many steps of a detour the best reward is worth, beside each other one."""
@@ -90,10 +93,8 @@ class _Process:
 class Solution:
     """Dijkstra's search solves certain moves. Otherwise policy iteration goes on from there."""
 
-    def __init__(
-        self, rulebook: Rulebook, table: OutcomeTable, belief: Belief, task: Task, discount: float
-    ) -> None:
-        process = _Process(rulebook, table, belief, task, discount)
+    def __init__(self, rulebook: Rulebook, belief: Belief, task: Task, discount: float) -> None:
+        process = _Process(rulebook, belief, task, discount)
         self._grid = belief.symbols.shape
         poses = len(process.chances)
         is_risky = (process.enters_avoided * process.chances).sum(axis=2) > 0
@@ -144,7 +145,7 @@ class Solution:
     def advice(self, belief: Belief) -> Advice:
         state = self._state(belief)
         cell = divmod(self._arrivals.item(state), self._grid[1])
-        expected = Belief(belief.symbols, cell, self._next_poses.item(state), belief.carried)
+        expected = belief._replace(cell=cell, pose=self._next_poses.item(state))
         return Advice(self._actions.item(state), expected, self._is_reachable.item(state))
 
     def path(self, belief: Belief) -> tuple[list[int], np.ndarray]:

@@ -1,8 +1,8 @@
 """What a search is asked for, and what it answers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ucf_agents.grid.rules.rulebook import Belief, Outcome
+from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.seeing.reader import Cell
 
 
@@ -24,13 +24,10 @@ class Advice(NamedTuple):
 
 
 class Step(NamedTuple):
-    """An action of a plan, and how it is meant to turn out."""
+    """A try of a plan, and the number of the outcome that it is meant to have."""
 
-    action: int
-    aim: int
-    next_pose: int
-    outcome: Outcome | None
-    """It is None where the action is tried to find out."""
+    tried: Any
+    outcome: int
 
 
 class Route(NamedTuple):
@@ -38,3 +35,5 @@ class Route(NamedTuple):
     reachable: bool | None
     """It is None if the search gave up. Steps that do not get there still gather reward."""
     nodes: int = 0
+    is_to_find_out: bool = False
+    """Whether it leads to something that has not been seen or tried."""

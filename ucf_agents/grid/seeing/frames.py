@@ -7,7 +7,7 @@ import numpy as np
 
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.grid.seeing.lattice import Lattice, pixel_indices
-from ucf_agents.grid.seeing.reader import Board, Judgement, Reader
+from ucf_agents.grid.seeing.reader import Judgement, Reader, View
 
 _WORTH_IT_BELOW = 0.1  # the share of the pixels that changed
 
@@ -18,13 +18,13 @@ class FrameReader:
         self._frames = np.empty(0)
         self._judged: Judgement | None = None
 
-    def read(self, observations: Any) -> tuple[list[Board], bool]:
-        """The board of each observation, and whether a single one was given."""
+    def read(self, observations: Any) -> tuple[list[View], bool]:
+        """The view of each observation, and whether a single one was given."""
         frames, spaces, single = self._reader.as_batch(observations)
         if self._judged is None or not self._catch_up(self._judged, frames, spaces):
             self._frames = frames.copy()
             self._judged = self._reader.judge(frames, spaces)
-        return self._reader.boards(self._judged), single
+        return self._reader.views(self._judged), single
 
     def _catch_up(self, judged: Judgement, frames: np.ndarray, spaces: Spaces) -> bool:
         if (self._frames.shape, self._frames.dtype) != (frames.shape, frames.dtype):

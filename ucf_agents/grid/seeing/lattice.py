@@ -18,9 +18,11 @@ _MOST_SAMPLES = 8
 _MOST_PIXELS_COMPARED = 2**25
 _FEWEST_STEPS_COMPARED = 600
 _FRAMES_AT_ONCE = 64
+_PIXELS_AT_ONCE = 2**22
 _SMALLEST_CELL = 2
 _REGULAR_ABOVE = 0.5
 _MOST_CODES_CHANGED = 3
+_MOST_CODES_A_SIDE = 16
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,12 @@ def find_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice
         return Lattice(1.0)
     row_edges = _edges([np.any(changed, axis=2) for changed in changes], height)
     column_edges = _edges([np.any(changed, axis=1) for changed in changes], width)
-    cell = cell or _period([*row_edges, *column_edges], max(height, width))
+    edges = [*row_edges, *column_edges]
+    # In a small image whose changes begin at every pixel, each pixel is a cell.
+    is_dense = any(((each[1:] > 0) & (each[:-1] > 0)).mean() > 0.5 for each in edges)
+    if cell is None and is_dense and max(height, width) <= _MOST_CODES_A_SIDE:
+        return Lattice(1.0)
+    cell = cell or _period(edges, max(height, width))
     if cell is None:
         return None
     cell = float(cell)
@@ -117,13 +124,16 @@ def _changed_pixels(data: Transitions) -> np.ndarray:
     """Which pixels change by more than noise in a sample of the steps, (steps, height, width)."""
     starts = data.frame_index[~data.terminated]
     count = max(_MOST_PIXELS_COMPARED // data.frames[0].size, _FEWEST_STEPS_COMPARED)
-    parts = []
-    for some in np.array_split(starts[:: len(starts) // count + 1], 20):
+    starts = starts[:: len(starts) // count + 1]
+    changed = np.empty((len(starts), *data.spaces.image[:2]), bool)
+    parts = max(len(starts) * data.frames[0].size // _PIXELS_AT_ONCE, 20)
+    for rows in np.array_split(np.arange(len(starts)), parts):
+        some = starts[rows]
         now = as_images(data.frames[some], data.spaces).astype(np.float32)
         after = as_images(data.frames[some + 1], data.spaces)
         sizes = np.abs(after - now).max(axis=1)
-        parts.append(sizes > _noise_level(sizes))
-    return np.concatenate(parts)
+        changed[rows] = sizes > _noise_level(sizes)
+    return changed
 
 
 def _noise_level(sizes: np.ndarray) -> float:
@@ -136,12 +146,14 @@ def _noise_level(sizes: np.ndarray) -> float:
 
 def _are_single_codes(changed: np.ndarray) -> bool:
     """Whether a step changes a short line of pixels, as where each pixel is the code of a cell."""
-    changed = changed[changed.any(axis=(1, 2))]
     counts = changed.sum(axis=(1, 2))
+    is_short = (counts > 0) & (counts <= _MOST_CODES_CHANGED)
+    least = 0.7 * np.count_nonzero(counts)
+    changed, counts = changed[is_short], counts[is_short]
     neighbours_down = (changed[:, 1:] & changed[:, :-1]).sum(axis=(1, 2))
     neighbours_across = (changed[:, :, 1:] & changed[:, :, :-1]).sum(axis=(1, 2))
     is_line = np.maximum(neighbours_down, neighbours_across) == counts - 1
-    return bool((is_line & (counts <= _MOST_CODES_CHANGED)).sum() > 0.7 * len(changed))
+    return bool(is_line.sum() > least)
 
 
 def _edges(changed_lines: list[Any], length: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,72 +1,141 @@
-"""The agent's cell in frames whose tiles never repeat: the tile most like those along its track."""
+"""Laying views on a map, so that what was seen is remembered where it lies in the world.
+
+A view lies where the agent's cell in it meets the agent's cell in the map, turned by the agent's
+heading. The first view of an episode is taken to face up.
+"""
 
 import numpy as np
-import torch
-from einops import rearrange
-from torch import Tensor, nn
 
-from ucf_agents.core.optimiser import minimise
-from ucf_agents.core.spaces import Spaces
-from ucf_agents.data.transitions import Transitions
-from ucf_agents.finding.track import track_agent
-from ucf_agents.grid.seeing.lattice import Lattice
-from ucf_agents.grid.seeing.network import as_inputs
+from ucf_agents.core.compiled import compiled, inlined
+from ucf_agents.core.memory import require_memory
+from ucf_agents.grid.seeing.camera import Bearings, Motion
+from ucf_agents.grid.seeing.reader import OUTSIDE
+from ucf_agents.grid.seeing.sightings import Sightings
 from ucf_agents.grid.steps import Steps
-from ucf_agents.networks.layers import mlp
-from ucf_agents.pretraining.losses import off_the_track
 
-_BATCH_SIZE = 48
-_LEARNING_RATE = 4e-3
-_SHARPNESS = 4
-_TILES_AT_ONCE = 2**15
-_BONUS_FOR_CHANGING = 6.0  # in nats
+_PRICE_OF_A_SLIP = 2.5  # in tiles that do not fit
+_STEPS = (Motion(-1, 0), Motion(1, 0), Motion(0, -1), Motion(0, 1))  # that any action may slip by
+_FURTHEST = 512  # in cells from the start
 
 
-def agent_cells(
-    data: Transitions,
-    steps: Steps,
-    tiles: np.ndarray,
-    spaces: Spaces,
-    lattice: Lattice,
-    updates: int,
-    rng: np.random.Generator,
+@compiled()
+def lay(
+    symbols: np.ndarray, view: np.ndarray, shown: tuple, cell: tuple, heading: int, writes: bool
+) -> tuple[int, int]:
+    """How many tiles of a view go against a map, and how many are new to it.
+
+    The agent is at `shown` in the view and at `cell` in the map, and hides that tile.
+    """
+    against = new = 0
+    for view_row in range(view.shape[0]):
+        for view_column in range(view.shape[1]):
+            symbol = view[view_row, view_column]
+            down, right = _turned(view_row - shown[0], view_column - shown[1], heading)
+            if symbol == OUTSIDE or down == right == 0:
+                continue
+            row, column = cell[0] + down, cell[1] + right
+            is_inside = 0 <= row < symbols.shape[0] and 0 <= column < symbols.shape[1]
+            known = symbols[row, column] if is_inside else OUTSIDE
+            new += known == OUTSIDE
+            against += known != OUTSIDE and known != symbol
+            if writes and is_inside:
+                symbols[row, column] = symbol
+    return against, new
+
+
+@inlined
+def _turned(down: int, right: int, heading: int) -> tuple[int, int]:
+    if heading % 2:
+        down, right = right, -down
+    return (-down, -right) if heading > 1 else (down, right)
+
+
+def located(views: Sightings, steps: Steps, bearings: Bearings, ignored: list[int]) -> Sightings:
+    """The views of a dataset, laid on a map for each episode. `ignored` symbols may not fit."""
+    if not bearings.camera.follows:
+        return views
+    symbols = np.where(np.isin(views.maps, ignored), OUTSIDE, views.maps).astype(np.uint8)
+    actions = np.full(len(symbols), -1)
+    actions[steps.after] = steps.actions
+    motions = np.array([*bearings.motions, *_STEPS])
+    # In an even stretch of floor every shift fits. What was surely entered elsewhere then decides.
+    can_enter = np.zeros(256, bool)
+    for _ in range(2):
+        track = _track(symbols, views.places, actions, motions, can_enter)
+        headings, entered, misfits = track[:, 2:].T
+        counts = np.bincount(entered, minlength=256)
+        can_enter = counts > 0.005 * counts[1:].sum()
+
+    places = track[:, :2]
+    episodes = (actions < 0).cumsum() - 1
+    reach = max(symbols.shape[1:]) - 1
+    corners = np.minimum.reduceat(places, np.flatnonzero(actions < 0)) - reach
+    places = places - corners[episodes]
+    shape = (len(symbols), *(places.max(axis=0) + reach + 1).tolist())
+    require_memory(4 * np.prod(shape), "Mapping the episodes", "Use smaller levels or fewer steps.")
+    maps, in_sight = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
+    _draw(views.maps, views.places, actions, places, headings.copy(), maps, in_sight)
+    looks = headings if bearings.camera.turns else views.looks
+    return Sightings(maps, in_sight, places, looks, misfits=misfits)
+
+
+@compiled()
+def _track(
+    views: np.ndarray,
+    shown: np.ndarray,
+    actions: np.ndarray,
+    motions: np.ndarray,
+    can_enter: np.ndarray,
 ) -> np.ndarray:
-    """The agent's row and column in each of the steps' frames, whose tiles are given."""
-    side = lattice.samples
+    """For each frame, the agent's row, column and heading, what it entered, and the misfit."""
+    track = np.zeros((len(views), 5), np.int64)
+    symbols = np.zeros((0, 0), np.uint8)
+    for frame, action in enumerate(actions):
+        view = views[frame]
+        at = (shown[frame, 0], shown[frame, 1])
+        if action < 0:
+            length = 1
+            while frame + length < len(views) and actions[frame + length] >= 0:
+                length += 1
+            middle = min(length, _FURTHEST) + max(view.shape)
+            symbols = np.zeros((2 * middle + 1, 2 * middle + 1), np.uint8)
+            track[frame, :2] = middle
+        else:
+            row, column, heading = track[frame - 1, :3]
+            least = np.inf
+            for other in range(-1, len(motions)):  # the first is that it stays as it is
+                down, right, turn = motions[other] * (other >= 0)
+                down, right = _turned(down, right, heading)
+                cell = (row + down, column + right)
+                if min(cell) < 0 or max(cell) >= len(symbols):
+                    continue
+                entered = symbols[cell] if down or right else OUTSIDE
+                misfit, _ = lay(symbols, view, at, cell, (heading + turn) % 4, False)
+                price = 0.0 if other < 0 else _PRICE_OF_A_SLIP
+                if other == action:
+                    price = -0.5 if turn or can_enter[entered] else 0.5
+                if misfit + price < least:
+                    least = misfit + price
+                    track[frame] = (cell[0], cell[1], (heading + turn) % 4, entered, misfit)
+        lay(symbols, view, at, (track[frame, 0], track[frame, 1]), track[frame, 2], True)
+    return track
 
-    def laid_side_by_side(frames: np.ndarray) -> Tensor:
-        inputs = as_inputs(lattice.tiles(frames, spaces), spaces)
-        pattern = "n row col (colour y x) -> n colour (row y) (col x)"
-        return 2 * rearrange(inputs, pattern, y=side, x=side)
 
-    track = track_agent(data, laid_side_by_side, side)
-    # Where nothing changes, the track has little to go by.
-    is_telling = (steps.before != steps.after) & ~steps.held_out
-    telling = track.steps[is_telling[track.steps]]
-    heat = mlp([tiles.shape[3], 32, 32, 1])
-
-    def loss(update: int) -> Tensor:
-        chosen = rng.choice(telling, _BATCH_SIZE)
-        scores = _SHARPNESS * heat(as_inputs(tiles[steps.before[chosen]], spaces))
-        places = torch.as_tensor(track.at(data.frame_index[chosen]))
-        narrowness = min(2 * update / updates, 1)
-        return off_the_track(scores.flatten(1).log_softmax(dim=1), places, narrowness)
-
-    minimise(loss, heat, _LEARNING_RATE, updates if len(telling) else 0)
-    return _peaks(heat, steps, tiles, spaces)
-
-
-@torch.no_grad()
-def _peaks(heat: nn.Module, steps: Steps, tiles: np.ndarray, spaces: Spaces) -> np.ndarray:
-    """Where the heat is unsure, a cell that has just changed, or is about to, is the likelier."""
-    count, rows, columns, _ = tiles.shape
-    follows = np.zeros(count + 1, bool)
-    follows[steps.after[steps.before != steps.after]] = True
-    peaks = []
-    for frames in np.array_split(np.arange(count), count * rows * columns // _TILES_AT_ONCE + 1):
-        scores = _SHARPNESS * heat(as_inputs(tiles[frames], spaces))[..., 0].numpy()
-        for others, is_linked in ((frames - 1, follows[frames]), (frames + 1, follows[frames + 1])):
-            changed = (tiles[frames] != tiles[others % count]).any(axis=3)
-            scores += _BONUS_FOR_CHANGING * changed * is_linked[:, None, None]
-        peaks.append(scores.reshape(len(frames), rows * columns).argmax(axis=1))
-    return np.stack(np.divmod(np.concatenate(peaks), columns), axis=1)
+@compiled()
+def _draw(
+    views: np.ndarray,
+    shown: np.ndarray,
+    actions: np.ndarray,
+    places: np.ndarray,
+    headings: np.ndarray,
+    maps: np.ndarray,
+    in_sight: np.ndarray,
+) -> None:
+    for frame, action in enumerate(actions):
+        if action >= 0:
+            for row, column in np.ndindex(maps.shape[1:]):
+                maps[frame, row, column] = maps[frame - 1, row, column]
+        at = (shown[frame, 0], shown[frame, 1])
+        cell = (places[frame, 0], places[frame, 1])
+        lay(maps[frame], views[frame], at, cell, headings[frame], True)
+        lay(in_sight[frame], views[frame], at, cell, headings[frame], True)

@@ -59,7 +59,8 @@ def as_inputs(tiles: np.ndarray, spaces: Spaces) -> Tensor:
 class NetworkJudge:
     network: nn.Module
     agent_tiles: np.ndarray
-    is_exact = False
+    error_rate = 0.3
+    floor = FIRST_KIND
     symbol_count = FIRST_KIND + len(Kind)
 
     @torch.no_grad()

@@ -135,7 +135,7 @@ class PaletteJudge:
     """The symbol of each look. For a look of the agent it is that of the floor."""
     agent_looks: np.ndarray
     """For each look, its number among those of the agent, or −1."""
-    is_exact = True
+    error_rate = 0.0
 
     @property
     def floor(self) -> int:
@@ -151,8 +151,10 @@ class PaletteJudge:
         return np.asarray(self.palette.looks[firsts[1:]])
 
     def symbol_tile(self, symbol: int) -> np.ndarray:
+        """Its brightest look, so that under a moving light all symbols are shown lit."""
         looks = self.palette.looks[(self.symbols == symbol) & (self.agent_looks < 0)]
-        return np.asarray(looks[0])
+        looks = looks if len(looks) else self.palette.looks[self.symbols == symbol]
+        return np.asarray(looks[looks.sum(axis=1).argmax()])
 
     def judge(self, tiles: np.ndarray, spaces: Spaces) -> Judgement:
         flat = tiles.reshape(-1, tiles.shape[-1])

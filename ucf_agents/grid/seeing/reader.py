@@ -1,4 +1,4 @@
-"""Reading a frame as a board: a symbol for each tile, and the agent's cell and pose."""
+"""Reading a frame as a view: a symbol for each tile, and the agent's cell and pose."""
 
 import dataclasses
 import math
@@ -12,7 +12,7 @@ from ucf_agents.grid.seeing.lattice import Lattice
 
 MAX_CELLS = 514 * 514  # the largest Moving AI maps, with a border
 OUTSIDE = 0
-"""The symbol of all that is not map: what lies beyond the image, and a score bar."""
+"""The symbol of all that is not map: what lies beyond the image or is hidden, and a score bar."""
 
 Cell = tuple[int, int]
 
@@ -33,8 +33,11 @@ class TileJudge(Protocol):
     """Judges each tile alone, so nothing learned in a small world depends on where it lay there."""
 
     @property
-    def is_exact(self) -> bool:
-        """Whether a tile is read the same way in every frame, so that a change means something."""
+    def error_rate(self) -> float:
+        """The share of a symbol's tiles that it may misread."""
+
+    @property
+    def floor(self) -> int: ...
 
     @property
     def symbol_count(self) -> int: ...
@@ -51,7 +54,16 @@ class TileJudge(Protocol):
     def to_tree(self) -> dict[str, Any]: ...
 
 
-class Board(NamedTuple):
+class Camera(NamedTuple):
+    follows: bool = False
+    """Whether the view moves with the agent."""
+    turns: bool = False
+    """Whether it turns with the agent too. The agent's pose is then its heading."""
+    pivot: Cell | None = None
+    """The agent's cell in every view, if the agent is not known by its looks."""
+
+
+class View(NamedTuple):
     """One frame as it was read, and how sure that is."""
 
     symbols: np.ndarray
@@ -75,6 +87,7 @@ class Reader:
     """The symbol that the agent most often stands on when it has each look."""
     margins: tuple[int, int, int, int] = (0, 0, 0, 0)
     """The rows and columns that are not map: at the top, the bottom, the left and the right."""
+    camera: Camera = Camera()  # noqa: RUF009 (it is a tuple)
 
     def spaces_for(self, shape: tuple[int, ...]) -> Spaces:
         own = self.spaces
@@ -84,6 +97,11 @@ class Reader:
             raise ValueError(
                 f"The model was fitted on observations of shape {own.shape}. It takes other "
                 f"heights and widths, but not shape {shape}. Use the same wrappers as for its data."
+            )
+        if self.camera.pivot and shape != own.shape:
+            raise ValueError(
+                f"The model's view moves with the agent and has shape {own.shape}, not {shape}. "
+                "Use the same size of view and the same wrappers as for its data."
             )
         if not 1 <= math.prod(self.lattice.grid(spaces)) <= MAX_CELLS:
             raise ValueError(
@@ -102,21 +120,25 @@ class Reader:
     def judge(self, frames: np.ndarray, spaces: Spaces) -> Judgement:
         return self.tiles.judge(self.lattice.tiles(frames, spaces), spaces)
 
-    def boards(self, judged: Judgement) -> list[Board]:
-        """The boards of some frames, from the judgement of their tiles."""
+    def views(self, judged: Judgement) -> list[View]:
+        """The views in some frames, from the judgement of their tiles."""
         count, rows, columns = judged.symbols.shape
         is_map = inside_margins((rows, columns), self.margins)
-        scores = np.where(is_map, judged.agent_scores, -np.inf).reshape(count, rows * columns)
+        scores = np.where(is_map, judged.agent_scores, -np.inf)
+        if self.camera.pivot:
+            scores[:] = -np.inf
+            scores[:, *self.camera.pivot] = 1
+        scores = scores.reshape(count, rows * columns)
         agent_rows, agent_columns = np.divmod(scores.argmax(axis=1), columns)
         at_agent = (np.arange(count), agent_rows, agent_columns)
-        looks = judged.agent_looks[at_agent]
+        looks = judged.agent_looks[at_agent] * (not self.camera.pivot)
         agents = (scores > 0).sum(axis=1)
         symbols = judged.symbols * is_map
         symbols[at_agent] = np.where(agents, self.look_grounds[looks], symbols[at_agent])
         cells = zip(agent_rows.tolist(), agent_columns.tolist(), strict=True)
         poses = self.look_poses[looks].tolist()
         is_strange = (judged.misfits > 1) & is_map
-        return list(map(Board, symbols, cells, poses, agents.tolist(), is_strange))
+        return list(map(View, symbols, cells, poses, agents.tolist(), is_strange))
 
 
 def inside_margins(grid: tuple[int, ...], margins: tuple[int, ...]) -> np.ndarray:

@@ -1,5 +1,7 @@
-"""The frames of a dataset as they were read, for the rules to be learned from."""
+"""The frames of a dataset as they were read and located, for the rules to be learned from."""
 
+import dataclasses
+import functools
 import itertools
 from typing import NamedTuple
 
@@ -13,45 +15,123 @@ UNKNOWN = -1
 SHIFTS = np.array(list(itertools.product((0, -1, 1, -2, 2), repeat=2)))
 """Every (down, right) of up to two cells along each axis. The first is no shift."""
 
+_STEPS_OF_HINDSIGHT = 8
+_STEPS_AT_ONCE = 2048
+_WRAPS_ABOVE = 0.03  # the share of the steps at an edge that come out at the other
 
-class Sightings(NamedTuple):
-    symbols: np.ndarray
-    """(frames, rows, columns). That of the agent's own cell means nothing."""
+
+class Changes(NamedTuple):
+    """A row for each tile that was seen to change."""
+
+    when: np.ndarray
+    cells: np.ndarray
+    old: np.ndarray
+    new: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Sightings:
+    maps: np.ndarray
+    """All that is known by each frame, (frames, rows, columns). The agent's cell means nothing."""
+    in_sight: np.ndarray
+    """The same, with OUTSIDE wherever a change from the last frame would mean nothing."""
     places: np.ndarray
     """The agent's row and column, (frames, 2)."""
     looks: np.ndarray
-    """The agent's look in each frame, or UNKNOWN where it is not seen."""
+    """The agent's look in each frame, or UNKNOWN where it is not seen. Or else its heading."""
+    wraps: tuple[bool, bool] = (False, False)
+    misfits: np.ndarray | int = 0
+    """How many tiles of each frame went against the map so far, where the view moves."""
+
+    @functools.cached_property
+    def wrapping(self) -> np.ndarray:
+        return wrapping_of(self.maps, self.wraps)
+
+    def wrapped(self, frames: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        if not any(self.wraps):
+            return cells
+        firsts, sizes = self.wrapping[frames, ::2], self.wrapping[frames, 1::2]
+        return np.where(sizes > 0, firsts + (cells - firsts) % sizes.clip(1), cells)
 
     def at(self, frames: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """The symbols in some cells, (..., 2), of some frames, (...)."""
-        on_grid = cells.clip(0, np.subtract(self.symbols.shape[1:], 1))
-        symbols = self.symbols[frames, on_grid[..., 0], on_grid[..., 1]]
+        cells = self.wrapped(frames, cells)
+        on_grid = cells.clip(0, np.subtract(self.maps.shape[1:], 1))
+        symbols = self.maps[frames, on_grid[..., 0], on_grid[..., 1]]
         return np.where((cells == on_grid).all(axis=-1), symbols, OUTSIDE).astype(np.int64)
+
+    def offsets(self, frames: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """The shortest way from the agent to a cell in each of some frames."""
+        offsets = cells - self.places[frames]
+        sizes = self.wrapping[frames, 1::2]
+        return np.where(sizes > 0, (offsets + sizes // 2) % sizes.clip(1) - sizes // 2, offsets)
 
     def shifts(self, steps: Steps) -> np.ndarray:
         """How far the agent went in each step, (steps, 2)."""
-        return np.asarray(self.places[steps.after] - self.places[steps.before])
+        return self.offsets(steps.before, self.places[steps.after])
 
-    def changes(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-        """The step and the cell of each change, leaving out the cells that the agent hides."""
-        differs = self.symbols[steps.before] != self.symbols[steps.after]
-        for frames in (steps.before, steps.after):
-            differs[np.arange(len(steps)), *self.places[frames].T] = False
-        changes = np.stack(np.unravel_index(np.flatnonzero(differs), differs.shape), axis=1)
-        return changes[:, 0], changes[:, 1:]
+    def changes(self, steps: Steps) -> Changes:
+        """Of the cells that are in sight before and after, and that the agent does not hide."""
+        parts = []
+        for first in range(0, len(steps), _STEPS_AT_ONCE):
+            before, after = (each[first:][:_STEPS_AT_ONCE] for each in (steps.before, steps.after))
+            old, new = self.in_sight[before], self.in_sight[after]
+            differs = (old != new) & (old != OUTSIDE) & (new != OUTSIDE)
+            for frames in (before, after):
+                differs[np.arange(len(frames)), *self.places[frames].T] = False
+            at = np.unravel_index(np.flatnonzero(differs), differs.shape)
+            parts.append((first + at[0], np.stack(at[1:], axis=1), old[at], new[at]))
+        return Changes(*(np.concatenate(each).astype(int) for each in zip(*parts, strict=True)))
 
     def grounds(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
         """What the agent stands on before and after each step, as it shows once it has left."""
         moved = self.shifts(steps).any(axis=1)
         arrives = steps.starts | np.roll(moved, 1)
         stay = arrives.cumsum() - 1
-        leaves = moved & ~steps.terminated & (self.looks[steps.before] != UNKNOWN)
+        leaves = np.flatnonzero(moved & ~steps.terminated & (self.looks[steps.before] != UNKNOWN))
         uncovered = np.full(stay[-1] + 1, UNKNOWN)
-        uncovered[stay[leaves]] = self.at(steps.after[leaves], self.places[steps.before[leaves]])
+        episodes = steps.starts.cumsum()
+        for wait in range(_STEPS_OF_HINDSIGHT):  # what lies behind the agent may be out of sight
+            later = np.minimum(leaves + wait, len(steps) - 1)
+            cells = self.places[steps.before[leaves]]
+            symbols = self.in_sight[steps.after[later], *cells.T]
+            may_show = (episodes[later] == episodes[leaves]) & ~steps.terminated[later]
+            may_show &= (self.places[steps.after[later]] != cells).any(axis=1)
+            shows = may_show & (symbols != OUTSIDE)
+            uncovered[stay[leaves[shows]]] = symbols[shows]
+            leaves = leaves[may_show & ~shows]
         before = uncovered[stay]
         is_last = np.roll(steps.starts, -1)
         arrived_on = np.where(is_last, UNKNOWN, np.roll(before, -1))
         return before, np.where(moved, arrived_on, before)
+
+    def renamed(self, symbol_of: np.ndarray) -> "Sightings":
+        maps = symbol_of[self.maps]
+        in_sight = maps if self.in_sight is self.maps else symbol_of[self.in_sight]
+        return dataclasses.replace(self, maps=maps, in_sight=in_sight)
+
+    def with_wraps(self, steps: Steps) -> "Sightings":
+        """An axis wraps if the agent often goes from one of its ends straight to the other."""
+        bounds = wrapping_of(self.maps, (True, True))[steps.before]
+        firsts, sizes = bounds[:, ::2], bounds[:, 1::2]
+        is_read = (self.looks[steps.after] != UNKNOWN) & ~steps.terminated
+        places = self.places[steps.before]
+        at_an_end = (places == firsts) | (places == firsts + sizes - 1)
+        lengths = np.abs(self.shifts(steps))
+        crosses = (lengths == sizes - 1) & (lengths[:, ::-1] == 0) & (sizes > 3)
+        least = np.maximum(_WRAPS_ABOVE * at_an_end[is_read].sum(axis=0), 2)
+        down, across = (crosses[is_read].sum(axis=0) > least).tolist()
+        return dataclasses.replace(self, wraps=(down, across))
+
+
+def wrapping_of(maps: np.ndarray, wraps: tuple[bool, bool]) -> np.ndarray:
+    """The top and height, and the left and width, of each map along the axes that wrap."""
+    wrapping = np.zeros((len(maps), 4), np.int64)
+    for axis in np.flatnonzero(wraps).tolist():
+        is_map = maps.any(axis=2 - axis)
+        wrapping[:, 2 * axis] = is_map.argmax(axis=1)
+        wrapping[:, 2 * axis + 1] = is_map.sum(axis=1)
+    return wrapping
 
 
 def commonest(groups: np.ndarray, values: np.ndarray, otherwise: np.ndarray) -> np.ndarray:

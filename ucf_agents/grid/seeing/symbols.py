@@ -1,5 +1,6 @@
 """Deciding what the looks of a palette mean: the agent, a symbol of the map, or no map at all."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -10,60 +11,108 @@ from torch import Tensor
 from ucf_agents.core.compute import generator
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.track import track_agent
+from ucf_agents.grid.seeing.camera import Bearings, find_bearings
 from ucf_agents.grid.seeing.light import without_light
+from ucf_agents.grid.seeing.locating import located
 from ucf_agents.grid.seeing.palette import NO_TILE, Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import OUTSIDE
+from ucf_agents.grid.seeing.reader import OUTSIDE, TileJudge
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
+from ucf_agents.grid.seeing.stirring import (
+    FEWEST_CHANGES,
+    Roaming,
+    joined_with_restless,
+    remote_changes,
+    roamings_of,
+    usual_grounds,
+)
 from ucf_agents.grid.steps import Steps
 
 _CODE_BITS = 12
 _TRACKED_STEPS = 4000
 _TOGETHER_BY_MISTAKE = 0.01  # the share of a look's frames that may show a second agent
-_REACH = 2  # a change further from the agent than this is not its doing
-_FEWEST_CHANGES = 3
 _FEWEST_STEPS_BESIDE = 100
 
 
 class Meanings(NamedTuple):
-    judge: PaletteJudge
-    margins: tuple[int, int, int, int]
+    """What seeing hands on to the learning of rules."""
+
+    judge: TileJudge
     sightings: Sightings
-    agent_look: int
-    """A look of the palette that is surely the agent's."""
-    restless: frozenset[int]
+    bearings: Bearings = Bearings()
+    movers: dict[int, Roaming] = {}  # noqa: RUF012 (nothing changes it)
+    """The symbols that move by themselves."""
+    restless: frozenset[int] = frozenset()
     """The symbols that stand for several looks which come and go by themselves."""
+    problems: tuple[str, ...] = ()
 
 
-def find_meanings(palette: Palette, data: Transitions, agent_look: int | None = None) -> Meanings:
-    """The frames of `data` hold the look of each cell. Give `agent_look` if it is known."""
+def find_meanings(palette: Palette, data: Transitions, known: Bearings | None = None) -> Meanings:
+    """The frames of `data` hold the look of each cell. An earlier call's bearings save time."""
     steps = Steps(data)
-    going_on = steps.before[~steps.terminated]
-    palette, same_as = without_light(palette, data.frames[going_on], data.frames[going_on + 1])
+    bearings = known or find_bearings(steps, data.frames)
+    same_as = np.arange(len(palette.looks))
+    if not bearings.camera.follows:
+        going_on = steps.before[~steps.terminated]
+        palette, same_as = without_light(palette, data.frames[going_on], data.frames[going_on + 1])
     in_one_light = np.full(NO_TILE + 1, NO_TILE, np.uint8)
     in_one_light[: len(same_as)] = same_as
-    looks = in_one_light.take(data.frames)
+    if bearings.agent_look is None and not bearings.camera.follows:
+        bearings = bearings._replace(agent_look=_tracked_look(data, in_one_light))
 
-    if agent_look is None:
-        agent_look = _tracked_look(data, in_one_light)
-    agent_looks = _agent_looks(looks, int(in_one_light[agent_look]))
     # For now a look is the symbol one higher, so that NO_TILE wraps around to OUTSIDE.
-    seen = _sightings(looks + np.uint8(1), np.roll(agent_looks, 1))
-    margins = _margins(seen, steps)
-    seen = seen._replace(symbols=seen.symbols * _is_map(seen, margins))
+    views, agent_looks = _views(in_one_light[data.frames], in_one_light, bearings)
+    if not bearings.camera.follows:
+        bearings = bearings._replace(margins=_margins(views, steps))
+    symbols = views.maps * _is_map(views, bearings.margins)
+    if bearings.unseen_look is not None:
+        symbols[symbols == bearings.unseen_look + 1] = OUTSIDE
+    views = dataclasses.replace(views, maps=symbols, in_sight=symbols)
 
-    floor = _floor(seen, steps)
-    joined = _joined_with_restless(seen, steps, floor)
+    seen = located(views, steps, bearings, ignored=[])
+    movers = roamings_of(seen, steps)
+    if movers:
+        seen = located(views, steps, bearings, ignored=list(movers))
+        in_sight = seen.in_sight * ~np.isin(seen.in_sight, list(movers))
+        seen = dataclasses.replace(seen, in_sight=in_sight)
+    if not bearings.camera.follows:
+        seen = seen.with_wraps(steps)
+
+    floor = usual_grounds(seen, steps)[0]
+    joined = joined_with_restless(seen, steps, floor)
     restless = set(joined[joined != np.arange(len(joined))].tolist())
     joined[1:][agent_looks[:-1] != UNKNOWN] = joined[floor]
+    if bearings.unseen_look is not None:
+        joined[bearings.unseen_look + 1] = OUTSIDE
+    if (agent_looks == UNKNOWN).all():  # an agent that is not drawn looks like its floor
+        agent_looks[floor - 1] = 0
     used = np.union1d([OUTSIDE], joined[same_as + 1])
     symbol_of = np.searchsorted(used, joined).astype(np.uint8)
     return Meanings(
         PaletteJudge(palette, symbol_of[same_as + 1], agent_looks[same_as]),
-        margins,
-        seen._replace(symbols=symbol_of.take(seen.symbols)),
-        agent_look,
+        seen.renamed(symbol_of),
+        bearings,
+        {int(symbol_of[symbol]): roaming for symbol, roaming in movers.items()},
         frozenset(symbol_of[list(restless)].tolist()),
     )
+
+
+def _views(
+    looks: np.ndarray, in_one_light: np.ndarray, bearings: Bearings
+) -> tuple[Sightings, np.ndarray]:
+    """The frames with the agent's cell in each, and the numbers of the agent's looks."""
+    symbols = looks + np.uint8(1)
+    if bearings.agent_look is not None:
+        agent_looks = _agent_looks(looks, int(in_one_light[bearings.agent_look]))
+        return _sightings(symbols, np.roll(agent_looks, 1)), agent_looks
+    places = np.tile(np.array(bearings.camera.pivot), (len(looks), 1))
+    is_elsewhere = np.ones(looks.shape[1:], bool)
+    is_elsewhere[*places[0]] = False
+    at_pivot = np.bincount(looks[:, *places[0]], minlength=NO_TILE + 1)
+    at_pivot[looks[:, is_elsewhere]] = 0
+    agent_looks = np.full(NO_TILE + 1, UNKNOWN, np.int16)
+    count = np.count_nonzero(at_pivot)
+    agent_looks[np.argsort(-at_pivot, kind="stable")[:count]] = np.arange(count)
+    return Sightings(symbols, symbols, places, np.zeros(len(looks), np.int64)), agent_looks
 
 
 def _tracked_look(data: Transitions, in_one_light: np.ndarray) -> int:
@@ -110,17 +159,13 @@ def _sightings(symbols: np.ndarray, agent_looks: np.ndarray) -> Sightings:
     looks = shown[np.arange(count), cells].astype(np.int64)
     # An agent that is hidden is taken to be where it was last seen.
     last_seen = np.maximum.accumulate(np.arange(count) * (looks != UNKNOWN))
-    return Sightings(symbols, np.stack(np.divmod(cells[last_seen], columns), axis=1), looks)
-
-
-def _floor(seen: Sightings, steps: Steps) -> int:
-    grounds, _ = seen.grounds(steps)
-    return int(np.bincount(grounds[grounds != UNKNOWN], minlength=1).argmax())
+    places = np.stack(np.divmod(cells[last_seen], columns), axis=1)
+    return Sightings(symbols, symbols, places, looks)
 
 
 def _sizes(seen: Sightings) -> np.ndarray:
     """The rows and columns that each frame really has, (frames, 2)."""
-    is_tile = seen.symbols != OUTSIDE
+    is_tile = seen.maps != OUTSIDE
     return np.stack([is_tile[:, :, 0].sum(axis=1), is_tile[:, 0].sum(axis=1)], axis=1)
 
 
@@ -128,13 +173,6 @@ def _depths(cells: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """How far some cells are from the top, the bottom, the left and the right, (4, cells)."""
     from_the_end = sizes - 1 - cells
     return np.stack([cells[:, 0], from_the_end[:, 0], cells[:, 1], from_the_end[:, 1]])
-
-
-def _remote_changes(seen: Sightings, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-    when, cells = seen.changes(steps)
-    is_remote = np.abs(cells - seen.places[steps.before[when]]).max(axis=1) > _REACH
-    is_remote &= ~steps.terminated[when]
-    return when[is_remote], cells[is_remote]
 
 
 def _margins(seen: Sightings, steps: Steps) -> tuple[int, int, int, int]:
@@ -145,9 +183,9 @@ def _margins(seen: Sightings, steps: Steps) -> tuple[int, int, int, int]:
     sizes = _sizes(seen)
     frames = steps.before[seen.looks[steps.before] != UNKNOWN]
     agent_depths = _depths(seen.places[frames], sizes[frames])
-    when, cells = _remote_changes(seen, steps)
+    when, cells, _, _ = remote_changes(seen, steps)
     change_depths = _depths(cells, sizes[steps.before[when]])
-    floor = _floor(seen, steps)
+    floor = usual_grounds(seen, steps)[0]
     margins = []
     for side, outwards in enumerate(((-1, 0), (1, 0), (0, -1), (0, 1))):
         never_entered = int(agent_depths[side].min()) if len(frames) else 0
@@ -157,7 +195,7 @@ def _margins(seen: Sightings, steps: Steps) -> tuple[int, int, int, int]:
         if steps_beside_floor >= _FEWEST_STEPS_BESIDE:
             margins.append(never_entered)
         else:
-            margins.append(int(changing.max()) + 1 if len(changing) >= _FEWEST_CHANGES else 0)
+            margins.append(int(changing.max()) + 1 if len(changing) >= FEWEST_CHANGES else 0)
     top, bottom, left, right = margins
     return top, bottom, left, right
 
@@ -165,33 +203,7 @@ def _margins(seen: Sightings, steps: Steps) -> tuple[int, int, int, int]:
 def _is_map(seen: Sightings, margins: tuple[int, int, int, int]) -> np.ndarray:
     top, bottom, left, right = margins
     heights, widths = _sizes(seen).T[:, :, None, None]
-    rows = np.arange(seen.symbols.shape[1])[:, None]
-    columns = np.arange(seen.symbols.shape[2])
+    rows = np.arange(seen.maps.shape[1])[:, None]
+    columns = np.arange(seen.maps.shape[2])
     is_in_rows = (rows >= top) & (rows < heights - bottom)
     return np.asarray(is_in_rows & (columns >= left) & (columns < widths - right))
-
-
-def _joined_with_restless(seen: Sightings, steps: Steps, floor: int) -> np.ndarray:
-    """For each symbol, the one that it is a passing look of, as in an animation, or itself."""
-    when, cells = _remote_changes(seen, steps)
-    turns_into = np.zeros((NO_TILE + 1, NO_TILE + 1), int)
-    old = seen.at(steps.before[when], cells)
-    new = seen.at(steps.after[when], cells)
-    np.add.at(turns_into, (old, new), 1)
-    swaps = turns_into + turns_into.T
-    restlessness = swaps.sum(axis=1) / np.bincount(seen.symbols.ravel(), minlength=len(swaps)).clip(
-        1
-    )
-    comes_and_goes = np.minimum(turns_into.sum(axis=0), turns_into.sum(axis=1)) >= _FEWEST_CHANGES
-
-    joined = np.arange(len(swaps))
-    calmest_first = np.argsort(restlessness, kind="stable")
-    for rank, symbol in enumerate(calmest_first):
-        calmer = calmest_first[:rank]
-        if not rank or swaps[symbol, calmer].max() < _FEWEST_CHANGES:
-            continue
-        partner = joined[calmer[swaps[symbol, calmer].argmax()]]
-        # What only appears on the floor, or only vanishes from it, is a thing of its own.
-        if comes_and_goes[symbol] or joined[floor] not in (symbol, partner):
-            joined[symbol] = partner
-    return joined

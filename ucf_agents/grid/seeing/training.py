@@ -9,9 +9,10 @@ from torch.nn.functional import cross_entropy, softplus
 from ucf_agents.core.optimiser import minimise
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.grid.seeing.lattice import Lattice
-from ucf_agents.grid.seeing.network import NetworkJudge, as_inputs, tile_network
-from ucf_agents.grid.seeing.reader import as_levels, nearest
-from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN
+from ucf_agents.grid.seeing.network import FIRST_KIND, NetworkJudge, as_inputs, tile_network
+from ucf_agents.grid.seeing.reader import OUTSIDE, as_levels, nearest
+from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
+from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps
 
 _LEARNING_RATE = 5e-3
@@ -24,6 +25,13 @@ _WIDENING_WEIGHT = 0.1
 _SEEING_WEIGHT = 0.5
 _MOST_LOOKS = 16
 _SAMPLED_TILES = 2000
+_CHANGES_ABOVE = 0.15  # the share of the stretches
+
+_CHANGING_MAP = (
+    "Tiles start or stop blocking within an episode, as with keys, doors or boxes. Where tiles "
+    "never repeat, the model can learn only a map that stands still. Turn off any backgrounds or "
+    "textures."
+)
 
 
 class TileTrainer:
@@ -43,6 +51,43 @@ class TileTrainer:
         self._rng = rng
         self._moves, self._made = _observed_moves(steps, places)
         self.moving_steps = np.flatnonzero(~steps.held_out & (self._made > 0))
+
+    def meanings(self, judge: NetworkJudge) -> Meanings:
+        """The frames as the planner will read them. A misread tile would pass for a change."""
+        judged = judge.judge(self._tiles, self._spaces)
+        cells = judged.agent_scores.reshape(len(self._tiles), -1).argmax(axis=1)
+        places = np.stack(np.divmod(cells, self._tiles.shape[2]), axis=1)
+        looks = judged.agent_looks[np.arange(len(places)), *places.T].astype(np.int64)
+        seen = Sightings(judged.symbols, np.full_like(judged.symbols, OUTSIDE), places, looks)
+        changes = self._has_changed_walls(seen) | self._has_bumped_tiles(seen)
+        return Meanings(
+            judge, seen, problems=(_CHANGING_MAP,) * int(changes.mean() > _CHANGES_ABOVE)
+        )
+
+    def _has_changed_walls(self, seen: Sightings) -> np.ndarray:
+        """For each stretch, whether it ends with other walls than it began with."""
+        steps = self._steps
+        firsts, lasts = steps.before[steps.firsts], steps.before[steps.lasts]
+        wall = FIRST_KIND + Kind.BLOCKS
+        differs = (seen.maps[firsts] == wall) != (seen.maps[lasts] == wall)
+        for frames in (firsts, lasts):
+            differs[np.arange(len(frames)), *seen.places[frames].T] = False
+        return np.asarray(differs.any(axis=(1, 2)))
+
+    def _has_bumped_tiles(self, seen: Sightings) -> np.ndarray:
+        """For each stretch, whether a tile beside the agent changes while the agent's own does not.
+
+        A network may take a door for floor that is entered only at times, but its pixels tell.
+        """
+        steps = self._steps
+        places = seen.places[steps.before]
+        aimed = (places[:, None] + self._moves).clip(0, np.subtract(self._tiles.shape[1:3], 1))
+        now = self._tiles[steps.before[:, None], aimed[..., 0], aimed[..., 1]]
+        after = self._tiles[steps.after[:, None], aimed[..., 0], aimed[..., 1]]
+        has_changed = (now != after).any(axis=2)
+        is_bump = has_changed.any(axis=1) & ~has_changed[:, 0] & (steps.kinds == Kind.FREE)
+        is_bump &= np.isin(steps.actions, steps.actions[self.moving_steps])
+        return np.bincount(steps.stretches, is_bump) > 0
 
     def train(self, lattice: Lattice, updates: int) -> NetworkJudge:
         steps = self._steps

@@ -9,10 +9,10 @@ from torch import Tensor
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.networks.dynamics import MatrixDynamics
 from ucf_agents.pretraining.batches import Batch
-from ucf_agents.pretraining.configs import ForwardVAEConfig
 from ucf_agents.pretraining.losses import anisotropy
 from ucf_agents.pretraining.method import Rates
 from ucf_agents.pretraining.methods.vae import CCIVAE
+from ucf_agents.pretraining.methods.vae_settings import ForwardVAEConfig
 
 _EXAMPLES_PER_PAIR = 200
 _UNDONE_BELOW = 0.5

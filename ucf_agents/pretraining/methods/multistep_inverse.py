@@ -6,9 +6,9 @@ from torch.nn.functional import cross_entropy, one_hot
 
 from ucf_agents.networks.layers import mlp
 from ucf_agents.pretraining.batches import Batch
-from ucf_agents.pretraining.configs import MultistepInverseConfig
 from ucf_agents.pretraining.method import Rates
 from ucf_agents.pretraining.methods.split import SplitMethod
+from ucf_agents.pretraining.methods.ucf_settings import MultistepInverseConfig
 
 _CHANGE_GAIN = 10  # a step moves zc by about a tenth
 

@@ -10,10 +10,10 @@ from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.heads import FeatureMap, HeatMap, TrackedHeatMap
 from ucf_agents.networks.stems import ForegroundStem
 from ucf_agents.pretraining.batches import Batch
-from ucf_agents.pretraining.configs import SplitConfig
 from ucf_agents.pretraining.losses import off_the_scene, off_the_track
 from ucf_agents.pretraining.method import Method, Rates
-from ucf_agents.pretraining.migrations import drop_reader
+from ucf_agents.pretraining.settings import EncoderConfig
+from ucf_agents.storage.migrations import drop_reader
 
 # The stem serves zu too. Where zu has no loss of its own to hold it, a heavier weight starves it.
 _PLAIN_TRACK_WEIGHT = 0.1
@@ -30,7 +30,7 @@ _NARROWEST = 0.9
 
 
 class SplitMethod(Method):
-    config: SplitConfig
+    config: EncoderConfig
     encoder: Any
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:

@@ -5,12 +5,13 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss, one_hot
 
 from ucf_agents.networks.autoencoders import dense_decoder
+from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.layers import mlp
 from ucf_agents.pretraining.batches import Batch
-from ucf_agents.pretraining.configs import UCFConfig
 from ucf_agents.pretraining.losses import contrastive, reverse_gradient, unexplained_by_action
 from ucf_agents.pretraining.method import Rates
 from ucf_agents.pretraining.methods.split import SplitMethod
+from ucf_agents.pretraining.methods.ucf_settings import UCFConfig
 
 
 class UCF(SplitMethod):
@@ -79,8 +80,11 @@ class UCF(SplitMethod):
         if self.decoder:
             losses["reconstruction"] = mse_loss(self.decoder(latents), images[:count])
         if self.adversary:
-            # A live target would let the encoder win by blowing up zu.
-            error = mse_loss(self.adversary(reverse_gradient(zc)), zu.detach())
+            target = zu.detach()
+            # With its stem in the fight too, the encoder could win by blowing up zu.
+            if config.adversary_moves_zu and isinstance(self.encoder, SplitEncoder):
+                target = reverse_gradient(self.encoder.zu_over_fixed_stem(images[:count]))
+            error = mse_loss(self.adversary(reverse_gradient(zc)), target)
             losses["adversarial"] = config.adversarial_weight * error
         if config.action_hint_weight:
             actions = one_hot(batch.actions, self.spaces.actions).float()

@@ -8,9 +8,10 @@ from torch.nn.functional import mse_loss
 
 from ucf_agents.networks.autoencoders import GaussianEncoder, dense_decoder, paper_decoder
 from ucf_agents.pretraining.batches import Batch
-from ucf_agents.pretraining.configs import AutoencoderConfig, CCIVAEConfig, LoopConfig
 from ucf_agents.pretraining.losses import kl_from_standard_normal
 from ucf_agents.pretraining.method import Method, Rates
+from ucf_agents.pretraining.methods.vae_settings import AutoencoderConfig, CCIVAEConfig
+from ucf_agents.pretraining.settings import LoopConfig
 
 
 class Autoencoder(Method):

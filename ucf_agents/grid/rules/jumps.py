@@ -1,0 +1,45 @@
+"""Finding the tiles that send the agent elsewhere: to the start, or to a tile of some symbol."""
+
+import numpy as np
+
+from ucf_agents.grid.rules.engine import NO_JUMP
+from ucf_agents.grid.rules.form import START
+from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
+from ucf_agents.grid.steps import Steps
+
+_FEWEST_JUMPS = 2
+_JUMPS_ABOVE = 0.3  # the share of the moves at a symbol that land elsewhere
+_EXPLAINED_ABOVE = 0.8
+
+
+def find_jumps(seen: Sightings, steps: Steps, aims: np.ndarray) -> np.ndarray:
+    """The symbol that each step jumped to, or NO_JUMP. `aims` are the actions' usual ones."""
+    places = seen.places[steps.before]
+    landings = seen.places[steps.after]
+    shifts = seen.shifts(steps)
+    ahead = seen.at(steps.before, places + aims)
+    is_read = (seen.looks[steps.before] != UNKNOWN) & (seen.looks[steps.after] != UNKNOWN)
+    is_read &= aims.any(axis=1) & ~steps.terminated
+    moved = is_read & shifts.any(axis=1)
+    is_odd = moved & (shifts != aims).any(axis=1)
+    jumps = np.full(len(steps), NO_JUMP)
+    for symbol in np.unique(ahead[is_odd]):
+        odd = np.flatnonzero(is_odd & (ahead == symbol))
+        if len(odd) < max(_FEWEST_JUMPS, _JUMPS_ABOVE * (moved & (ahead == symbol)).sum()):
+            continue
+        grounds, _ = seen.grounds(steps)
+        landed_on = np.where(moved, seen.at(steps.before, landings), grounds)
+        target = int(np.bincount(landed_on[odd]).argmax())
+        others = (seen.maps[steps.before[odd]] == target).sum(axis=(1, 2)) - (symbol == target)
+        starts = places[steps.starts][steps.starts.cumsum() - 1]
+        explains = {
+            target: (landed_on == target) & bool(np.mean(others == 1) > _EXPLAINED_ABOVE),
+            START: (landings == starts).all(axis=1),
+        }
+        for target, fits in explains.items():
+            if fits[odd].mean() > _EXPLAINED_ABOVE:
+                # A jump may also end where it began.
+                is_back = fits | ((landed_on == UNKNOWN) & explains[START])
+                jumps[is_read & (ahead == symbol) & is_back & (is_odd | ~moved)] = target
+                break
+    return jumps

@@ -1,0 +1,209 @@
+"""Finding out whether the view moves with the agent, and how each action moves it."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import binary_dilation
+
+from ucf_agents.grid.seeing.reader import Camera, Cell, inside_margins
+from ucf_agents.grid.steps import Steps
+
+_COMPARED_STEPS = 300
+_MOST_VALUES_COMPARED = 2**24
+_MOST_CHANGED_BY_THE_AGENT = 4  # cells
+_SCROLLS_ABOVE = 0.3
+_FEWEST_MOVES = 10
+_TURNS_ABOVE = 0.4
+_SHIFTS_ABOVE = 0.6
+_RAREST_MOTION = 0.01
+_LEAST_UNSEEN = 0.02  # as a share of all tiles
+
+
+class Motion(NamedTuple):
+    """How the agent goes, as seen in the view: by some cells, or by quarter turns to the right."""
+
+    down: int = 0
+    right: int = 0
+    turn: int = 0
+
+
+Shifted = tuple[np.ndarray, np.ndarray, Motion]
+"""The frames before and after some steps, and the shift between them."""
+
+
+class Bearings(NamedTuple):
+    """What is known of a view before any look has a meaning."""
+
+    camera: Camera = Camera()
+    motions: tuple[Motion, ...] = ()
+    """That of each action, if nothing is in its way."""
+    margins: tuple[int, int, int, int] = (0, 0, 0, 0)
+    agent_look: int | None = None
+    unseen_look: int | None = None
+    """The look of a cell that is hidden, as behind a wall."""
+
+
+def view_moves(steps: Steps, tiles: np.ndarray) -> bool:
+    """Whether the large changes of some action are shifts. `tiles` has a last axis of values."""
+
+    def differing(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.asarray((first != second).any(axis=3).sum(axis=(1, 2)))
+
+    candidates = np.flatnonzero((steps.before != steps.after) & ~steps.terminated)
+    most_steps = max(_MOST_VALUES_COMPARED // tiles[0].size, _COMPARED_STEPS)
+    chosen = candidates[:: len(candidates) // min(most_steps, 10 * _COMPARED_STEPS) + 1]
+    now = tiles[steps.before[chosen]]
+    after = tiles[steps.after[chosen]]
+    in_place = differing(now, after)
+    scrolls = np.zeros(len(chosen), bool)
+    for one, other in ((now, after), (after, now)):
+        scrolls |= 2 * differing(one[:, 1:], other[:, :-1]) < in_place
+        scrolls |= 2 * differing(one[:, :, 1:], other[:, :, :-1]) < in_place
+    # On a plain floor the agent's own two cells would pass for a shift of everything.
+    is_large = in_place > _MOST_CHANGED_BY_THE_AGENT
+    shifting, large = (
+        np.bincount(steps.actions[chosen], n) for n in (scrolls & is_large, is_large)
+    )
+    return bool((shifting > np.maximum(_SCROLLS_ABOVE * large, _FEWEST_MOVES)).any())
+
+
+def find_bearings(steps: Steps, looks: np.ndarray) -> Bearings:
+    """`looks` is (frames, rows, columns)."""
+    grid = looks.shape[1:]
+    changes = (looks[steps.before] != looks[steps.after]).sum(axis=(1, 2)) * ~steps.terminated
+    if np.mean(changes > _MOST_CHANGED_BY_THE_AGENT) < _RAREST_MOTION:
+        return Bearings()
+    compared = []
+    for action in range(steps.action_count):
+        # At the edge of a map the view may stand still, so large changes tell best.
+        own = np.flatnonzero((changes > 0) & (steps.actions == action))
+        large = own[changes[own] > _MOST_CHANGED_BY_THE_AGENT]
+        own = (large if len(large) >= _FEWEST_MOVES / 2 else own)[:_COMPARED_STEPS]
+        compared.append((looks[steps.before[own]], looks[steps.after[own]]))
+    turns = [_best_turn(*frames) for frames in compared]
+    pivots = [cell for _, cell in filter(None, turns)]
+    middle = (grid[0] // 2, grid[1] // 2)
+    pivot = max(pivots, key=pivots.count, default=None)
+    varies = (looks != looks[0]).any(axis=0)  # a frame around the view does not go along
+    varies[pivot or middle] = False
+    motions = [
+        turn[0] if turn else _best_shift(*frames, varies)
+        for turn, frames in zip(turns, compared, strict=True)
+    ]
+    shifted = [
+        (*frames, motion)
+        for frames, motion in zip(compared, motions, strict=True)
+        if any(motion[:2])
+    ]
+    scrolls = any(
+        (now != after).sum() > _MOST_CHANGED_BY_THE_AGENT * len(now)
+        and _agreement(now, after, motion, middle, varies) > _SHIFTS_ABOVE
+        for now, after, motion in shifted
+    )
+    # What shifts in the same way whatever the action is no view.
+    if not (pivots or scrolls or view_moves(steps, looks[..., None])) or len(set(motions)) == 1:
+        return Bearings()
+
+    margins = _still_margins(shifted, grid)
+    is_map = inside_margins(grid, margins)
+    agent_look = None if pivot else _look_that_stays(shifted, is_map)
+    pivot = pivot or (middle if agent_look is None else None)
+    camera = Camera(follows=True, turns=bool(pivots), pivot=pivot)
+    is_agent = looks == agent_look
+    if pivot:
+        is_agent[:, *pivot] = True
+    unseen = _unseen_look(looks, is_map, is_agent)
+    return Bearings(camera, tuple(motions), margins, agent_look, unseen)
+
+
+def turned(down: np.ndarray, right: np.ndarray, turns: int) -> tuple[np.ndarray, np.ndarray]:
+    for _ in range(turns):
+        down, right = right, -down
+    return down, right
+
+
+def _overlap(grid: tuple[int, ...], motion: Motion, pivot: Cell) -> tuple[np.ndarray, np.ndarray]:
+    """The cells that were in the view before a motion too, and where they were, (2, cells)."""
+    here = np.indices(grid).reshape(2, -1)
+    down, right = turned(here[0] - pivot[0], here[1] - pivot[1], motion.turn)
+    there = np.array([pivot[0] + motion.down + down, pivot[1] + motion.right + right])
+    is_inside = ((there.T >= 0) & (grid > there.T)).all(axis=1)
+    return here[:, is_inside], there[:, is_inside]
+
+
+def _laid(
+    now: np.ndarray, after: np.ndarray, motion: Motion, pivot: Cell, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The looks that a motion says are the same, among the cells that count, (steps, cells)."""
+    here, there = _overlap(counts.shape, motion, pivot)
+    both = counts[*here] & counts[*there]
+    return now[:, *there[:, both]], after[:, *here[:, both]]
+
+
+def _agreement(
+    now: np.ndarray, after: np.ndarray, motion: Motion, pivot: Cell, counts: np.ndarray
+) -> float:
+    """It is 0 if a motion lays frames on the next no better than on others, and 1 if exactly."""
+    was, is_now = _laid(now, after, motion, pivot, counts)
+    by_luck = (np.roll(was, len(now) // 2, axis=0) == is_now).sum()
+    return float(((was == is_now).sum() - by_luck) / (was.size - by_luck + len(now) / 4))
+
+
+def _best_turn(now: np.ndarray, after: np.ndarray) -> tuple[Motion, Cell] | None:
+    """A quarter turn about a cell that keeps its look, if one lays each frame on the next."""
+    if len(now) < _FEWEST_MOVES:
+        return None
+    every = np.ones(now.shape[1:], bool)
+    steady = np.argwhere((now == after).mean(axis=0) > 0.98)
+    pivots = steady[(steady == np.array(every.shape) // 2).any(axis=1)].tolist()
+    turns = [(Motion(turn=turn), (row, column)) for turn in (1, 3) for row, column in pivots]
+    scores = [_agreement(now, after, *turn, every) for turn in turns]
+    least = max(_agreement(now, after, Motion(), (0, 0), every), 0) + _TURNS_ABOVE
+    return turns[np.argmax(scores)] if max(scores, default=0) > least else None
+
+
+def _best_shift(now: np.ndarray, after: np.ndarray, counts: np.ndarray) -> Motion:
+    def misfit(shift: Motion) -> float:
+        was, is_now = _laid(now, after, shift, (0, 0), counts)
+        return float(((was != is_now).sum() + _FEWEST_MOVES * any(shift)) / (was.size + 1))
+
+    return min((Motion(*shift) for shift in itertools.product((0, -1, 1), repeat=2)), key=misfit)
+
+
+def _still_margins(shifted: list[Shifted], grid: tuple[int, ...]) -> tuple[int, int, int, int]:
+    """The strips at the edges that do not scroll, as a score bar."""
+    standing, moving = np.zeros((2, *grid))  # how often each is wrong about a cell
+    for now, after, motion in shifted:
+        here, there = _overlap(grid, motion, (0, 0))
+        standing += (now != after).sum(axis=0)
+        moving[*here] += (now[:, *there] != after[:, *here]).sum(axis=0)
+    still_rows, still_columns = (10 * (standing.sum(n) + 2) < moving.sum(n) for n in (1, 0))
+    lines = (still_rows, still_rows[::-1], still_columns, still_columns[::-1])
+    top, bottom, left, right = (int(each.argmin()) for each in lines)
+    return top, bottom, left, right
+
+
+def _look_that_stays(shifted: list[Shifted], is_map: np.ndarray) -> int | None:
+    """The agent is what does not go along as the view shifts, and rather keeps its cell."""
+    shown, scores = np.zeros((2, 256))
+    is_single = np.ones(256, bool)
+    for now, after, motion in shifted:
+        here, there = _overlap(is_map.shape, motion, (0, 0))
+        here, there = (each[:, is_map[*here] & is_map[*there]] for each in (here, there))
+        was = now[:, *there]
+        shown += np.bincount(was.ravel(), minlength=256)
+        in_frame = np.apply_along_axis(np.bincount, 1, was, minlength=256)
+        is_single &= (in_frame > 1).sum(axis=0) <= len(was) / 10
+        np.add.at(scores, was, (was != after[:, *here]) * (1 + (was == after[:, *there])))
+    scores *= is_single / (shown + _FEWEST_MOVES / 2)
+    return int(scores.argmax()) if scores.max() > 0.8 else None
+
+
+def _unseen_look(looks: np.ndarray, is_map: np.ndarray, is_agent: np.ndarray) -> int | None:
+    """The commonest look that never lies beside the agent."""
+    is_beside = binary_dilation(is_agent, [[[0, 1, 0], [1, 1, 1], [0, 1, 0]]])
+    counts = np.bincount(looks[:, is_map].ravel(), minlength=looks.max() + 1)
+    least = _LEAST_UNSEEN * counts.sum()
+    counts[looks[is_beside]] = 0
+    return int(counts.argmax()) if counts.max() > least else None

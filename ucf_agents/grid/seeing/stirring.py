@@ -1,0 +1,98 @@
+"""Telling what changes by itself: things that move about, and looks that come and go in place."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Changes, Sightings
+from ucf_agents.grid.steps import Steps
+
+FEWEST_CHANGES = 3
+
+_REACH = 2  # a change further from the agent than this is not its doing
+_GROUND_ABOVE = 0.1  # the share of the tiles that the agent stands on
+_SCENERY_ABOVE = 0.25  # the share of all tiles, or of those that the agent enters
+_CHASES_ABOVE = 0.8
+_SYMBOLS = 256
+
+
+class Roaming(NamedTuple):
+    """How a symbol moves by itself."""
+
+    counts: np.ndarray
+    """How often it went by each of the SHIFTS."""
+    chases: bool
+    """Whether it nearly always comes nearer to the agent."""
+
+
+def usual_grounds(seen: Sightings, steps: Steps) -> list[int]:
+    """The symbols that the agent often stands on, the commonest first."""
+    grounds, _ = seen.grounds(steps)
+    counts = np.bincount(grounds[grounds != UNKNOWN], minlength=1)
+    often = max(np.count_nonzero(counts > _GROUND_ABOVE * counts.sum()), 1)
+    return list(np.argsort(-counts, kind="stable")[:often].tolist())
+
+
+def remote_changes(seen: Sightings, steps: Steps, reach: int = _REACH) -> Changes:
+    changes = seen.changes(steps)
+    offsets = seen.offsets(steps.before[changes.when], changes.cells)
+    is_remote = (np.abs(offsets).max(axis=1) > reach) & ~steps.terminated[changes.when]
+    return Changes(*(each[is_remote] for each in changes))
+
+
+def roamings_of(seen: Sightings, steps: Steps) -> dict[int, Roaming]:
+    """The symbols that mostly leave a cell just as something turns up in a neighbouring one."""
+    when, cells, old, new = remote_changes(seen, steps, reach=0)
+    shown = np.bincount(seen.in_sight[steps.before].ravel(), minlength=_SYMBOLS)
+    is_scenery = shown > _SCENERY_ABOVE * shown[1:].sum()
+    moving = seen.shifts(steps).any(axis=1) & ~steps.terminated
+    entered = seen.at(steps.before[moving], seen.places[steps.after[moving]])
+    is_scenery |= np.bincount(entered, minlength=_SYMBOLS) > _SCENERY_ABOVE * len(entered)
+    leaves = np.flatnonzero(~is_scenery[old] & is_scenery[new])
+    places = np.column_stack([when, cells + 2]) @ [2**22, 2**11, 1]
+    arrivals = places[is_scenery[old] & ~is_scenery[new]]
+    went = np.isin(places[leaves, None] + SHIFTS @ [2**11, 1], arrivals)
+    went &= np.abs(SHIFTS).max(axis=1) == 1
+    is_far = np.abs(seen.offsets(steps.before[when], cells)).max(axis=1)[leaves] > 1
+    movers = {}
+    for symbol in np.unique(old[leaves]).tolist():
+        is_own = old[leaves] == symbol
+        moves = is_own & went.any(axis=1)
+        # What the agent kicks goes only from beside it, and seldom.
+        is_by_itself = (moves & is_far).sum() >= FEWEST_CHANGES or moves.sum() > shown[symbol] / 4
+        if is_by_itself and moves.sum() > max(0.5 * is_own.sum(), 0.02 * shown[symbol]):
+            is_clear = moves & (went.sum(axis=1) == 1)
+            counts = went[is_clear].sum(axis=0) * is_own.sum() / max(is_clear.sum(), 1)
+            counts[0] = max(shown[symbol] - (old == symbol).sum(), 0)
+            gaps = seen.offsets(steps.after[when[leaves[is_clear]]], cells[leaves[is_clear]])
+            comes_nearer = (gaps * SHIFTS[went[is_clear].argmax(axis=1)]).sum(axis=1) < 0
+            movers[symbol] = Roaming(counts, comes_nearer.sum() > _CHASES_ABOVE * len(gaps) + 3)
+    return movers
+
+
+def joined_with_restless(seen: Sightings, steps: Steps, floor: int) -> np.ndarray:
+    """For each symbol, the one that it is a passing look of, as in an animation, or itself."""
+    when, _, old, new = remote_changes(seen, steps)
+    turns_into = np.zeros((_SYMBOLS, _SYMBOLS), int)
+    np.add.at(turns_into, (old, new), 1)
+    # A change that comes only as the agent enters one kind of tile is the work of a switch.
+    entered = seen.at(steps.before[when], seen.places[steps.after[when]])
+    for switch in np.setdiff1d(entered, [0, floor]):
+        at_switch = np.zeros_like(turns_into)
+        np.add.at(at_switch, (old, new), entered == switch)
+        turns_into[at_switch > 0.9 * turns_into] = 0
+    swaps = turns_into + turns_into.T
+    shown = np.bincount(seen.in_sight.ravel(), minlength=_SYMBOLS)
+    comes_and_goes = np.minimum(turns_into.sum(axis=0), turns_into.sum(axis=1)) >= FEWEST_CHANGES
+
+    joined = np.arange(_SYMBOLS)
+    calmest_first = np.argsort(swaps.sum(axis=1) / shown.clip(1), kind="stable")
+    for rank, symbol in enumerate(calmest_first):
+        calmer = calmest_first[:rank]
+        if not rank or swaps[symbol, calmer].max() < FEWEST_CHANGES:
+            continue
+        partner = joined[calmer[swaps[symbol, calmer].argmax()]]
+        # What only appears on the floor, or only vanishes from it, is a thing of its own.
+        if comes_and_goes[symbol] or joined[floor] not in (symbol, partner):
+            joined[symbol] = partner
+    return joined

@@ -1,1 +1,0 @@
-"""A learned model as a Gymnasium env."""

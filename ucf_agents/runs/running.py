@@ -1,0 +1,76 @@
+"""One run from start to finish, which can be killed at any moment and resumed exactly."""
+
+import contextlib
+import warnings
+from collections.abc import Iterator
+
+import torch
+
+from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.folder import RunFolder
+from ucf_agents.runs.inputs import checksums, portable
+from ucf_agents.runs.learner import Learner
+from ucf_agents.runs.loading import learner_class
+from ucf_agents.runs.resuming import as_before
+from ucf_agents.storage.files import PathLike
+
+
+def run(
+    config: RunConfig,
+    out: PathLike,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> dict[str, float]:
+    """Collect, learn and evaluate as `config` says, and return the measures.
+
+    Everything is stored in the folder `out`. A run that is already there is continued with
+    `resume`. With `overwrite` it is set aside, and removed once the new run has finished.
+    """
+    if resume and overwrite:
+        raise ValueError("Pass either --resume or --overwrite, not both.")
+    folder = RunFolder(out)
+    asked = portable(config)
+    is_new = not (resume and folder.started)
+    if is_new:
+        learner = prepared(asked, progress)
+    else:
+        stored = as_before(asked, folder)
+        if folder.finished:
+            return folder.results()
+        learner = learner_class(stored)(stored, progress)
+        learner.prepare(folder)
+
+    with folder.locked(), _threads(asked.threads):
+        figures = learner.figures(folder)
+        if is_new:
+            inputs = checksums(asked)
+            folder.start(learner.config, asked, inputs, learner.device, list(figures), overwrite)
+        if is_new and resume:
+            warnings.warn(f"{out} holds no run to resume, so a new one starts.", stacklevel=2)
+        costs = learner.train(folder)
+        results = learner.scores() | costs
+        for name, draw in figures.items():
+            if figure := draw():
+                folder.save_figure(name, figure)
+        folder.finish(results)
+    return results
+
+
+def prepared(asked: RunConfig, progress: bool = False) -> Learner:
+    """A learner that is ready to start. This raises whatever a run would be refused for."""
+    kind = learner_class(asked)
+    learner = kind(kind.resolved(asked), progress)
+    learner.prepare(None)
+    return learner
+
+
+@contextlib.contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

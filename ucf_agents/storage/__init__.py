@@ -1,0 +1,1 @@
+"""Stored files: writing them safely, trusting what they name, and reading those of any release."""

@@ -1,0 +1,75 @@
+"""Giving the methods of a sweep the same budget, and saying what else differs between arms."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from ucf_agents.pretraining.settings import MethodConfig
+from ucf_agents.runs.config import RunConfig
+
+_BUDGET = ("updates", "dynamics_updates", "batch_size", "dynamics_batch_size")
+_OF_NO_CONSEQUENCE = ("seed", "method", "threads", "checkpoint_seconds", "tensorboard")
+_SHARED = tuple(f"pretrain.{field.name}" for field in dataclasses.fields(MethodConfig))
+_ABSENT = "–"
+
+
+def with_equal_budgets(
+    arms: Mapping[str, RunConfig], resolved: Mapping[str, RunConfig]
+) -> dict[str, RunConfig]:
+    """Each method gets the largest budget that any has by its preset, and none starts afresh.
+
+    Arms are matched only if they ask for the same things but the method.
+    """
+    equal = dict(arms)
+    terms = {name: _without_method(config) for name, config in arms.items()}
+    for name, config in arms.items():
+        rivals = [other for other in arms if terms[other] == terms[name]]
+        is_pretrained = config.learner == "ddqn" and not config.representation
+        if is_pretrained and len({arms[other].method for other in rivals}) > 1:
+            budget = {
+                key: max(resolved[other].pretrain[key] for other in rivals) for key in _BUDGET
+            }
+            equal[name] = config.changed({"pretrain": budget | {"restarts": 0} | config.pretrain})
+    return equal
+
+
+def _without_method(config: RunConfig) -> RunConfig:
+    """Settings of the losses belong to the method."""
+    loop = {key: value for key, value in config.pretrain.items() if key in _BUDGET}
+    return dataclasses.replace(config, method="", pretrain=loop)
+
+
+def differences(
+    configs: Mapping[str, RunConfig], samples: Mapping[str, Mapping[str, list[float]]]
+) -> dict[str, dict[str, str]]:
+    """Each setting but the method in which the arms differ, with every arm's value."""
+    settings = {arm: _settings(config, samples[arm]) for arm, config in configs.items()}
+    found = {}
+    for name in dict.fromkeys(name for each in settings.values() for name in each):
+        values = {arm: str(each.get(name, _ABSENT)) for arm, each in settings.items()}
+        if name.startswith("pretrain.") and name not in _SHARED:
+            # The setting of a loss can be compared only within its method.
+            differs = len({(configs[arm].method, value) for arm, value in values.items()}) > len(
+                {config.method for config in configs.values()}
+            )
+        else:
+            differs = len(set(values.values())) > 1
+        if differs:
+            found[name] = values
+    return found
+
+
+def _settings(config: RunConfig, samples: Mapping[str, list[float]]) -> dict[str, Any]:
+    """The settings that the run made use of."""
+    settings = {}
+    for name, value in config.flat().items():
+        is_of_no_agent = name.startswith("agent.") and not config.train_agent
+        if not (name in _OF_NO_CONSEQUENCE or is_of_no_agent):
+            settings[name] = value
+    if settings.get("pretrain.uncontrollable_head", "none") == "none":
+        settings.pop("pretrain.uncontrollable_size", None)
+        settings["pretrain.uncontrollable_head"] = "none"
+    # A method may build an encoder of its own, which no setting would show.
+    if "encoder_weights" in samples:
+        settings["the encoder's weights"] = f"{samples['encoder_weights'][0]:,.0f}"
+    return settings

@@ -1,0 +1,61 @@
+"""Frames with a box on each thing that the method "things" has found."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from ucf_agents.analysis.attention import plot_sight
+from ucf_agents.analysis.drawing import show_image
+from ucf_agents.networks.viewing import viewable
+from ucf_agents.pretraining.representation import Representation
+from ucf_agents.things.encoder import ThingEncoder
+from ucf_agents.things.latent import PRESENT, SPEED_X, SPEED_Y, X, Y, boxes_of, parts_of
+from ucf_agents.things.seeing import ANY_KIND
+
+_PLAYER_COLOUR = "#ff28c8"
+_ANY_KIND_COLOUR = "#ffffff"
+_KIND_COLOURS = ("#00e5ff", "#ffd600", "#00e676", "#ff6d00", "#8c9eff", "#c6ff00")
+_STEPS_OF_A_TAIL = 3
+_MARGIN = 0.015  # so that a box does not hide a small thing
+_WHOLE_IMAGE = (-1, 1, 1, -1)
+
+
+def plot_things(representation: Representation, observations: Any) -> Figure:
+    """Draw one observation, or a batch of up to 24, with what the method "things" sees in it.
+
+    The player has a pink box. Each other thing has the colour of its kind, or white if it is in a
+    slot for any kind. A line shows where a thing will be in three steps at its present speed. A
+    blue tint marks the cells of the map that hold still things, such as pellets or a score.
+    """
+    if not isinstance(representation.encoder, ThingEncoder):
+        raise ValueError(
+            f"This picture needs a latent of the method 'things', not of "
+            f"{representation.method!r}. For any other, use plot_attention."
+        )
+    return plot_sight(representation, observations)
+
+
+def draw_things(axes: Any, encoder: ThingEncoder, frame: np.ndarray) -> None:
+    height, width, _ = encoder.spaces.image
+    [image] = viewable(frame[None], encoder.spaces, encoder.layout.frames)
+    placing: Any = {"extent": _WHOLE_IMAGE, "aspect": height / width, "vmin": 0}
+    show_image(axes, image, vmax=max(image.max(), 1), **placing)
+    [player], [things], [still] = parts_of(encoder.of_frames(frame[None]).numpy())
+    axes.imshow(still > 0, cmap="winter_r", alpha=0.25 * (still > 0), vmax=1, **placing)
+    for thing, kind in zip(things, encoder.sight.slot_kinds, strict=True):
+        of_kind = _KIND_COLOURS[(kind - 1) % len(_KIND_COLOURS)]
+        _draw_thing(axes, thing, _ANY_KIND_COLOUR if kind == ANY_KIND else of_kind)
+    _draw_thing(axes, player, _PLAYER_COLOUR)
+    axes.set(xlim=(-1, 1), ylim=(1, -1))
+
+
+def _draw_thing(axes: Any, thing: np.ndarray, colour: str) -> None:
+    if not thing[PRESENT]:
+        return
+    corner, far_corner = boxes_of(thing)
+    width, height = far_corner - corner + 2 * _MARGIN
+    axes.add_patch(Rectangle(corner - _MARGIN, width, height, fill=False, color=colour, lw=1.5))
+    later = thing[[X, Y]] + _STEPS_OF_A_TAIL * thing[[SPEED_X, SPEED_Y]]
+    axes.plot([thing[X], later[0]], [thing[Y], later[1]], color=colour, lw=1.2)
