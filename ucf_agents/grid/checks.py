@@ -15,7 +15,7 @@ from ucf_agents.grid.seeing.reader import OUTSIDE, Reader
 from ucf_agents.grid.seeing.shapes import symbol_names
 from ucf_agents.grid.seeing.sightings import UNKNOWN
 from ucf_agents.grid.seeing.symbols import Meanings
-from ucf_agents.grid.steps import Kind
+from ucf_agents.grid.steps import Kind, Steps
 from ucf_agents.grid.words import listed
 
 USE_DDQN = "Use pretrain and DDQN, which do not assume this."
@@ -46,6 +46,8 @@ class Fit(NamedTuple):
     without_held_out: Rulebook
     meanings: Meanings
     evidence: Evidence
+    steps: Steps
+    """As they were. In the evidence, a deed that pays once pays each time."""
 
 
 def examine(fit: Fit) -> Diagnosis:
@@ -102,6 +104,11 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
             f"agent jumps or the world changes out of sight. {USE_DDQN}"
         )
         return
+    is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
+    if is_hidden.mean() > 0.05:
+        yield f"The agent cannot be seen in many frames. {USE_DDQN}"
+    if fit.rulebook.gauges:  # what else could be asked needs whole episodes, and these are clips
+        return
     predicted = predictions(fit.rulebook, evidence)
     poses = fit.reader.look_poses[seen.looks]
     is_timed = follows_the_past(fit.rulebook, evidence, predicted)
@@ -113,10 +120,7 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
             "Tiles change away from the agent, as with things that fall, and not all tiles of one "
             f"symbol at once, as with a switch. {USE_DDQN}"
         )
-    is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
-    if is_hidden.mean() > 0.05:
-        yield f"The agent cannot be seen in many frames. {USE_DDQN}"
-    is_jump = evidence.is_tried & ~(evidence.is_clear | evidence.is_by_mover | is_hidden)
+    is_jump = evidence.is_tried & ~(evidence.is_clear | evidence.is_excused | is_hidden)
     is_often = is_jump.mean() >= fit.reader.tiles.error_rate
     if is_often and len(np.unique(steps.stretches[is_jump])) >= _FEWEST_JUMPS:
         yield (

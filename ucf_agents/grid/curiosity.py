@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from ucf_agents.grid.belief import Belief
+from ucf_agents.grid.checks import Fit
+from ucf_agents.grid.diary import Episode
 from ucf_agents.grid.memory import Memory, Update
 from ucf_agents.grid.rules import engine
 from ucf_agents.grid.rules.evidence import Evidence
@@ -14,7 +16,7 @@ from ucf_agents.grid.search import estimates
 from ucf_agents.grid.search.best_first import BestFirst
 from ucf_agents.grid.search.task import Advice, Route, Task
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import OUTSIDE, Reader, View
+from ucf_agents.grid.seeing.reader import NO_TILE, OUTSIDE, View
 from ucf_agents.grid.solver import Course
 
 _TRIES_OF_EACH = 2
@@ -25,42 +27,54 @@ _RANDOM_STEPS_WHEN_IDLE = 8
 _MOST_GATHERED = 6
 
 
-class Curiosity:
-    """The rules so far, and which situations they have not been tried in."""
+class Watcher:
+    """Follows episodes by the looks of their cells, with the model of the latest fit."""
 
-    def __init__(
-        self,
-        reader: Reader,
-        rulebook: Rulebook,
-        evidence: Evidence,
-        palette: Palette,
-        rng: np.random.Generator,
-    ) -> None:
-        assert isinstance(reader.tiles, PaletteJudge)
-        self.rulebook = rulebook
+    def __init__(self, fit: Fit, palette: Palette, rng: np.random.Generator) -> None:
+        assert isinstance(fit.reader.tiles, PaletteJudge)
+        self.rulebook = fit.rulebook
         self.rng = rng
         self.has_news = False
-        self._reader = reader
-        self._judge = reader.tiles
-        self.memory = Memory(reader, rulebook)
-        self._search = BestFirst(rulebook)
-        self._known_looks = np.arange(len(palette.looks))
-        self._removable = _removable(rulebook)
-        self._has_won = bool(estimates.winning_rules(rulebook.rules))
-        self._conditions, self._tries_left = _tries_left(rulebook, evidence, self._removable)
-        self._becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
-        if reader.camera.follows:
-            self._tries_left[:, OUTSIDE] = 0
+        """Whether something has happened that calls for a new fit."""
+        self.memory = Memory(fit.reader, fit.rulebook)
+        self._reader = fit.reader
+        self._judge = fit.reader.tiles
+        self._palette = palette
+        self._known_looks = np.append(np.arange(len(palette.looks)), NO_TILE)
 
     def notice(self, palette: Palette) -> None:
         """Until the next fit, a new look is taken for the most similar known one."""
-        if len(palette.looks) > len(self._known_looks):
-            self._known_looks, _ = self._judge.palette.nearest(palette.looks)
+        if len(palette.looks) > len(self._palette.looks):
+            self._palette = palette
+            self._known_looks = np.append(self._judge.palette.nearest(palette.looks)[0], NO_TILE)
             self.has_news = True
 
     def view(self, looks: np.ndarray) -> View:
         known = self._known_looks.take(looks[None], mode="clip")
-        return self._reader.views(self._judge.of_looks(known, np.zeros(known.shape)))[0]
+        judged = self._judge.of_looks(known, np.zeros(known.shape))
+        if bar := self._judge.bar:
+            judged = judged._replace(
+                counts=bar.read(self._palette.looks[looks[None, *bar.cells.T]])
+            )
+        return self._reader.views(judged)[0]
+
+
+class Curiosity(Watcher):
+    """The rules so far, and which situations they have not been tried in."""
+
+    def __init__(self, fit: Fit, palette: Palette, rng: np.random.Generator) -> None:
+        super().__init__(fit, palette, rng)
+        rulebook = fit.rulebook
+        self._search = BestFirst(rulebook)
+        self._removable = _removable(rulebook)
+        self._has_won = bool(estimates.winning_rules(rulebook.rules))
+        self._conditions, self._tries_left = _tries_left(rulebook, fit.evidence, self._removable)
+        self._becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
+        if fit.reader.camera.follows:
+            self._tries_left[:, OUTSIDE] = 0
+
+    def explorer(self, episode: Episode) -> "Explorer":
+        return Explorer(self, episode.looks, episode.actions)
 
     def route(self, belief: Belief, is_after_the_win: bool) -> Route:
         """The first that can be done: a new try, a look round, a map without a symbol, or a win."""

@@ -35,7 +35,9 @@ class Doubter:
     def about(self, view: View, frame: np.ndarray) -> str | None:
         # An agent looks a little new when it stands on some tile for the first time.
         is_excused = view.agents > 0 and view.is_strange.item(view.cell)
-        if view.agents == 1 and np.count_nonzero(view.is_strange) == is_excused:
+        # In the dark the agent may not be made out, and the view tells where it is.
+        is_found = view.agents == 1 or (view.carried is not None and not view.agents)
+        if is_found and np.count_nonzero(view.is_strange) == is_excused:
             return None
         is_strange = view.is_strange.copy()
         is_strange[view.cell] &= not is_excused

@@ -9,21 +9,25 @@ import numpy as np
 from ucf_agents.core.compute import generator, seeded
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.env_checks import checked_rewards
+from ucf_agents.data.recipe import EnvRecipe
 from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.grid.checks import USE_DDQN, Fit, GridWarning, NoGridError, examine
 from ucf_agents.grid.config import GridConfig
+from ucf_agents.grid.diary import Diary
 from ucf_agents.grid.model import GridModel
+from ucf_agents.grid.rules.counting import with_counts
 from ucf_agents.grid.rules.evidence import gather_evidence
 from ucf_agents.grid.rules.learning import RuleLearner, without_idle_carrying
 from ucf_agents.grid.rules.likeness import shared
 from ucf_agents.grid.rules.moves import learn_moves
 from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.seeing.camera import view_moves
+from ucf_agents.grid.seeing.daylight import find_lit_palette
 from ucf_agents.grid.seeing.lattice import Lattice, find_lattice
-from ucf_agents.grid.seeing.palette import MOST_LOOKS, find_palette
+from ucf_agents.grid.seeing.palette import find_palette
 from ucf_agents.grid.seeing.reader import Reader
 from ucf_agents.grid.seeing.shapes import families_of
-from ucf_agents.grid.seeing.sightings import commonest
+from ucf_agents.grid.seeing.sightings import commonest, company_of
 from ucf_agents.grid.seeing.spotting import agent_cells
 from ucf_agents.grid.seeing.stirring import usual_grounds
 from ucf_agents.grid.seeing.symbols import Meanings, find_meanings
@@ -75,17 +79,27 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
         rng = generator(seed, "grid")
         with seeded(rng):
             meanings = _read_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
-        return checked_model(fit_rules(meanings, steps, spaces, lattice), data)
+        return checked_model(fit_rules(meanings, steps, spaces, lattice), data.env_id, data.recipe)
 
     palette = find_palette([tiles], spaces)
+    if lit := None if palette else find_lit_palette([tiles], spaces):
+        diary = Diary(lit, lattice, spaces)
+        diary.add_walk(data)
+        of_looks, its_steps = diary.as_data()
+        meanings = find_meanings(diary.palette, of_looks, spaces.image[2])
+        return checked_model(
+            fit_rules(meanings, its_steps, spaces, lattice), data.env_id, data.recipe
+        )
     if palette:
         palette, looks = palette.along(tiles, spaces)
-    if not palette or len(palette.looks) > MOST_LOOKS:
+    if not palette or palette.is_overfull:
         return by_network()
     of_looks = _with_looks(data, looks[frame_numbers])
     require_changes(Steps(of_looks), of_looks.frames)
-    meanings = find_meanings(palette, of_looks)
-    model = checked_model(fit_rules(meanings, Steps(of_looks), spaces, lattice), data)
+    meanings = find_meanings(palette, of_looks, spaces.image[2])
+    model = checked_model(
+        fit_rules(meanings, Steps(of_looks), spaces, lattice), data.env_id, data.recipe
+    )
     # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
     # the network is less upset by things that wander over tiles, textures and stacked frames.
     is_varied = len(palette.looks) > _FEW_LOOKS or palette.is_noisy
@@ -102,9 +116,11 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     return model
 
 
-def checked_model(fit: Fit, data: Transitions) -> GridModel:
-    rulebook = dataclasses.replace(fit.rulebook, rules=without_idle_carrying(fit.rulebook.rules))
-    return GridModel(fit.reader, rulebook, data.env_id, data.recipe, examine(fit))
+def checked_model(fit: Fit, env_id: str | None, recipe: EnvRecipe | None) -> GridModel:
+    rulebook = fit.rulebook
+    if not rulebook.gauges:
+        rulebook = dataclasses.replace(rulebook, rules=without_idle_carrying(rulebook.rules))
+    return GridModel(fit.reader, rulebook, env_id, recipe, examine(fit))
 
 
 def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice:
@@ -149,6 +165,8 @@ def fit_rules(
         spaces, lattice, judge, look_poses, look_grounds, bearings.margins, bearings.camera
     )
     evidence = gather_evidence(meanings, steps, moves, attempts, look_grounds)
+    if meanings.counts.size:
+        evidence = with_counts(evidence, meanings)
     learner = RuleLearner(evidence, judge.error_rate, usual_grounds(seen, steps))
     families = families_of(reader)
 
@@ -157,12 +175,14 @@ def fit_rules(
         own = Rulebook(
             moves, rules, learner.usual_reward, judge.symbol_count, evidence.movers, seen.wraps
         )
+        if evidence.gauges:  # ores of one shape need different tools, so nothing is presumed
+            company = company_of(seen, judge.symbol_count)
+            return dataclasses.replace(own, gauges=evidence.gauges, company=company)
         return shared(own, evidence, chosen, families, judge.floor)
 
     from_all = rulebook(np.ones(len(steps), bool))
-    return Fit(
-        reader, from_all, rulebook(~steps.held_out) if checks else from_all, meanings, evidence
-    )
+    without_held_out = rulebook(~steps.held_out) if checks else from_all
+    return Fit(reader, from_all, without_held_out, meanings, evidence, steps)
 
 
 def _read_by_network(

@@ -21,6 +21,8 @@ class Update(NamedTuple):
     is_surprise: bool = False
     """Whether the frame goes against the rules."""
     is_start: bool = False
+    is_away: bool = False
+    """Whether the frame shows no map, because the last action still goes on."""
 
 
 class Memory:
@@ -43,6 +45,8 @@ class Memory:
         self, last: Belief, action: int, expected: Belief, view: View, goes_on: bool
     ) -> Update:
         """The belief after an action. `goes_on` is true if the episode is known to be the same."""
+        if view.is_blank and view.carried is not None:
+            return Update(last._replace(carried=view.carried), is_away=True)
         if self.shows(view, expected):
             return Update(self._having_seen(view, expected), is_as_planned=True)
         successors = self._rulebook.next(last, action)
@@ -52,6 +56,12 @@ class Memory:
         has_ended = all(each.terminated for each in successors)
         if has_ended or not (self._camera.follows or view.symbols.shape == last.symbols.shape):
             return self.at_start(view)
+
+        if view.carried is not None:  # in such a world, a few tiles may change by themselves
+            near_misses = [*(each.belief for each in successors), last]
+            best = min(near_misses, key=lambda belief: self._misfit(view, belief))
+            if self._misfit(view, best) <= _MOST_TILES_OF_A_SURPRISE:
+                return Update(self._having_seen(view, best))
 
         # Another action may have been taken, or the rules are wrong. The best fit will tell.
         here = last if self._camera.follows else last._replace(cell=view.cell, pose=view.pose)
@@ -102,6 +112,8 @@ class Memory:
 
     def _having_seen(self, view: View, belief: Belief) -> Belief:
         """The belief with the view laid on its map. It keeps the same array if nothing is new."""
+        if view.carried is not None:
+            belief = belief._replace(carried=view.carried)
         if view.agents and not self._camera.turns and view.pose != belief.pose:
             belief = belief._replace(pose=view.pose)
         if self._camera.follows and not self._camera.pivot:

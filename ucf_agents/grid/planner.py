@@ -15,6 +15,7 @@ from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.memory import Memory, Update
 from ucf_agents.grid.model import GridModel
+from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.still import Solution
 from ucf_agents.grid.search.task import Advice, Task
 from ucf_agents.grid.seeing.frames import FrameReader
@@ -50,7 +51,7 @@ class _Row(NamedTuple):
 
     belief: Belief
     task: Task
-    guide: Solution | Course
+    guide: Solution | Course | Agenda
     advice: Advice
 
 
@@ -159,7 +160,7 @@ class GridPlanner:
             steps_left = np.arange(len(cells))[::-1]
             values[*cells.T] = bool(row.advice.reachable) * self.discount**steps_left
         numbered = np.array(actions, np.int64) + self.model.spaces.first_action
-        is_looking = isinstance(row.guide, Course) and row.guide.route.is_to_find_out
+        is_looking = not isinstance(row.guide, Solution) and row.guide.is_looking
         return GridPlan(numbered, cells, row.advice.reachable, values, is_looking)
 
     def _rows_after(
@@ -178,7 +179,7 @@ class GridPlanner:
             update = self._update(None if start else last, view, start is False, acts)
             rows.append(self._row(last, update, task))
             # The last frame of an episode need not show the agent.
-            if start is not False or not update.is_start:
+            if not update.is_away and (start is not False or not update.is_start):
                 doubt = self._doubter.about(view, frame)
                 messages.append(doubt or (doubts.SURPRISE if update.is_surprise and acts else None))
         if any(row.advice.reachable is None for row in rows):
@@ -201,10 +202,14 @@ class GridPlanner:
             return last
         guide = last and last.task == task and self._still_good(last, update)
         guide = guide or self._solver.solve(belief, task)
-        return _Row(belief, task, guide, guide.advice(belief))
+        return _Row(
+            belief, task, guide, last.advice if last and update.is_away else guide.advice(belief)
+        )
 
-    def _still_good(self, last: _Row, update: Update) -> Solution | Course | None:
+    def _still_good(self, last: _Row, update: Update) -> Solution | Course | Agenda | None:
         belief = update.belief
+        if isinstance(last.guide, Agenda):
+            return None if update.is_start else last.guide.after(last.advice.action, belief)
         if update.is_start or any(map(self._solver.minds_movers, (belief, last.belief))):
             return None
         if isinstance(last.guide, Solution):

@@ -9,7 +9,9 @@ from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.rules.form import About
 from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.best_first import BestFirst
+from ucf_agents.grid.search.recipes import Cookbook
 from ucf_agents.grid.search.still import Solution
 from ucf_agents.grid.search.task import Advice, Route, Task
 from ucf_agents.grid.steps import Kind
@@ -39,6 +41,10 @@ class Course:
             if risk > self._chance_of_losing(belief, waiting.action) + _BEARABLE_RISK:
                 return waiting
         return advice
+
+    @property
+    def is_looking(self) -> bool:
+        return self.route.is_to_find_out
 
     def rest(self) -> "Course | None":
         """The course after a step that went as it should, unless a new search is due."""
@@ -80,9 +86,12 @@ class Solver:
         self._rulebook = rulebook
         self._config = config
         self._sees_all = sees_all
+        self._cookbook = Cookbook(rulebook) if rulebook.gauges else None
         self._kept: dict[Any, Solution | Course] = {}
 
-    def solve(self, belief: Belief, task: Task) -> Solution | Course:
+    def solve(self, belief: Belief, task: Task) -> Solution | Course | Agenda:
+        if self._cookbook:
+            return Agenda(self._cookbook, belief)
         if not self._sees_all:
             return Course(self._rulebook, self._in_part(belief, task))
         if self.minds_movers(belief):

@@ -1,5 +1,6 @@
 """The steps of a dataset as the grid fit uses them, and which of them are held out."""
 
+import copy
 import enum
 
 import numpy as np
@@ -31,25 +32,15 @@ class Steps:
         self.after = numbers[data.frame_index + 1]
         self.actions = data.spaces.action_indices(data.actions)
         self.action_count = data.spaces.actions
-        self.rewards = data.rewards
-        self.terminated = data.terminated
-
-        self.usual_reward = float(np.median(data.rewards))
-        is_usual = np.isclose(data.rewards, self.usual_reward)
-        self.is_gain = ~is_usual & (data.rewards > self.usual_reward)
-        self.is_win = _wins(data, self.usual_reward, is_usual)
-        # What comes with many of the steps, as a shaped reward does, is no event.
-        gains, costs = (
-            each & (each.mean() < _EVENTS_BELOW)
-            for each in (self.is_gain & ~data.terminated, ~is_usual & ~self.is_gain)
-        )
-        self.kinds = np.select(
-            [self.is_win | gains, data.terminated, costs], [Kind.REWARDS, Kind.ENDS, Kind.COSTS]
-        )
+        self.durations = np.ones(len(data), np.int64)
+        """How many steps of the env each one lasted."""
+        self._set_payoffs(data.rewards, data.terminated)
 
         lengths = data.episode_lengths
         step_in_episode = np.arange(len(data)) - (lengths.cumsum() - lengths).repeat(lengths)
         self.starts = step_in_episode == 0
+        self.episodes = self.starts.cumsum()
+        """Clips from one episode have the same number here."""
         # A stretch is an episode, or a part of a long one.
         opens_stretch = step_in_episode % _STRETCH_STEPS == 0
         self.stretches = opens_stretch.cumsum() - 1
@@ -60,17 +51,38 @@ class Steps:
     def __len__(self) -> int:
         return len(self.actions)
 
+    def with_payoffs(self, rewards: np.ndarray, terminated: np.ndarray) -> "Steps":
+        steps = copy.copy(self)
+        Steps._set_payoffs(steps, rewards, terminated)
+        return steps
 
-def _wins(data: Transitions, usual_reward: float, is_usual: np.ndarray) -> np.ndarray:
+    def _set_payoffs(self, rewards: np.ndarray, terminated: np.ndarray) -> None:
+        self.rewards = rewards
+        self.terminated = terminated
+        self.usual_reward = float(np.median(rewards))
+        is_usual = np.isclose(rewards, self.usual_reward)
+        self.is_gain = ~is_usual & (rewards > self.usual_reward)
+        self.is_win = _wins(rewards, terminated, self.usual_reward)
+        # What comes with many of the steps, as a shaped reward does, is no event.
+        gains, costs = (
+            each & (each.mean() < _EVENTS_BELOW)
+            for each in (self.is_gain & ~terminated, ~is_usual & ~self.is_gain)
+        )
+        self.kinds = np.select(
+            [self.is_win | gains, terminated, costs], [Kind.REWARDS, Kind.ENDS, Kind.COSTS]
+        )
+
+
+def _wins(rewards: np.ndarray, endings: np.ndarray, usual_reward: float) -> np.ndarray:
     """The endings worth planning for. All others are losses."""
-    endings = data.terminated
-    paid = endings & (data.rewards > max(usual_reward, 0)) & ~is_usual
+    is_usual = np.isclose(rewards, usual_reward)
+    paid = endings & (rewards > max(usual_reward, 0)) & ~is_usual
     if paid.any() or usual_reward >= 0 or not endings.any():
         return np.asarray(paid)
     # Every step costs and no ending pays, so the agent is after the cheapest ending.
-    cheapest = data.rewards[endings].max()
-    is_no_dearer = is_usual | (data.rewards > usual_reward)
-    return np.asarray(endings & np.isclose(data.rewards, cheapest) & is_no_dearer)
+    cheapest = rewards[endings].max()
+    is_no_dearer = is_usual | (rewards > usual_reward)
+    return np.asarray(endings & np.isclose(rewards, cheapest) & is_no_dearer)
 
 
 def _held_out(stretches: np.ndarray, is_win: np.ndarray) -> np.ndarray:

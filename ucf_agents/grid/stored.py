@@ -9,13 +9,15 @@ import pydantic
 
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.grid.rules.form import PLACES, About, Does, Ending, Mover, Rule
+from ucf_agents.grid.rules.form import PLACES, About, Does, Ending, Gauge, Mover, Rule
 from ucf_agents.grid.rules.moves import Moves
 from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.seeing.daylight import LitPalette
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.network import NetworkJudge, tile_network
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
 from ucf_agents.grid.seeing.reader import Camera, Reader, TileJudge
+from ucf_agents.grid.seeing.status_bar import StatusBar
 
 Tree = dict[str, Any]
 
@@ -37,6 +39,8 @@ def to_tree(reader: Reader, rulebook: Rulebook) -> Tree:
         ],
         "movers": [each._asdict() for each in rulebook.movers],
         "wraps": list(rulebook.wraps),
+        "gauges": [each._asdict() for each in rulebook.gauges],
+        "company": rulebook.company,
     }
 
 
@@ -49,6 +53,7 @@ def from_tree(tree: Tree) -> tuple[Reader, Rulebook]:
             place = ".".join(map(str, (name, *first["loc"])))
             raise ValueError(f"{place} is damaged. {first['msg']}.") from None
 
+    tree = {"gauges": ()} | tree  # only a game with a status bar needs them
     spaces = Spaces(**tree["spaces"]).require_images()
     lattice = Lattice(**{name: float(value) for name, value in tree["lattice"].items()})
     reader = Reader(
@@ -67,20 +72,52 @@ def from_tree(tree: Tree) -> tuple[Reader, Rulebook]:
         reader.tiles.symbol_count,
         read("movers", tuple[Mover, ...]),
         read("wraps", tuple[bool, bool]),
+        read("gauges", tuple[Gauge, ...]),
+        as_numpy(tree["company"]) if tree["gauges"] else None,
     )
     _require_fit(reader, rulebook)
+    _require_fitting_gauges(reader, rulebook)
     return reader, rulebook
+
+
+def palette_from(tree: Tree) -> Palette:
+    fields: Tree = tree | {"margins": tuple(tree.get("margins", (0, 0, 0, 0)))}
+    fields |= {name: as_numpy(tree[name]) for name in ("looks", "shade", "is_lit") if name in tree}
+    return (LitPalette if "shade" in tree else Palette)(**fields)
 
 
 def _judge(tree: Tree, lattice: Lattice) -> TileJudge:
     if "palette" in tree:
-        palette = Palette(**tree["palette"] | {"looks": as_numpy(tree["palette"]["looks"])})
+        palette = palette_from(tree["palette"])
+        bar = tree.get("bar") and StatusBar(
+            **{key: as_numpy(each) for key, each in tree["bar"].items()}
+        )
         symbols = as_numpy(tree["symbols"]).astype(np.uint8)
-        return PaletteJudge(palette, symbols, as_numpy(tree["agent_looks"]))
+        return PaletteJudge(palette, symbols, as_numpy(tree["agent_looks"]), bar)
     agent_tiles = as_numpy(tree["agent_tiles"])
     network = tile_network(agent_tiles.shape[1], lattice).requires_grad_(False)
     network.load_state_dict(tree["network"])
     return NetworkJudge(network, agent_tiles)
+
+
+def _require_fitting_gauges(reader: Reader, rulebook: Rulebook) -> None:
+    bar = getattr(reader.tiles, "bar", None)
+    count = rulebook.symbol_count
+    shown = range(count - len(bar.cells) if bar else count, count)
+    drains = [drain for gauge in rulebook.gauges for drain in gauge.drains]
+    causes = [(about, which) for each in drains for about, which, _, _ in each.conditions]
+    fits: Any = [gauge.symbol for gauge in rulebook.gauges] == list(shown)
+    fits &= all(0 <= drain.rate < math.inf for drain in drains)
+    fits &= all(
+        which in (range(count) if about == About.NEAR else shown) for about, which in causes
+    )
+    if bar:
+        fits &= np.asarray(rulebook.company).shape == (count, count) and len(bar.amounts) == len(
+            bar.glyphs
+        )
+        fits &= np.isin(bar.amounts, range(256)).all() and np.abs(rulebook.moves.aims).max() <= 1
+    if not fits:
+        raise ValueError("its counts are not those of its status bar")
 
 
 def _require_fit(reader: Reader, rulebook: Rulebook) -> None:

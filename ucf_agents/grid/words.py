@@ -16,6 +16,7 @@ from ucf_agents.grid.rules.form import (
     Does,
     Effect,
     Ending,
+    Gauge,
     Mover,
     Outcome,
     Rule,
@@ -46,8 +47,13 @@ def rules_in_words(reader: Reader, rulebook: Rulebook) -> list[str]:
     lines += [_action_in_words(reader, rulebook, action) for action in range(reader.spaces.actions)]
     lines += [f"- {each.words}" for each in told(reader, rulebook)]
     lines += [f"- {_mover_in_words(names, mover)}" for mover in rulebook.movers]
+    lines += [f"- {_gauge_in_words(names, each)}" for each in rulebook.gauges if each.drains]
     walked_into = {rule.ahead for rule in rulebook.rules if rule.verb == WALK}
-    blocking = [names[each] for each in range(1, len(names)) if each not in walked_into]
+    blocking = [
+        names[each]
+        for each in range(1, len(names) - len(rulebook.gauges))
+        if each not in walked_into
+    ]
     if blocking:
         shown = listed(blocking, "or") if len(blocking) < 8 else f"the {len(blocking)} other tiles"
         lines.append(f"The agent cannot walk into {shown}.")
@@ -64,6 +70,8 @@ def told(reader: Reader, rulebook: Rulebook) -> list[Told]:
         symbols = list(dict.fromkeys([ANYTHING, *rule.symbols()]))
         pattern = rule.renamed(symbols.index)
         is_fallback = not rule.conditions and len(rulebook.by_tile[rule[:2]]) > 1
+        if rulebook.gauges:  # each recipe is told on its own, for all the tiles that it works on
+            symbols, pattern = [rule.ahead], rule._replace(ahead=ANYTHING)
         outcomes = [
             (round(o.chance, 2), o.effects, o.ending, 0 if wins_vary and o.ending else o.reward)
             for o in pattern.outcomes
@@ -75,6 +83,13 @@ def told(reader: Reader, rulebook: Rulebook) -> list[Told]:
         rule = members[0][0]
         cases = np.array([symbols for _, symbols in members])
         varying = np.flatnonzero(np.ptp(cases, axis=0))
+        if rulebook.gauges:
+            tiles = listed([names[symbol] for symbol in cases[:, 0]], "or")
+            on = "anything" if len(cases) == rulebook.gauges[0].symbol else tiles
+            sentences.append(
+                Told(rule, _rule_in_words(reader, rulebook, names, rule, is_fallback, on))
+            )
+            continue
         letters = string.ascii_uppercase[: len(varying)]
         own_names = list(names)
         for symbol, letter in zip(cases[0, varying], letters, strict=False):
@@ -95,7 +110,12 @@ def listed(words: list[str], last_joint: str = "and") -> str:
 
 
 def _rule_in_words(
-    reader: Reader, rulebook: Rulebook, names: list[str], rule: Rule, is_fallback: bool
+    reader: Reader,
+    rulebook: Rulebook,
+    names: list[str],
+    rule: Rule,
+    is_fallback: bool,
+    on: str = "",
 ) -> str:
     action = rule.verb - 1 + reader.spaces.first_action
     verb = "Walking into" if rule.verb == WALK else f"Action {action} on"
@@ -104,7 +124,7 @@ def _rule_in_words(
     results = [
         _outcome_in_words(rulebook, names, each) + _share(each.chance) for each in rule.outcomes
     ]
-    return f"{verb} {names[rule.ahead]}{when}: {'; or '.join(results)}."
+    return f"{verb} {on or names[rule.ahead]}{when}: {'; or '.join(results)}."
 
 
 def _share(chance: float) -> str:
@@ -145,6 +165,20 @@ def _mover_in_words(names: list[str], mover: Mover) -> str:
     return f"As time passes, {names[mover.symbol]} moves {listed(ways, 'or')}.{harm}"
 
 
+def _gauge_in_words(names: list[str], gauge: Gauge) -> str:
+    ways = []
+    for conditions, rate in gauge.drains:
+        causes = [
+            f" while {names[which]} is {'near' if about == About.NEAR else '0'}"
+            for about, which, _, _ in conditions
+        ]
+        otherwise = " otherwise" * (len(gauge.drains) > 1)
+        ways += [f"every {1 / rate:.2g} steps{''.join(causes) or otherwise}"] if rate else []
+    words = f"As time passes, {names[gauge.symbol]} falls by one {listed(ways or ['seldom'])}."
+    words += f" Each one of it is worth a reward of {gauge.worth:.3g}." * bool(gauge.worth)
+    return words + " At 0 the episode is lost." * gauge.is_vital
+
+
 def _condition_in_words(
     reader: Reader, rulebook: Rulebook, names: list[str], condition: Condition
 ) -> str:
@@ -176,13 +210,17 @@ def _effect_in_words(names: list[str], effect: Effect) -> str:
         return f"{'it' if which == AHEAD else 'the tile ' + _PLACES[which]} becomes {names[value]}"
     if does == Does.REPLACE:
         return f"every {names[which]} becomes {names[value]}"
-    return f"the agent {'takes' if value > 0 else 'gives up'} {names[which]}"
+    amount = f"{abs(value)} of " * (abs(value) > 1)
+    return f"the agent {'takes' if value > 0 else 'gives up'} {amount}{names[which]}"
 
 
 def _outcome_in_words(rulebook: Rulebook, names: list[str], outcome: Outcome) -> str:
     words = [_effect_in_words(names, effect) for effect in outcome.effects]
     if rulebook.gain(outcome):
         words.append(f"the reward is {'about ' * bool(outcome.spread)}{outcome.reward:.3g}")
+        words[-1] += " the first time" * outcome.pays_once
+    if outcome.lasts > 2:
+        words.insert(0, f"about {outcome.lasts:.0f} steps pass")
     if outcome.ending:
         words.append(f"the episode is {'won' if outcome.ending == Ending.WIN else 'lost'}")
     return listed(words or ["nothing happens"])

@@ -1,8 +1,7 @@
-"""The grid planner as a learner. A run is short, so one that was stopped simply starts again."""
+"""The grid planner as a learner."""
 
 import contextlib
 import dataclasses
-import time
 
 from matplotlib.figure import Figure
 
@@ -18,7 +17,7 @@ from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import load_transitions
 from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.grid.explore import explored_model
+from ucf_agents.grid.explore import Exploration
 from ucf_agents.grid.fit import fitted_model
 from ucf_agents.grid.model import GridModel, load_grid_model
 from ucf_agents.grid.planner import GridPlanner
@@ -27,6 +26,7 @@ from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.inputs import in_fitting_env
 from ucf_agents.runs.learner import Figures, Learner
+from ucf_agents.runs.logbook import Logbook
 from ucf_agents.runs.playing import (
     baseline_scores,
     collection_options,
@@ -44,8 +44,6 @@ _OF_TRAINING_A_LATENT = (
     "act_by_planning",
     "curve_every",
     "curve_episodes",
-    "checkpoint_seconds",
-    "tensorboard",
 )
 
 
@@ -79,16 +77,16 @@ class GridLearner(Learner):
 
     def train(self, folder: RunFolder) -> dict[str, float]:
         settings = GridConfig().changed(self.config.grid)
-        start = time.perf_counter()
-        if self._data:
-            model = fitted_model(self._data, self.config.seed, settings)
-        else:
-            model = self._explore(settings)
+        with contextlib.closing(Logbook(folder, self.config, self.progress)) as logbook:
+            if self._data:
+                with logbook.timed():
+                    model = fitted_model(self._data, self.config.seed, settings)
+            else:
+                model = self._explore(settings, logbook)
         model.diagnosis.warn(GridWarning)
-        seconds = time.perf_counter() - start
         trees.save(folder.path, "grid-model", model.to_tree())
         self._hold(model, settings)
-        return ({"env_steps": len(self._data)} if self._data else {}) | {"seconds": seconds}
+        return ({"env_steps": len(self._data)} if self._data else {}) | {"seconds": logbook.seconds}
 
     def load(self, folder: RunFolder) -> None:
         pick_device(self.config.device)
@@ -137,12 +135,15 @@ class GridLearner(Learner):
                     break
         return plot_belief(self.planner)
 
-    def _explore(self, settings: GridConfig) -> GridModel:
+    def _explore(self, settings: GridConfig, logbook: Logbook) -> GridModel:
         config = self.config
         small = config.in_env(config.recipe.with_options(profile_of(config.env).small_options))
         recipe = small.recipe.with_options(collection_options(small))
         steps = config.transitions
         with contextlib.closing(recipe.make_batch(min(config.num_envs, _EXPLORING_ENVS))) as envs:
-            model = explored_model(envs, steps, config.seed, settings, config.channels)
+            exploration = Exploration(envs, steps, config.seed, settings, config.channels)
+            logbook.train("explore", exploration)
+            with logbook.timed():
+                model = exploration.model()
         # Wrappers are known better by the text that they were made from than by looking at them.
         return dataclasses.replace(model, recipe=recipe) if config.wrappers else model

@@ -8,11 +8,14 @@ from typing import Any
 from ucf_agents.agents.training import Trainer
 from ucf_agents.core.compute import Record
 from ucf_agents.core.progress import progress_bar
+from ucf_agents.grid.explore import Exploration
 from ucf_agents.pretraining.loop import Pretrainer
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.interrupts import Interrupted, deferred_signals
 from ucf_agents.storage import trees
+
+Stepped = Pretrainer | Trainer | Exploration
 
 
 class Logbook:
@@ -34,7 +37,7 @@ class Logbook:
         return stage in self._saved
 
     def train(
-        self, stage: str, trainer: Pretrainer | Trainer, score: Callable[[], Record] | None = None
+        self, stage: str, trainer: Stepped, score: Callable[[], Record] | None = None
     ) -> None:
         """Step a trainer to its end, from the checkpoint if there is one of this stage.
 
@@ -75,7 +78,7 @@ class Logbook:
         if self._board:
             self._board.close()
 
-    def _step(self, stage: str, trainer: Pretrainer | Trainer, bar: Any) -> bool:
+    def _step(self, stage: str, trainer: Stepped, bar: Any) -> bool:
         """Take a step, and tell whether a point of the learning curve is due."""
         before = trainer.done
         every = self._config.curve_every

@@ -1,6 +1,7 @@
 """Each step as a situation, and the effects, the reward and the ending that it had."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,11 @@ from ucf_agents.grid.rules.form import (
     STEP,
     WALK,
     About,
+    Condition,
     Does,
     Effect,
     Ending,
+    Gauge,
     Mover,
 )
 from ucf_agents.grid.rules.movers import learn_movers
@@ -48,11 +51,14 @@ class Evidence(NamedTuple):
     """Whether the agent was seen, and tried something on a tile."""
     is_clear: np.ndarray
     """Whether the outcome, too, is one that a rule could give."""
-    is_by_mover: np.ndarray
-    """Whether a thing that moves by itself caught the agent, or stepped into its way."""
+    is_excused: np.ndarray
+    """Whether something that is not the action's doing decided the outcome, or hid it."""
     has_stray_change: np.ndarray
     """Whether a tile changed that no effect accounts for."""
     movers: tuple[Mover, ...]
+    gauges: tuple[Gauge, ...] = ()
+    paid_once: frozenset = frozenset()
+    """The deeds that pay once an episode."""
 
     @property
     def verbs(self) -> np.ndarray:
@@ -62,6 +68,14 @@ class Evidence(NamedTuple):
         """Whether each step has an effect of one of these kinds."""
         of_lists = [any(each.does in kinds for each in effects) for effects in self.effect_lists]
         return np.asarray(np.array(of_lists)[self.effects])
+
+    def holds(self, conditions: Iterable[Condition]) -> np.ndarray:
+        """Whether all of some conditions hold in each step."""
+        holds = np.ones(len(self.steps), bool)
+        for about, which, least, most in conditions:
+            numbers = self.answers[:, self.columns[about, which]]
+            holds &= (numbers >= least) & (numbers <= min(most, numbers.max()))
+        return holds
 
     def set_carried(self, carried: np.ndarray) -> None:
         """`carried` is (steps, symbols), with the sum of the others in its first column."""
@@ -101,9 +115,9 @@ def gather_evidence(
     enters = np.bincount(groups, went) > 0.5 * np.bincount(groups, attempts.follows)
     has_entered = np.where(attempts.follows, went, enters[groups])
     arrivals = situations.places + offsets * has_entered[:, None]
-    movers, is_by_mover = learn_movers(meanings, steps, groups, arrivals)
+    movers, is_excused = learn_movers(meanings, steps, groups, arrivals)
     is_barred = np.isin(seen.at(steps.after, situations.places + offsets), list(meanings.movers))
-    is_by_mover |= is_barred & is_walk & ~stepped & ~is_mover
+    is_excused |= is_barred & is_walk & ~stepped & ~is_mover
 
     is_tried = (seen.looks[steps.before] != UNKNOWN) & ~((attempts.aims == HERE) & is_walk)
     if meanings.bearings.camera.follows:
@@ -114,11 +128,11 @@ def gather_evidence(
         ahead,
         columns,
         answers,
-        *_numbered(effects, stepped),
+        *numbered_effects(effects, stepped),
         endings=np.select([steps.is_win, steps.terminated], [Ending.WIN, Ending.LOSS]),
         is_tried=is_tried,
-        is_clear=is_tried & (attempts.follows | (steps.kinds != Kind.FREE)) & ~is_by_mover,
-        is_by_mover=is_by_mover,
+        is_clear=is_tried & (attempts.follows | (steps.kinds != Kind.FREE)) & ~is_excused,
+        is_excused=is_excused,
         has_stray_change=has_stray_change,
         movers=movers,
     )
@@ -151,7 +165,7 @@ def _columns(symbol_count: int) -> dict[tuple[int, int], int]:
     return {question: column for column, question in enumerate(asked)}
 
 
-def _numbered(
+def numbered_effects(
     effects: dict[int, set[Effect]], stepped: np.ndarray
 ) -> tuple[np.ndarray, list[tuple[Effect, ...]]]:
     """For each step the number of its list of effects, and those lists."""

@@ -16,6 +16,8 @@ START = OUTSIDE
 """In place of a symbol that is jumped to, it means the cell in which the episode began."""
 MANY = 2**30
 
+_LINGERS_ABOVE = 0.35
+
 PLACES = ((0, 0), (1, 0), (2, 0), (1, -1), (1, 1), (0, -1), (0, 1), (-1, 0), (-1, -1), (-1, 1))
 """The cells that a rule can name, as steps forwards and to the right for an agent that aims."""
 OWN, AHEAD, BEYOND = range(3)
@@ -80,6 +82,10 @@ class Outcome(NamedTuple):
     ending: int = int(Ending.NONE)
     spread: float = 0.0
     """The standard deviation of the reward, where no condition explains its size."""
+    pays_once: bool = False
+    """Whether the reward comes only for the first deed of this kind in an episode."""
+    lasts: float = 1.0
+    """The steps of the env that it takes, on average."""
 
     def of_kind(self, *kinds: Does) -> list[Effect]:
         return [effect for effect in self.effects if effect.does in kinds]
@@ -146,6 +152,38 @@ class Rule(NamedTuple):
         return Rule(self.verb, ahead, conditions, tuple(outcomes))
 
 
+def built_by(effects: tuple[Effect, ...]) -> int | None:
+    """The symbol that some effects put ahead, if they use something up for it."""
+    uses_up = any(each.does == Does.COUNT and each.value < 0 for each in effects)
+    return Outcome(1, 0, effects).put_at(AHEAD) if uses_up else None
+
+
+def deed_of(verb: int, ahead: int, effects: tuple[Effect, ...]) -> tuple:
+    """What is done, wherever it is done. To build on sand is the same deed as to build on grass."""
+    counted = tuple(each for each in effects if each.does == Does.COUNT)
+    return (int(verb), counted or (int(ahead), *effects))
+
+
+class Drain(NamedTuple):
+    """How much a count falls in a step, on average, if these conditions hold."""
+
+    conditions: tuple[Condition, ...]
+    rate: float
+
+
+class Gauge(NamedTuple):
+    """A count that a status bar shows. To the rules it is a symbol that the agent carries."""
+
+    symbol: int
+    top: int
+    is_vital: bool
+    """Whether the episode is lost when it runs out."""
+    worth: float
+    """The reward for each one that it rises by."""
+    drains: tuple[Drain, ...] = ()
+    """If it falls by itself, the causes. The last is that time passes."""
+
+
 class Mover(NamedTuple):
     """A symbol that moves by itself as time passes."""
 
@@ -157,3 +195,8 @@ class Mover(NamedTuple):
     """For each shift, the chance that the episode is lost if the agent stands there."""
     reward: float
     """That of such a loss."""
+
+    @property
+    def lingers(self) -> bool:
+        """Whether it often stays where it is, which a missile does not."""
+        return dict(zip(self.shifts, self.chances, strict=True)).get((0, 0), 0) > _LINGERS_ABOVE

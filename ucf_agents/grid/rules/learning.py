@@ -4,7 +4,18 @@ import numpy as np
 
 from ucf_agents.grid.rules.carrying import Carrying, Takings
 from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import ANYTHING, STEP, About, Does, Ending, Outcome, Rule
+from ucf_agents.grid.rules.form import (
+    ANYTHING,
+    MANY,
+    STEP,
+    About,
+    Condition,
+    Does,
+    Ending,
+    Outcome,
+    Rule,
+    deed_of,
+)
 from ucf_agents.grid.rules.moves import NOISE_BELOW
 from ucf_agents.grid.rules.splitting import Labels, Leaf, Splitter
 
@@ -35,9 +46,11 @@ class RuleLearner:
         self._groups = evidence.verbs * evidence.situations.carried.shape[1] + evidence.ahead
         self._is_clear = evidence.is_clear & ~self._is_misread()
 
-        takings = Takings(evidence, set(grounds))
-        self._carrying: Carrying = takings.best_carrying(self._explained)
-        evidence.set_carried(takings.carried(self._carrying))
+        self._carrying = Carrying({}, {})
+        if not evidence.gauges:  # or else the frames show it
+            takings = Takings(evidence, set(grounds))
+            self._carrying = takings.best_carrying(self._explained)
+            evidence.set_carried(takings.carried(self._carrying))
 
     def rules(self, chosen: np.ndarray) -> tuple[Rule, ...]:
         """The rules that the chosen steps give."""
@@ -53,7 +66,13 @@ class RuleLearner:
             while own and self._is_idle(own[-1]):
                 own.pop()
             rules += own
-        return tuple(rules)
+        return self._for_any_tile(rules) if self._evidence.gauges else tuple(rules)
+
+    def _for_any_tile(self, rules: list[Rule]) -> tuple[Rule, ...]:
+        """What was learned with no regard to the tile ahead holds for each."""
+        tiles = range(self._evidence.gauges[0].symbol)
+        each = (r._replace(ahead=n) for r in rules for n in ([r.ahead] if r.ahead else tiles))
+        return tuple(sorted(each, key=lambda rule: rule[:2]))
 
     def _is_idle(self, rule: Rule) -> bool:
         return [each[:4] for each in rule.outcomes] == [Outcome(1.0, self.usual_reward)[:4]]
@@ -90,15 +109,31 @@ class RuleLearner:
     def _leaves(self, splitter: Splitter, steps: np.ndarray) -> tuple[list[Leaf], float]:
         """Rewards only split what the effects left together, so they cannot spoil the effects."""
         evidence = self._evidence
-        by_effects, total = [Leaf((), steps)], 0.0
-        if np.ptp(evidence.effects[steps]):
-            by_effects, total = splitter.leaves(by_effects[0], self._of_effects)
+        with_means, *without = self._by_means(steps)
+        by_effects, total = [with_means], 0.0
+        if np.ptp(evidence.effects[with_means.steps]):
+            by_effects, total = splitter.leaves(with_means, self._of_effects)
+        by_effects += without
         leaves = []
         for leaf in by_effects:
             found, score = self._by_payoff(splitter, leaf)
             leaves += found
             total += score
         return leaves, total
+
+    def _by_means(self, steps: np.ndarray) -> list[Leaf]:
+        """An action needs the counts that it uses up. No evidence is asked for that."""
+        evidence = self._evidence
+        counts = np.bincount(evidence.effects[steps], minlength=2)
+        effects = evidence.effect_lists[1 + counts[1:].argmax()]
+        needs = tuple(
+            Condition(int(About.CARRIED), symbol, -amount, MANY)
+            for does, symbol, amount in effects
+            if does == Does.COUNT and amount < 0
+        )
+        has_means = evidence.holds(needs)[steps]
+        leaves = [Leaf(needs, steps[has_means]), Leaf((), steps[~has_means])]
+        return [leaf for leaf in leaves if len(leaf.steps)]
 
     def _by_payoff(self, splitter: Splitter, leaf: Leaf) -> tuple[list[Leaf], float]:
         endings = self._evidence.endings
@@ -145,7 +180,9 @@ class RuleLearner:
             goes_either_way = rewards.min() < self.usual_reward < rewards.max()
             if not ending and (goes_either_way or np.isclose(reward, self.usual_reward)):
                 reward = self.usual_reward
-            outcomes.append(Outcome(chance, reward, listed, ending, spread))
+            pays_once = deed_of(*change[:2], listed) in evidence.paid_once
+            lasts = float(evidence.steps.durations[own].mean()) if listed else 1.0
+            outcomes.append(Outcome(chance, reward, listed, ending, spread, pays_once, lasts))
         return Rule(*change[:2], leaf.conditions, tuple(outcomes))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ucf_agents.grid.rules.engine import NO_JUMP
 from ucf_agents.grid.rules.form import HERE, WALK
 from ucf_agents.grid.rules.jumps import find_jumps
-from ucf_agents.grid.rules.poses import merge_looks
+from ucf_agents.grid.rules.poses import facings_of, merge_looks
 from ucf_agents.grid.seeing.reader import OUTSIDE
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
 from ucf_agents.grid.seeing.symbols import Meanings
@@ -61,8 +61,15 @@ def learn_moves(meanings: Meanings, steps: Steps) -> tuple[Moves, np.ndarray, At
     is_turn_read = (looks != UNKNOWN) & (shown != UNKNOWN) & ~steps.terminated
     sizes = (look_count, steps.action_count, look_count)
     turns = _counted(sizes, is_turn_read, looks, steps.actions, next_looks)
+    sizes_of_arrivals = (look_count, len(SHIFTS))
+    arrivals = _counted(
+        sizes_of_arrivals, is_turn_read & moved & (next_looks != UNKNOWN), next_looks, shown
+    )
+    facing, by_facing = facings_of(arrivals if meanings.counts.size else arrivals[:0])
     if meanings.bearings.camera.turns:
         look_poses = np.arange(look_count)
+    elif len(facing):
+        look_poses = by_facing
     else:
         look_poses = merge_looks(agent_tiles, by_look, turns)
     pose_count = look_poses.max() + 1
@@ -80,6 +87,8 @@ def learn_moves(meanings: Meanings, steps: Steps) -> tuple[Moves, np.ndarray, At
     verbs = np.where(is_walk, WALK, 1 + np.arange(steps.action_count))
     slips = _slips(by_pose, is_walk) & (not meanings.judge.error_rate)
     guess = _guessed_chances(by_pose, is_walk, slips)
+    if len(facing):  # the actions that are no walks work on what the agent faces
+        guess[:, ~is_walk] = np.eye(len(SHIFTS))[facing, None]
     occurs = guess.sum(axis=(0, 1)) > 0
     occurs[HERE] = True
 

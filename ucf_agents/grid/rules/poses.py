@@ -5,6 +5,8 @@ import numpy as np
 _NEVER_BELOW = 0.02  # a share that misreadings could give
 _FEWEST_TO_BE_SURE = 8
 _FEWEST_FOR_A_NEW_POSE = 3
+_WAYS_TO_FACE = 4
+_CLEARLY = 0.9
 _NO_POSE = -1
 
 
@@ -27,6 +29,18 @@ def merge_looks(agent_tiles: np.ndarray, aims: np.ndarray, turns: np.ndarray) ->
         else:
             poses[look] = min(against, key=lambda pose: against[pose])
     return poses
+
+
+def facings_of(arrivals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """If the agent looks the way that it last walked, those ways, and the one of each look.
+
+    `arrivals` counts the shifts that led to each look, (looks, shifts). If not, both are empty.
+    """
+    shifts = arrivals.argmax(axis=1)
+    facing = np.unique(shifts[arrivals.any(axis=1)])
+    if len(facing) < _WAYS_TO_FACE or arrivals.max(axis=1).sum() < _CLEARLY * arrivals.sum():
+        return facing[:0], facing[:0]
+    return facing, facing.searchsorted(shifts)
 
 
 def _against_aims(look: int, pose: int, poses: np.ndarray, aims: np.ndarray) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ucf_agents.grid.belief import Belief, Successor
 from ucf_agents.grid.rules import engine
-from ucf_agents.grid.rules.form import START, WALK, Does, Ending, Mover, Outcome, Rule
+from ucf_agents.grid.rules.form import START, WALK, Does, Ending, Gauge, Mover, Outcome, Rule
 from ucf_agents.grid.rules.moves import Moves
 from ucf_agents.grid.seeing.reader import Cell
 from ucf_agents.grid.seeing.sightings import wrapping_of
@@ -29,6 +29,9 @@ class Rulebook:
     movers: tuple[Mover, ...] = ()
     wraps: tuple[bool, bool] = (False, False)
     """Whether the bottom row borders on the top one, and the right column on the left one."""
+    gauges: tuple[Gauge, ...] = ()
+    company: np.ndarray | None = None
+    """With gauges: for each symbol, the share of each other one among the tiles around it."""
 
     @functools.cached_property
     def by_tile(self) -> dict[tuple[int, int], list[Rule]]:
@@ -160,7 +163,7 @@ class Rulebook:
         for tried in self.tries_of(belief.pose, action):
             rule = engine.first_rule(table.conditions, world, *belief.cell, tried)
             for number in range(table.first_outcome[rule], table.first_outcome[rule + 1]):
-                chance, reward, _, ending, _ = self.outcomes[number]
+                chance, reward, _, ending, *_ = self.outcomes[number]
                 chance *= float(tried["chance"])
                 after = self.after(belief, tried, number, world)
                 for harm, mover in () if ending else self._threats(after):

@@ -12,7 +12,17 @@ import numpy as np
 from scipy.special import gammaln
 
 from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import AHEAD, ANYTHING, BEYOND, MANY, WALK, About, Condition
+from ucf_agents.grid.rules.form import (
+    AHEAD,
+    ANYTHING,
+    BEYOND,
+    MANY,
+    WALK,
+    About,
+    Condition,
+    Does,
+    built_by,
+)
 
 _MOST_COUNTED = 9
 _MOST_WALKS = 20
@@ -23,6 +33,8 @@ _REBATE_FOR_THE_TILE_AHEAD = 1.0
 # cheap one helps, and must then explain a good share of what is unexplained.
 _DEAR_FROM = 7.0
 _SHARE_FOR_A_DEAR_ONE = 0.25
+_SHARE_FOR_A_NEED = 0.1
+_NEEDED_IN = 0.93  # the share of the steps in which something happened
 
 
 class Leaf(NamedTuple):
@@ -44,6 +56,8 @@ class Labels(NamedTuple):
 
 def questions_of(evidence: Evidence) -> dict[Condition, float]:
     """Every condition that could be asked, with its price in nats."""
+    if evidence.gauges:
+        return _needs_of_recipes(evidence)
     count = evidence.situations.carried.shape[1]
     symbols = sorted(set(range(count)) - {mover.symbol for mover in evidence.movers})
     things = symbols[1:]
@@ -65,6 +79,25 @@ def questions_of(evidence: Evidence) -> dict[Condition, float]:
         *((About.ACTION, 0, first, last, 5.0) for first, last in runs_of_actions),
         *((About.NEAR, thing, 1, MANY, 7.0) for thing in things),
         *((About.TILE, place, each, each, 8.0) for place in sorted(places) for each in things),
+    ]
+    return {Condition(*map(int, condition)): price for *condition, price in priced}
+
+
+def _needs_of_recipes(evidence: Evidence) -> dict[Condition, float]:
+    """Where counts are shown, an action may need things in hand, and what was built nearby."""
+    # A tool is a likelier need than a material that merely happened to be in hand.
+    counted = [each for own in evidence.effect_lists for each in own if each.does == Does.COUNT]
+    spent = {symbol for _, symbol, amount in counted if amount < 0}
+    things = [gauge for gauge in evidence.gauges if not gauge.drains]
+    priced = [
+        (About.CARRIED, gauge.symbol, least, MANY, 2.1 + (gauge.symbol in spent) + 3 * (least > 1))
+        for gauge in things
+        for least in range(1, gauge.top + 1)
+    ]
+    built = {symbol for effects in evidence.effect_lists if (symbol := built_by(effects))}
+    priced += [(About.NEAR, symbol, 1, MANY, 2.0) for symbol in sorted(built)]
+    priced += [
+        (About.CARRIED, each.symbol, 1, MANY, 6.0) for each in evidence.gauges if each.drains
     ]
     return {Condition(*map(int, condition)): price for *condition, price in priced}
 
@@ -123,16 +156,19 @@ class Splitter:
         # The rest of the map may decide whether a box opens, but not what is in it. In small levels
         # the two go together too easily.
         is_at_hand = self._is_at_hand[asked]
-        may_name = is_at_hand | (about >= About.AIM)
+        may_name = is_at_hand | (about >= About.AIM) | bool(self._evidence.gauges)
         gains = np.where(may_name, _gains(answers, outcomes), _gains(answers, gists)) - prices
         unexplained = -_log_likelihood(outcomes.sum(axis=0))
         gains *= (prices < _DEAR_FROM) | (gains > _SHARE_FOR_A_DEAR_ONE * unexplained)
+        if self._evidence.gauges:  # a recipe only has needs, and does not work without them
+            gains *= answers[is_event].sum(axis=0) > _NEEDED_IN * is_event.sum()
+            gains *= gains > _SHARE_FOR_A_NEED * unexplained
         if not (gains > 0).any():
             return None
         # Name when something happens, so that in a case that was never seen nothing does.
         when_idle = answers[~is_event]
         is_enough = is_at_hand & ~when_idle.any(axis=0) & (gains > 0)
-        if len(when_idle) and is_enough.any():
+        if len(when_idle) and is_enough.any() and not self._evidence.gauges:
             gains *= is_enough
         best = gains.argmax()
         return self._questions[asked[best]], answers[:, best], prices[best]

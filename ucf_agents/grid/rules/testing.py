@@ -30,7 +30,7 @@ class Predictions(NamedTuple):
 def predictions(rulebook: Rulebook, evidence: Evidence) -> Predictions:
     # Where the action was not tried on a tile, nothing should happen.
     is_idle = ~evidence.is_tried & (evidence.steps.kinds == Kind.FREE)
-    chances = (is_idle | evidence.is_by_mover).astype(float)
+    chances = (is_idle | evidence.is_excused).astype(float)
     promises_event = np.zeros(len(chances), bool)
     table = rulebook.table
     rules = engine.rules_in(evidence.situations, table.conditions)
@@ -49,7 +49,7 @@ def _came_true(
     is_so = evidence.endings[rows] == outcome.ending
     if outcome.ending:
         return np.asarray(is_so)
-    shown = {each for each in outcome.effects if each.does != Does.COUNT}
+    shown = {each for each in outcome.effects if each.does != Does.COUNT or rulebook.gauges}
     is_so &= np.array([shown == set(each) for each in evidence.effect_lists])[
         evidence.effects[rows]
     ]

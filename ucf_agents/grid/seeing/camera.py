@@ -1,12 +1,12 @@
 """Finding out whether the view moves with the agent, and how each action moves it."""
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from ucf_agents.grid.seeing.reader import Camera, Cell, inside_margins
+from ucf_agents.grid.seeing.reader import NO_TILE, Camera, Cell, inside_margins
 from ucf_agents.grid.steps import Steps
 
 _COMPARED_STEPS = 300
@@ -68,10 +68,16 @@ def view_moves(steps: Steps, tiles: np.ndarray) -> bool:
     return bool((shifting > np.maximum(_SCROLLS_ABOVE * large, _FEWEST_MOVES)).any())
 
 
-def find_bearings(steps: Steps, looks: np.ndarray) -> Bearings:
-    """`looks` is (frames, rows, columns)."""
+def find_bearings(
+    steps: Steps, looks: np.ndarray, unlit: tuple[int, ...] = (0, 0, 0, 0)
+) -> Bearings:
+    """`looks` is (frames, rows, columns). Any `unlit` margins are known not to be map."""
     grid = looks.shape[1:]
+    looks = looks * inside_margins(grid, unlit)
     changes = (looks[steps.before] != looks[steps.after]).sum(axis=(1, 2)) * ~steps.terminated
+    # In the dark, tiles come and go as they can be read or not.
+    is_unread = looks == NO_TILE
+    changes *= (is_unread[steps.before] == is_unread[steps.after]).all(axis=(1, 2))
     if np.mean(changes > _MOST_CHANGED_BY_THE_AGENT) < _RAREST_MOTION:
         return Bearings()
     compared = []
@@ -105,7 +111,7 @@ def find_bearings(steps: Steps, looks: np.ndarray) -> Bearings:
     if not (pivots or scrolls or view_moves(steps, looks[..., None])) or len(set(motions)) == 1:
         return Bearings()
 
-    margins = _still_margins(shifted, grid)
+    margins: Any = unlit if any(unlit) else _still_margins(shifted, grid)
     is_map = inside_margins(grid, margins)
     agent_look = None if pivot else _look_that_stays(shifted, is_map)
     pivot = pivot or (middle if agent_look is None else None)
@@ -196,14 +202,15 @@ def _look_that_stays(shifted: list[Shifted], is_map: np.ndarray) -> int | None:
         in_frame = np.apply_along_axis(np.bincount, 1, was, minlength=256)
         is_single &= (in_frame > 1).sum(axis=0) <= len(was) / 10
         np.add.at(scores, was, (was != after[:, *here]) * (1 + (was == after[:, *there])))
-    scores *= is_single / (shown + _FEWEST_MOVES / 2)
-    return int(scores.argmax()) if scores.max() > 0.8 else None
+    # An enemy at its heels may keep its cell too, but not as often.
+    scores *= is_single & (scores > 0.8 * (shown + _FEWEST_MOVES / 2))
+    return int(scores.argmax()) if scores.any() else None
 
 
 def _unseen_look(looks: np.ndarray, is_map: np.ndarray, is_agent: np.ndarray) -> int | None:
     """The commonest look that never lies beside the agent."""
     is_beside = binary_dilation(is_agent, [[[0, 1, 0], [1, 1, 1], [0, 1, 0]]])
-    counts = np.bincount(looks[:, is_map].ravel(), minlength=looks.max() + 1)
+    counts = np.bincount(looks[:, is_map].ravel(), minlength=NO_TILE + 1)
     least = _LEAST_UNSEEN * counts.sum()
-    counts[looks[is_beside]] = 0
+    counts[looks[is_beside]] = counts[NO_TILE:] = 0
     return int(counts.argmax()) if counts.max() > least else None

@@ -29,6 +29,8 @@ class FrameReader:
     def _catch_up(self, judged: Judgement, frames: np.ndarray, spaces: Spaces) -> bool:
         if (self._frames.shape, self._frames.dtype) != (frames.shape, frames.dtype):
             return False
+        if not self._reader.tiles.reads_tiles_alone:
+            return False
         changed = np.flatnonzero(frames != self._frames)
         if len(changed) > _WORTH_IT_BELOW * frames.size:
             return False
@@ -43,7 +45,8 @@ class FrameReader:
         flat = frames.reshape(len(frames), np.prod(spaces.shape))
         tiles = flat[stale_frames[:, None], pixel_indices(lattice, spaces)[rows, columns]]
         for kept, fresh in zip(judged, self._reader.tiles.judge(tiles, spaces), strict=True):
-            kept[stale] = fresh
+            if kept is not None:
+                kept[stale] = fresh
         return True
 
 

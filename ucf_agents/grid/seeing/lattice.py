@@ -1,6 +1,7 @@
 """Finding the grid of cells in some frames, and cutting frames into tiles along it."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ _FRAMES_AT_ONCE = 64
 _PIXELS_AT_ONCE = 2**22
 _SMALLEST_CELL = 2
 _REGULAR_ABOVE = 0.5
+_FAINTLY_REGULAR_ABOVE = 0.15
 _MOST_CODES_CHANGED = 3
 _MOST_CODES_A_SIDE = 16
 
@@ -113,7 +115,7 @@ def find_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice
     is_dense = any(((each[1:] > 0) & (each[:-1] > 0)).mean() > 0.5 for each in edges)
     if cell is None and is_dense and max(height, width) <= _MOST_CODES_A_SIDE:
         return Lattice(1.0)
-    cell = cell or _period(edges, max(height, width))
+    cell = cell or _period(edges, max(height, width)) or _scrolled_by(datasets[0], edges)
     if cell is None:
         return None
     cell = float(cell)
@@ -200,6 +202,28 @@ def _period(edges: list[np.ndarray], longest: int) -> float | None:
         return whole
     tidy = max(whole, filling, key=lambda period: float(regularity(period)))
     return tidy if regularity(tidy) > score - 0.05 else found
+
+
+def _scrolled_by(data: Transitions, edges: list[np.ndarray]) -> float | None:
+    """Sprites of many sizes blur the edges. But a view that scrolls does so by one cell."""
+    starts = data.frame_index[:: data.frames.size // _PIXELS_AT_ONCE + 1]
+    now, after = (as_images(data.frames[each], data.spaces) for each in (starts, starts + 1))
+    now, after = (each.mean(axis=1, dtype=np.float32) for each in (now, after))
+    least = np.ptp(now) / 20
+    has_changed = np.abs(after - now) > least
+    shifts = range(1, min(min(now.shape[1:]) // 4, 2 * _MOST_SAMPLES) + 1)
+    explained = np.zeros((len(shifts) + 1, len(starts)))
+    for shift, axis, sign in itertools.product(shifts, (1, 2), (-1, 1)):
+        fits = np.abs(after - np.roll(now, sign * shift, axis)) < least
+        explained[shift] = np.maximum(explained[shift], (fits & has_changed).sum(axis=(1, 2)))
+    changed = has_changed.sum(axis=(1, 2))
+    scrolls = (explained.max(axis=0) > 0.7 * changed) & (changed > has_changed[0].size / 50)
+    votes = np.bincount(explained.argmax(axis=0)[scrolls], minlength=1)
+    cell = float(votes.argmax())
+    if cell <= 2 * _SMALLEST_CELL or votes.max() < max(votes.sum() / 2, 3):
+        return None
+    regularity = np.mean([abs(_phase(each, cell)) for each in edges])
+    return cell if regularity > _FAINTLY_REGULAR_ABOVE else None
 
 
 def _offset(starts: np.ndarray, ends: np.ndarray, cell: float) -> float:

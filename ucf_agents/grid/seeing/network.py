@@ -59,6 +59,7 @@ def as_inputs(tiles: np.ndarray, spaces: Spaces) -> Tensor:
 class NetworkJudge:
     network: nn.Module
     agent_tiles: np.ndarray
+    reads_tiles_alone = True
     error_rate = 0.3
     floor = FIRST_KIND
     symbol_count = FIRST_KIND + len(Kind)

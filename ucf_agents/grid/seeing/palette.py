@@ -8,11 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.grid.seeing.reader import Judgement, as_levels, nearest
+from ucf_agents.grid.seeing.reader import NO_TILE, Judgement, as_levels, nearest
+from ucf_agents.grid.seeing.status_bar import StatusBar
 
 MOST_LOOKS = 200
-NO_TILE = 255
-"""The look of the cells that fill a small frame up to the size of the largest."""
 
 _EXACT = 0.01  # in levels, as are all tolerances
 _TOLERANCES = tuple(np.geomspace(1, 64, 13))
@@ -36,16 +35,35 @@ class Palette:
     tolerance: float
     favours_brightness: bool = False
     """Whether differences of hue count for less, because JPEG smears them."""
+    margins: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """The strips at a frame's edges that a changing light does not fall on."""
+
+    reads_tiles_alone = True
+    """Whether a tile's look can be told without the rest of its frame."""
 
     @property
     def is_noisy(self) -> bool:
         return self.tolerance >= _TOLERANCES[1]
+
+    @property
+    def is_overfull(self) -> bool:
+        return len(self.looks) > MOST_LOOKS
 
     def nearest(self, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For tiles in levels, (tiles, values), the most similar look and the distance to it."""
         if self.favours_brightness:
             return nearest(_paler(tiles), _paler(self.looks))
         return nearest(tiles, self.looks)
+
+    def matched(self, tiles: np.ndarray, spaces: Spaces) -> tuple[np.ndarray, np.ndarray]:
+        """As `nearest`, for tiles of any type and with any leading axes."""
+        flat = tiles.reshape(-1, tiles.shape[-1])
+        looks = np.empty(len(flat), np.uint8)
+        distances = np.empty(len(flat), np.float32)
+        for first in range(0, len(flat), _TILES_AT_ONCE):
+            part = slice(first, first + _TILES_AT_ONCE)
+            looks[part], distances[part] = self.nearest(as_levels(flat[part], spaces))
+        return looks.reshape(tiles.shape[:-1]), distances.reshape(tiles.shape[:-1])
 
     def grown(self, tiles: np.ndarray) -> tuple[Self, np.ndarray]:
         """The palette with a new look for each tile that fits none, and each tile's look.
@@ -135,6 +153,8 @@ class PaletteJudge:
     """The symbol of each look. For a look of the agent it is that of the floor."""
     agent_looks: np.ndarray
     """For each look, its number among those of the agent, or −1."""
+    bar: StatusBar | None = None
+    """Its counts are the last of the symbols."""
     error_rate = 0.0
 
     @property
@@ -143,7 +163,7 @@ class PaletteJudge:
 
     @property
     def symbol_count(self) -> int:
-        return int(self.symbols.max()) + 1
+        return int(self.symbols.max()) + 1 + (len(self.bar.cells) if self.bar else 0)
 
     @property
     def agent_tiles(self) -> np.ndarray:
@@ -152,25 +172,30 @@ class PaletteJudge:
 
     def symbol_tile(self, symbol: int) -> np.ndarray:
         """Its brightest look, so that under a moving light all symbols are shown lit."""
+        if self.bar and symbol > self.symbols.max():
+            return np.asarray(self.bar.icons[symbol - self.symbol_count])
         looks = self.palette.looks[(self.symbols == symbol) & (self.agent_looks < 0)]
         looks = looks if len(looks) else self.palette.looks[self.symbols == symbol]
         return np.asarray(looks[looks.sum(axis=1).argmax()])
 
+    @property
+    def reads_tiles_alone(self) -> bool:
+        return self.palette.reads_tiles_alone and not self.bar
+
     def judge(self, tiles: np.ndarray, spaces: Spaces) -> Judgement:
-        flat = tiles.reshape(-1, tiles.shape[-1])
-        looks = np.empty(len(flat), np.uint8)
-        distances = np.empty(len(flat), np.float32)
-        for first in range(0, len(flat), _TILES_AT_ONCE):
-            part = slice(first, first + _TILES_AT_ONCE)
-            looks[part], distances[part] = self.palette.nearest(as_levels(flat[part], spaces))
-        shape = tiles.shape[:-1]
-        return self.of_looks(looks.reshape(shape), distances.reshape(shape))
+        judged = self.of_looks(*self.palette.matched(tiles, spaces))
+        if not self.bar:
+            return judged
+        shown = as_levels(tiles[..., *self.bar.cells.T, :], spaces)
+        return judged._replace(counts=self.bar.read(shown))
 
     def of_looks(self, looks: np.ndarray, distances: np.ndarray) -> Judgement:
-        agent_looks = self.agent_looks.take(looks)
-        agent_scores = np.where(agent_looks >= 0, 1 / (1 + distances), -1)
+        is_read = looks != NO_TILE
+        symbols = self.symbols.take(looks, mode="clip") * is_read
+        agent_looks = self.agent_looks.take(looks, mode="clip")
+        agent_scores = np.where(is_read & (agent_looks >= 0), 1 / (1 + distances), -1)
         misfits = distances / self.palette.tolerance
-        return Judgement(self.symbols.take(looks), agent_scores, agent_looks.clip(min=0), misfits)
+        return Judgement(symbols, agent_scores, agent_looks.clip(min=0), misfits)
 
     def mean_misfit(self, tiles: np.ndarray, spaces: Spaces) -> float:
         return float(self.judge(tiles, spaces).misfits.mean() * self.palette.tolerance)

@@ -13,6 +13,10 @@ from ucf_agents.grid.seeing.lattice import Lattice
 MAX_CELLS = 514 * 514  # the largest Moving AI maps, with a border
 OUTSIDE = 0
 """The symbol of all that is not map: what lies beyond the image or is hidden, and a score bar."""
+NO_TILE = 255
+"""The look of a cell that cannot be read, or that only fills a small frame up to the largest."""
+
+_A_LITTLE = 1e-3
 
 Cell = tuple[int, int]
 
@@ -27,14 +31,20 @@ class Judgement(NamedTuple):
     """Which of the agent's looks a tile would be."""
     misfits: np.ndarray
     """Above 1 where a tile looks like none that was seen."""
+    counts: np.ndarray | None = None
+    """What the status bar of each frame shows, if there is one."""
 
 
 class TileJudge(Protocol):
-    """Judges each tile alone, so nothing learned in a small world depends on where it lay there."""
+    """Nothing that it learned in a small world depends on where a tile lay there."""
 
     @property
     def error_rate(self) -> float:
         """The share of a symbol's tiles that it may misread."""
+
+    @property
+    def reads_tiles_alone(self) -> bool:
+        """If not, it must be given whole frames."""
 
     @property
     def floor(self) -> int: ...
@@ -74,6 +84,12 @@ class View(NamedTuple):
     """How many tiles look like the agent."""
     is_strange: np.ndarray
     """(rows, columns): the tiles that look like none that was seen."""
+    carried: tuple[int, ...] | None = None
+    """What a status bar shows, as the symbol of each count so many times."""
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.symbols.any()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -125,6 +141,8 @@ class Reader:
         count, rows, columns = judged.symbols.shape
         is_map = inside_margins((rows, columns), self.margins)
         scores = np.where(is_map, judged.agent_scores, -np.inf)
+        if self.camera.follows:  # an agent that cannot be made out is taken to be in the middle
+            scores[:, *np.argwhere(is_map)[is_map.sum() // 2]] += _A_LITTLE
         if self.camera.pivot:
             scores[:] = -np.inf
             scores[:, *self.camera.pivot] = 1
@@ -138,7 +156,12 @@ class Reader:
         cells = zip(agent_rows.tolist(), agent_columns.tolist(), strict=True)
         poses = self.look_poses[looks].tolist()
         is_strange = (judged.misfits > 1) & is_map
-        return list(map(View, symbols, cells, poses, agents.tolist(), is_strange))
+        views = list(map(View, symbols, cells, poses, agents.tolist(), is_strange))
+        if judged.counts is None:
+            return views
+        counted = np.arange(self.tiles.symbol_count)[-judged.counts.shape[1] :]
+        carried = (tuple(counted.repeat(each).tolist()) for each in judged.counts)
+        return [view._replace(carried=own) for view, own in zip(views, carried, strict=True)]
 
 
 def inside_margins(grid: tuple[int, ...], margins: tuple[int, ...]) -> np.ndarray:

@@ -40,7 +40,7 @@ def remote_changes(seen: Sightings, steps: Steps, reach: int = _REACH) -> Change
     return Changes(*(each[is_remote] for each in changes))
 
 
-def roamings_of(seen: Sightings, steps: Steps) -> dict[int, Roaming]:
+def roamings_of(seen: Sightings, steps: Steps, grounds: list[int]) -> dict[int, Roaming]:
     """The symbols that mostly leave a cell just as something turns up in a neighbouring one."""
     when, cells, old, new = remote_changes(seen, steps, reach=0)
     shown = np.bincount(seen.in_sight[steps.before].ravel(), minlength=_SYMBOLS)
@@ -48,6 +48,7 @@ def roamings_of(seen: Sightings, steps: Steps) -> dict[int, Roaming]:
     moving = seen.shifts(steps).any(axis=1) & ~steps.terminated
     entered = seen.at(steps.before[moving], seen.places[steps.after[moving]])
     is_scenery |= np.bincount(entered, minlength=_SYMBOLS) > _SCENERY_ABOVE * len(entered)
+    is_scenery[grounds] = True
     leaves = np.flatnonzero(~is_scenery[old] & is_scenery[new])
     places = np.column_stack([when, cells + 2]) @ [2**22, 2**11, 1]
     arrivals = places[is_scenery[old] & ~is_scenery[new]]

@@ -14,9 +14,11 @@ from ucf_agents.finding.track import track_agent
 from ucf_agents.grid.seeing.camera import Bearings, find_bearings
 from ucf_agents.grid.seeing.light import without_light
 from ucf_agents.grid.seeing.locating import located
-from ucf_agents.grid.seeing.palette import NO_TILE, Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import OUTSIDE, TileJudge
+from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
+from ucf_agents.grid.seeing.reader import NO_TILE, OUTSIDE, TileJudge, inside_margins
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
+from ucf_agents.grid.seeing.sprites import one_look_a_sprite
+from ucf_agents.grid.seeing.status_bar import find_status_bar
 from ucf_agents.grid.seeing.stirring import (
     FEWEST_CHANGES,
     Roaming,
@@ -31,6 +33,7 @@ _CODE_BITS = 12
 _TRACKED_STEPS = 4000
 _TOGETHER_BY_MISTAKE = 0.01  # the share of a look's frames that may show a second agent
 _FEWEST_STEPS_BESIDE = 100
+_MURKY_ABOVE = 0.1
 
 
 class Meanings(NamedTuple):
@@ -44,14 +47,28 @@ class Meanings(NamedTuple):
     restless: frozenset[int] = frozenset()
     """The symbols that stand for several looks which come and go by themselves."""
     problems: tuple[str, ...] = ()
+    counts: np.ndarray = np.zeros((0, 0), np.int64)
+    """What the status bar shows, (frames, counts)."""
+    is_murky: np.ndarray = np.zeros(0, bool)
+    """With a status bar: whether so much of a frame is unread that the rest may be misread."""
 
 
-def find_meanings(palette: Palette, data: Transitions, known: Bearings | None = None) -> Meanings:
+def find_meanings(
+    palette: Palette, data: Transitions, channels: int, known: Bearings | None = None
+) -> Meanings:
     """The frames of `data` hold the look of each cell. An earlier call's bearings save time."""
     steps = Steps(data)
-    bearings = known or find_bearings(steps, data.frames)
+    bearings = known or find_bearings(steps, data.frames, palette.margins)
     same_as = np.arange(len(palette.looks))
-    if not bearings.camera.follows:
+    grounds: list[int] = []
+    bar = find_status_bar(palette.looks, data.frames, steps, bearings.margins, channels)
+    is_map = inside_margins(data.frames.shape[1:], bearings.margins)
+    on_map = np.bincount(data.frames[:, is_map].ravel(), minlength=NO_TILE)[: len(same_as)]
+    if bar:
+        pixels = palette.looks.reshape(len(same_as), channels, -1)
+        same_as, grounds = one_look_a_sprite(pixels, on_map)
+        bearings = bearings._replace(unseen_look=None)
+    elif not bearings.camera.follows and palette.reads_tiles_alone:
         going_on = steps.before[~steps.terminated]
         palette, same_as = without_light(palette, data.frames[going_on], data.frames[going_on + 1])
     in_one_light = np.full(NO_TILE + 1, NO_TILE, np.uint8)
@@ -60,16 +77,19 @@ def find_meanings(palette: Palette, data: Transitions, known: Bearings | None = 
         bearings = bearings._replace(agent_look=_tracked_look(data, in_one_light))
 
     # For now a look is the symbol one higher, so that NO_TILE wraps around to OUTSIDE.
-    views, agent_looks = _views(in_one_light[data.frames], in_one_light, bearings)
+    looks = (
+        np.where(is_map, in_one_light[data.frames], NO_TILE) if bar else in_one_light[data.frames]
+    )
+    views, agent_looks = _views(looks, in_one_light, bearings)
     if not bearings.camera.follows:
         bearings = bearings._replace(margins=_margins(views, steps))
-    symbols = views.maps * _is_map(views, bearings.margins)
+    symbols = views.maps * (is_map if bar else _is_map(views, bearings.margins))
     if bearings.unseen_look is not None:
         symbols[symbols == bearings.unseen_look + 1] = OUTSIDE
     views = dataclasses.replace(views, maps=symbols, in_sight=symbols)
 
     seen = located(views, steps, bearings, ignored=[])
-    movers = roamings_of(seen, steps)
+    movers = roamings_of(seen, steps, [look + 1 for look in grounds])
     if movers:
         seen = located(views, steps, bearings, ignored=list(movers))
         in_sight = seen.in_sight * ~np.isin(seen.in_sight, list(movers))
@@ -78,22 +98,30 @@ def find_meanings(palette: Palette, data: Transitions, known: Bearings | None = 
         seen = seen.with_wraps(steps)
 
     floor = usual_grounds(seen, steps)[0]
-    joined = joined_with_restless(seen, steps, floor)
+    # In a world with counts, what changes by itself may be a crop that ripens.
+    joined = np.arange(NO_TILE + 1) if bar else joined_with_restless(seen, steps, floor)
     restless = set(joined[joined != np.arange(len(joined))].tolist())
     joined[1:][agent_looks[:-1] != UNKNOWN] = joined[floor]
     if bearings.unseen_look is not None:
         joined[bearings.unseen_look + 1] = OUTSIDE
+    if bar:
+        joined[1:][np.flatnonzero(on_map == 0)] = OUTSIDE
     if (agent_looks == UNKNOWN).all():  # an agent that is not drawn looks like its floor
         agent_looks[floor - 1] = 0
     used = np.union1d([OUTSIDE], joined[same_as + 1])
     symbol_of = np.searchsorted(used, joined).astype(np.uint8)
-    return Meanings(
-        PaletteJudge(palette, symbol_of[same_as + 1], agent_looks[same_as]),
+    meanings = Meanings(
+        PaletteJudge(palette, symbol_of[same_as + 1], agent_looks[same_as], bar),
         seen.renamed(symbol_of),
         bearings,
         {int(symbol_of[symbol]): roaming for symbol, roaming in movers.items()},
         frozenset(symbol_of[list(restless)].tolist()),
     )
+    if not bar:
+        return meanings
+    counts = bar.read(palette.looks)[data.frames[:, *bar.cells.T]]
+    is_murky = (data.frames[:, is_map] == NO_TILE).mean(axis=1) > _MURKY_ABOVE
+    return meanings._replace(counts=counts, is_murky=is_murky | (views.looks == UNKNOWN))
 
 
 def _views(
@@ -102,7 +130,9 @@ def _views(
     """The frames with the agent's cell in each, and the numbers of the agent's looks."""
     symbols = looks + np.uint8(1)
     if bearings.agent_look is not None:
-        agent_looks = _agent_looks(looks, int(in_one_light[bearings.agent_look]))
+        agent_looks = _agent_looks(
+            looks, int(in_one_light[bearings.agent_look]), bearings.camera.follows
+        )
         return _sightings(symbols, np.roll(agent_looks, 1)), agent_looks
     places = np.tile(np.array(bearings.camera.pivot), (len(looks), 1))
     is_elsewhere = np.ones(looks.shape[1:], bool)
@@ -130,7 +160,7 @@ def _tracked_look(data: Transitions, in_one_light: np.ndarray) -> int:
     return int((on_track / (np.bincount(looks) + 0.05 * len(track.frames))).argmax())
 
 
-def _agent_looks(looks: np.ndarray, first: int) -> np.ndarray:
+def _agent_looks(looks: np.ndarray, first: int, follows: bool) -> np.ndarray:
     """Number the agent's looks, and give UNKNOWN to the others. A frame shows one of them."""
     count = len(looks)
     flat = looks.reshape(count, -1)
@@ -143,7 +173,10 @@ def _agent_looks(looks: np.ndarray, first: int) -> np.ndarray:
     numbers = np.full(NO_TILE + 1, UNKNOWN, np.int16)
     numbers[first] = 0
     agents = in_frame[:, first].copy()
-    for look in np.argsort(-cells_visited, kind="stable")[: np.count_nonzero(cells_visited)]:
+    # In a view that follows the agent, its looks share one cell, and others are met anywhere.
+    at_home = np.bincount(flat[:, (flat == first).sum(axis=0).argmax()], minlength=NO_TILE)
+    likeliest_first = np.lexsort((-cells_visited, -at_home[:NO_TILE] * follows))
+    for look in likeliest_first[: np.count_nonzero(cells_visited)]:
         is_shown = in_frame[:, look] > 0
         with_another = is_shown & (agents + in_frame[:, look] > 1)
         if with_another.sum() <= _TOGETHER_BY_MISTAKE * is_shown.sum():

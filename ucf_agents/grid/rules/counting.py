@@ -1,0 +1,179 @@
+"""Adding to the evidence what a status bar shows: what each step used up and gave, and its pay."""
+
+import statistics
+from collections import defaultdict
+
+import numpy as np
+
+from ucf_agents.grid.rules.evidence import Evidence, numbered_effects
+from ucf_agents.grid.rules.form import (
+    AHEAD,
+    MANY,
+    STEP,
+    WALK,
+    About,
+    Condition,
+    Does,
+    Effect,
+    Ending,
+    Gauge,
+    deed_of,
+)
+from ucf_agents.grid.rules.gauges import find_gauges
+from ucf_agents.grid.seeing.reader import OUTSIDE
+from ucf_agents.grid.seeing.sightings import Sightings
+from ucf_agents.grid.seeing.stirring import remote_changes
+from ucf_agents.grid.seeing.symbols import Meanings
+
+_A_STEP_AWAY = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
+_UNSEEN_NEAR = Condition(About.NEAR, OUTSIDE, 1, MANY)
+_RAREST_PAY = 0.01  # the share of the times that a deed was done
+_TWICE_BY_MISTAKE = 0.1
+
+
+def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
+    """Each count of the bar is a symbol that the agent carries."""
+    steps, judge = evidence.steps, meanings.judge
+    before, after = meanings.counts[steps.before], meanings.counts[steps.after]
+    first = judge.symbol_count - before.shape[1]
+    evidence.set_carried(np.pad(before, ((0, 0), (first, 0))))
+    is_plain = (evidence.effects == evidence.effect_lists.index((STEP,))) & ~steps.terminated
+    gauges = find_gauges(evidence, meanings, is_plain)
+
+    changes = _own_changes(after - before, gauges, steps.durations)
+    effects = _tile_effects(evidence, meanings, np.abs(changes).sum(axis=1) > 0)
+    ahead = np.where(_is_blind(evidence, effects, changes), OUTSIDE, evidence.ahead)
+    groups = evidence.verbs * judge.symbol_count + ahead
+    is_hidden = _round_up(changes, after, gauges, groups)
+    is_hidden |= (steps.durations == 0) | evidence.holds([_UNSEEN_NEAR])
+    is_hidden |= meanings.is_murky[steps.before] | meanings.is_murky[steps.after]
+    for step, count in np.argwhere(changes).tolist():
+        effects[step].add(Effect(int(Does.COUNT), first + count, int(changes[step, count])))
+    _agree_on_tiles(effects, groups)
+    numbers, lists = numbered_effects(effects, evidence.has(Does.STEP))
+
+    is_worn_out = _is_worn_out(evidence, gauges, after)
+    rewards = steps.rewards - (after - before) @ [gauge.worth for gauge in gauges]
+    evidence = evidence._replace(ahead=ahead, effects=numbers, effect_lists=lists, gauges=gauges)
+    rewards, once = _as_if_always_paid(evidence, rewards.round(4))
+    return evidence._replace(
+        steps=steps.with_payoffs(rewards, steps.terminated & ~is_worn_out),
+        endings=np.where(is_worn_out, Ending.NONE, evidence.endings),
+        is_clear=evidence.is_clear & ~is_hidden & ~is_worn_out,
+        is_excused=evidence.is_excused | is_hidden | is_worn_out,
+        has_stray_change=np.zeros_like(is_hidden),
+        movers=tuple(m._replace(harms=(0.0,) * len(m.harms)) for m in evidence.movers),
+        paid_once=once,
+    )
+
+
+def _own_changes(
+    changes: np.ndarray, gauges: tuple[Gauge, ...], durations: np.ndarray
+) -> np.ndarray:
+    """The changes of the counts, less those that time brings whatever the agent does."""
+    falls_by_itself = np.array([bool(gauge.drains) for gauge in gauges])
+    heals = np.array([gauge.is_vital for gauge in gauges])
+    is_by_time = falls_by_itself & (changes < 0) | heals & (changes <= durations[:, None] + 1)
+    return np.where(is_by_time, 0, changes)
+
+
+def _tile_effects(
+    evidence: Evidence, meanings: Meanings, changes_counts: np.ndarray
+) -> dict[int, set[Effect]]:
+    """Those that are the agent's doing, among which is that a mover ahead is gone."""
+    seen, steps = meanings.sightings, evidence.steps
+    by_itself = set(zip(*remote_changes(seen, steps)[2:], strict=True))
+    effects = defaultdict(set)
+    for step in np.flatnonzero(evidence.has(Does.PUT, Does.JUMP)).tolist():
+        for effect in set(evidence.effect_lists[evidence.effects[step]]) - {STEP}:
+            is_ahead = (effect.does, effect.which) == (Does.PUT, AHEAD)
+            is_usual = (evidence.ahead[step], effect.value) in by_itself
+            if effect.does == Does.JUMP or (is_ahead and (changes_counts[step] or not is_usual)):
+                effects[step].add(effect)
+
+    lingering = [each.symbol for each in evidence.movers if each.lingers]
+    at_mover = np.isin(evidence.ahead, lingering) & (evidence.verbs != WALK)
+    is_gone = at_mover & _is_gone(evidence, seen) & (steps.durations == 1)
+    # Some movers also go by themselves, whatever the action is.
+    attack = np.bincount(evidence.verbs[is_gone], minlength=1).argmax()
+    is_attack = at_mover & (evidence.verbs == attack)
+    for step in np.flatnonzero(is_attack & (is_gone | changes_counts)).tolist():
+        effects[step] = {Effect(int(Does.PUT), AHEAD, meanings.judge.floor)}
+    return effects
+
+
+def _is_gone(evidence: Evidence, seen: Sightings) -> np.ndarray:
+    """Whether the symbol ahead is nowhere that it could have gone to."""
+    situations = evidence.situations
+    aimed = situations.places + np.column_stack([situations.tries[n] for n in ("down", "right")])
+    around = seen.at(evidence.steps.after[:, None], aimed[:, None] + _A_STEP_AWAY)
+    is_own_cell = (aimed[:, None] + _A_STEP_AWAY == situations.places[:, None]).all(axis=2)
+    is_empty = is_own_cell | (around != evidence.ahead[:, None]) & (around != OUTSIDE)
+    return np.asarray(is_empty.all(axis=1))
+
+
+def _is_blind(
+    evidence: Evidence, effects: dict[int, set[Effect]], changes: np.ndarray
+) -> np.ndarray:
+    """Whether the step's verb uses things up, or lasts, and never changes the tile ahead."""
+    verbs = evidence.verbs
+    is_costly = (changes < 0).any(axis=1) | (evidence.steps.durations > 1)
+    puts = np.zeros(len(verbs), bool)
+    puts[[step for step, own in effects.items() if own]] = True
+    costly, putting = (np.bincount(verbs, each) for each in (is_costly, is_costly & puts))
+    gives = np.bincount(verbs, (changes > 0).any(axis=1))
+    is_blind = (2 * putting < costly) & (2 * costly > gives)
+    return np.asarray(is_blind[verbs] & (verbs != WALK))
+
+
+def _round_up(
+    changes: np.ndarray, after: np.ndarray, gauges: tuple[Gauge, ...], groups: np.ndarray
+) -> np.ndarray:
+    """A count cannot pass its top. Round up the gains that it cut short, and tell which it hid."""
+    is_hidden = np.zeros(len(changes), bool)
+    for count, gauge in enumerate(gauges):
+        own, is_full = changes[:, count], after[:, count] >= gauge.top
+        for group in np.unique(groups[own > 0]):
+            gains = (groups == group) & (own > 0)
+            whole = own[gains & ~is_full]
+            is_hidden |= (groups == group) & (own == 0) & is_full
+            own[gains] = np.bincount(whole).argmax() if len(whole) else own[gains].max()
+    return is_hidden
+
+
+def _agree_on_tiles(effects: dict[int, set[Effect]], groups: np.ndarray) -> None:
+    """Counts are read more surely than tiles, so steps that agree on them get the same effects."""
+    alike = defaultdict(list)
+    for step, own in effects.items():
+        if counted := frozenset(each for each in own if each.does == Does.COUNT):
+            alike[groups[step], counted].append(step)
+    for steps in alike.values():
+        commonest = statistics.mode(frozenset(effects[step]) for step in steps)
+        effects.update({step: set(commonest) for step in steps})
+
+
+def _is_worn_out(evidence: Evidence, gauges: tuple[Gauge, ...], after: np.ndarray) -> np.ndarray:
+    """The ends that came as a vital count ran out, and not by walking into something deadly."""
+    terminated = evidence.steps.terminated
+    ran_out = (after[:, [gauge.is_vital for gauge in gauges]] == 0).any(axis=1)
+    walks = (evidence.verbs == WALK) & ~np.isin(evidence.ahead, [m.symbol for m in evidence.movers])
+    ends, tries = (np.bincount(evidence.ahead, walks & each) for each in (terminated, True))
+    is_deadly = walks & (2 * ends > tries)[evidence.ahead]
+    return np.asarray(terminated & ran_out & ~is_deadly)
+
+
+def _as_if_always_paid(evidence: Evidence, rewards: np.ndarray) -> tuple[np.ndarray, frozenset]:
+    """The rewards if each deed paid every time, and the deeds that pay only once an episode."""
+    steps_of = defaultdict(list)
+    for step in np.flatnonzero(evidence.effects > 0).tolist():
+        effects = evidence.effect_lists[evidence.effects[step]]
+        steps_of[deed_of(evidence.verbs[step], evidence.ahead[step], effects)].append(step)
+    always = np.where(evidence.steps.terminated, rewards, evidence.steps.usual_reward)
+    once = set()
+    for deed, steps in steps_of.items():
+        paid = [step for step in steps if rewards[step] > evidence.steps.usual_reward]
+        if len(paid) > _RAREST_PAY * len(steps):
+            always[steps] = np.quantile(rewards[paid], 0.5, method="nearest")
+            if len(set(evidence.steps.episodes[paid])) >= (1 - _TWICE_BY_MISTAKE) * len(paid):
+                once.add(deed)
+    return always, frozenset(once)

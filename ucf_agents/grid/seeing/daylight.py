@@ -1,0 +1,259 @@
+"""Reading tiles under a light that changes by degrees, and through the noise of the dark.
+
+The light has one parameter, the darkness. A colour c shows as c + darkness · shade(c), where the
+shade is an affine map that is learned. In the dark, a tile may also fade into grey noise.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.grid.seeing.palette import MOST_LOOKS, Palette
+from ucf_agents.grid.seeing.reader import NO_TILE, as_levels, inside_margins, nearest
+
+_TOLERANCE = 4.0  # in levels
+_ROUNDING = 0.3  # the variance of a value that is as it should be
+_CLEAR_BELOW = 1.2  # in levels, for most tiles of a frame
+_TELLING_TILES = 3
+_WEIGHT_OF_HUE = 25.0  # the noise is grey, so the hue tells best how far a tile has faded
+_SURE_FROM = 12.0  # in nats
+_MOST_VARIANCE_OF_HUE = 12.0
+_FEWEST_SURE = 0.2  # the share of a frame's tiles
+_FAINTEST = 0.2  # the contrast that a tile must have kept
+_FRAMES_FOR_THE_SHADE = 250
+_ROUNDS = 10
+_ROUGH_TOLERANCE = 11.0
+_WEIGHT_OF_A_NOISY_FRAME = 0.01
+_FEWEST_READ = 0.5  # the share of the frames
+_DIMMING = -np.eye(4, 3)
+
+
+class Reading(NamedTuple):
+    """The cells of one frame that the light falls on."""
+
+    looks: np.ndarray
+    """NO_TILE where it is not sure."""
+    misfits: np.ndarray
+    """How far each tile is from its look, in levels, if nothing is put down to noise."""
+    darkness: float
+
+    @property
+    def is_clear(self) -> bool:
+        """Noise shows in tiles that fit neither well nor badly."""
+        fits_well = np.count_nonzero(self.misfits < _CLEAR_BELOW)
+        fits = np.count_nonzero(self.misfits < _TOLERANCE)
+        return bool(fits_well > max(0.85 * fits, len(self.misfits) / 4))
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class LitPalette(Palette):
+    """Its looks are those of the brightest light. It reads whole frames only."""
+
+    shade: np.ndarray
+    """(4, 3): what red, green, blue and 1 each add to a colour, at a darkness of 1."""
+    is_lit: np.ndarray
+    """For each look, whether the light falls on it. It does not on a status bar."""
+
+    reads_tiles_alone = False
+
+    def matched(self, tiles: np.ndarray, spaces: Spaces) -> tuple[np.ndarray, np.ndarray]:
+        looks = np.empty(tiles.shape[:-1], np.uint8)
+        distances = np.zeros(tiles.shape[:-1], np.float32)
+        is_map = inside_margins(tiles.shape[-3:-1], self.margins)
+        for frame in np.ndindex(tiles.shape[:-3]):
+            levels = as_levels(tiles[frame], spaces)
+            reading = self.read(levels[is_map])
+            looks[frame][is_map] = reading.looks
+            looks[frame][~is_map] = self.nearest(levels[~is_map])[0]
+            distances[frame][is_map] = reading.misfits * reading.is_clear
+        return looks, distances
+
+    def following(
+        self, tiles: np.ndarray, last_tiles: np.ndarray, last_looks: np.ndarray, spaces: Spaces
+    ) -> tuple[Self, np.ndarray]:
+        return self.along(tiles, spaces)
+
+    def along(self, tiles: np.ndarray, spaces: Spaces) -> tuple[Self, np.ndarray]:
+        looks = np.empty(tiles.shape[:-1], np.uint8)
+        is_map = inside_margins(tiles.shape[-3:-1], self.margins)
+        palette = self
+        for frame in np.ndindex(tiles.shape[:-3]):
+            levels = as_levels(tiles[frame], spaces)
+            palette, reading = palette.having_read(levels[is_map])
+            looks[frame][is_map] = reading.looks
+            palette, looks[frame][~is_map] = palette.with_unlit(levels[~is_map])
+        return palette, looks
+
+    def having_read(self, tiles: np.ndarray) -> tuple[Self, Reading]:
+        """A tile that fits no look gets a new one, but only in a frame that has no noise."""
+        palette, reading = self, self.read(tiles)
+        while reading.is_clear and reading.misfits.max() > self.tolerance and palette.has_room:
+            light = np.eye(4, 3) + reading.darkness * self.shade
+            shown = tiles[reading.misfits.argmax()].reshape(3, -1)
+            look = np.linalg.lstsq(light[:3].T, shown - light[3][:, None])[0]
+            palette = palette.with_look(look.ravel(), is_lit=True)
+            reading = palette.read(tiles)
+        return palette, reading
+
+    def with_unlit(self, tiles: np.ndarray) -> tuple[Self, np.ndarray]:
+        palette = self
+        while True:
+            looks, distances = palette.nearest(tiles)
+            if not (distances.max(initial=0) > _ROUNDING and palette.has_room):
+                return palette, looks
+            palette = palette.with_look(tiles[distances.argmax()], is_lit=False)
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.looks) < NO_TILE - 1
+
+    @property
+    def is_overfull(self) -> bool:
+        """It goes on with the looks that it has."""
+        return False
+
+    def with_look(self, look: np.ndarray, is_lit: bool) -> Self:
+        looks = np.vstack([self.looks, look], dtype=np.float32)
+        return dataclasses.replace(self, looks=looks, is_lit=np.append(self.is_lit, is_lit))
+
+    def read(self, tiles: np.ndarray) -> Reading:
+        """`tiles` are those of one frame, in levels, (tiles, values)."""
+        bright, shades = self._lit_looks
+        tiles = tiles.astype(float)
+        darkness = _darkness(tiles, bright, shades)
+        lit = bright + darkness * shades
+        chosen, misfits = nearest(tiles, lit)
+        numbers = np.flatnonzero(self.is_lit)
+        reading = Reading(numbers[chosen], misfits, darkness)
+        if misfits.max() < _TOLERANCE or reading.is_clear:
+            return reading
+        grey = self._grey_of(tiles[misfits >= np.quantile(misfits, 0.85)], darkness)
+        chosen, is_sure = _through_noise(tiles, lit, grey)
+        # A frame that no light explains, as one that was turned grey, is not read at all.
+        is_sure &= is_sure.mean() > _FEWEST_SURE and misfits.min() < _TOLERANCE
+        return reading._replace(looks=np.where(is_sure, numbers[chosen], NO_TILE))
+
+    @functools.cached_property
+    def _lit_looks(self) -> tuple[np.ndarray, np.ndarray]:
+        bright = self.looks[self.is_lit].astype(float)
+        shades = _with_ones(bright) @ self.shade
+        return bright, shades.transpose(0, 2, 1).reshape(bright.shape)
+
+    def _grey_of(self, noisiest: np.ndarray, darkness: float) -> np.ndarray:
+        """The colour in this light of the grey that is as bright as some tiles, (3, 1)."""
+        light = np.eye(4, 3) + darkness * self.shade
+        white, black = light[:3].sum(axis=0), light[3]
+        level = (noisiest.mean() - black.mean()) / white.mean()
+        return np.asarray(black + level * white)[:, None]
+
+
+def _with_ones(tiles: np.ndarray) -> np.ndarray:
+    """The colours of some tiles, each with a 1 after it, (tiles, pixels, 4)."""
+    colours = tiles.reshape(len(tiles), 3, tiles.shape[1] // 3).transpose(0, 2, 1)
+    return np.concatenate([colours, np.ones_like(colours[..., :1])], axis=2)
+
+
+def _squares(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(np.einsum("nv,nv->n", vectors, vectors))
+
+
+def _darkness(tiles: np.ndarray, bright: np.ndarray, shades: np.ndarray) -> float:
+    """Each tile names the darkness in which it fits some look best. Those that fit best decide."""
+    along = tiles @ shades.T - np.einsum("kv,kv->k", bright, shades)
+    darkness = along / (_squares(shades) + 1)
+    apart = _squares(tiles)[:, None] - 2 * tiles @ bright.T + _squares(bright)
+    left_over = apart - darkness * along
+    looks = left_over.argmin(axis=1)
+    telling = left_over.min(axis=1).argsort()[:_TELLING_TILES]
+    return float(np.sort(darkness[telling, looks[telling]])[len(telling) // 2])
+
+
+def _brightness_and_hue(tiles: np.ndarray, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    colours = tiles.reshape(len(tiles), 3, -1) - grey
+    brightness = colours.sum(axis=1) / 3
+    return brightness, (colours - brightness[:, None]).reshape(tiles.shape)
+
+
+def _through_noise(
+    tiles: np.ndarray, lit: np.ndarray, grey: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest look of each tile, which may have faded into noise, and whether it is sure."""
+    pairs = zip(_brightness_and_hue(tiles, grey), _brightness_and_hue(lit, grey), strict=True)
+    parts = [(_squares(own)[:, None], own @ looks.T, _squares(looks)) for own, looks in pairs]
+    (_, in_brightness, of_brightness), (_, in_hue, of_hue) = parts
+    together = in_brightness + _WEIGHT_OF_HUE * in_hue
+    contrast = (together / (of_brightness + _WEIGHT_OF_HUE * of_hue + 1)).clip(0, 1)
+    pixels = tiles.shape[1] // 3
+    variances = [
+        (own - 2 * contrast * both + contrast**2 * looks) / pixels + _ROUNDING
+        for own, both, looks in parts
+    ]
+    surprise = pixels * (np.log(variances[0]) / 2 + np.log(variances[1]))
+    best, second = np.sort(np.pad(surprise, ((0, 0), (0, 1)), constant_values=np.inf))[:, :2].T
+    chosen = surprise.argmin(axis=1)
+    own = (np.arange(len(tiles)), chosen)
+    fits = (contrast[own] > _FAINTEST) & (variances[1][own] < _MOST_VARIANCE_OF_HUE)
+    return chosen, fits & (second - best > _SURE_FROM)
+
+
+def find_lit_palette(runs: Sequence[np.ndarray], spaces: Spaces) -> LitPalette | None:
+    """The palette of a run of frames, or None if no one light explains how their tiles change.
+
+    It starts from the first frame's looks and from the guess that the light only dims. Each round
+    reads the frames that this explains, and learns a better shade from them.
+    """
+    tiles = runs[0]
+    margins = _unlit_margins(tiles)
+    if spaces.image[2] != 3 or len(runs) > 1 or margins is None:
+        return None
+    is_map = inside_margins(tiles.shape[1:3], margins)
+    frames = as_levels(tiles[:: len(tiles) // _FRAMES_FOR_THE_SHADE + 1][:, is_map], spaces)
+    shade = _DIMMING
+    # At first a new look is dear, or it would hide that the shade is wrong about its colours.
+    for tolerance in (*[_ROUGH_TOLERANCE] * _ROUNDS, _TOLERANCE):
+        looks = Palette(frames[0, :0], _TOLERANCE).grown(frames[0])[0].looks
+        is_lit = np.ones(len(looks), bool)
+        palette = LitPalette(looks, tolerance, shade=shade, is_lit=is_lit, margins=margins)
+        readings = []
+        for frame in frames:
+            palette, reading = palette.having_read(frame)
+            readings.append(reading)
+        is_clear = np.array([each.is_clear for each in readings])
+        if not (is_clear.any() and len(palette.looks) <= MOST_LOOKS):
+            return None
+        shade = _better_shade(palette, frames, readings)
+        frames = frames[np.lexsort([np.array([each.darkness for each in readings]), ~is_clear])]
+    is_read = np.mean([(each.looks != NO_TILE).mean() > 0.9 for each in readings])
+    return palette if is_read > _FEWEST_READ and is_clear.mean() > _FEWEST_READ / 2 else None
+
+
+def _better_shade(palette: LitPalette, frames: np.ndarray, readings: list[Reading]) -> np.ndarray:
+    """The shade that best turns the looks into the tiles that fit them."""
+    products, targets = np.eye(4), palette.shade.copy()
+    for tiles, reading in zip(frames, readings, strict=True):
+        looks, misfits, darkness = reading
+        fits = misfits < (palette.tolerance if reading.is_clear else _TOLERANCE)
+        fitting = np.flatnonzero(fits & (looks != NO_TILE))
+        # Some frames have one tile many times, and it says no more for that.
+        fitting = fitting[np.argsort(misfits[fitting])]
+        fitting = fitting[np.unique(looks[fitting], return_index=True)[1]]
+        bright = _with_ones(palette.looks[looks[fitting]])
+        changes = (_with_ones(tiles[fitting]) - bright)[..., :3]
+        weighted = darkness * bright * (1 if reading.is_clear else _WEIGHT_OF_A_NOISY_FRAME)
+        products += darkness * np.einsum("tpi,tpj->ij", weighted, bright)
+        targets += np.einsum("tpi,tpj->ij", weighted, changes)
+    return np.linalg.solve(products, targets)
+
+
+def _unlit_margins(tiles: np.ndarray) -> tuple[int, int, int, int] | None:
+    """The strips at the edges that seldom change, where all other cells mostly do."""
+    changes = (tiles[1:] != tiles[:-1]).any(axis=3).mean(axis=0)
+    is_lit = changes > changes.max() / 2
+    rows, columns = is_lit.any(axis=1), is_lit.any(axis=0)
+    top, bottom, left, right = (int(a.argmax()) for a in (rows, rows[::-1], columns, columns[::-1]))
+    is_whole = is_lit[inside_margins(is_lit.shape, (top, bottom, left, right))].all()
+    return (top, bottom, left, right) if is_whole and is_lit.any() else None

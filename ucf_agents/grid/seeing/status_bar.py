@@ -1,0 +1,87 @@
+"""Reading a status bar as counts, whose order is learned from how they change."""
+
+import dataclasses
+
+import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
+
+from ucf_agents.grid.seeing.reader import NO_TILE, inside_margins
+from ucf_agents.grid.steps import Steps
+
+_SAME_COLOUR = 2.0  # in levels
+_FEWEST_AMOUNTS = 4
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class StatusBar:
+    """Each of its cells shows one count, as a digit in one ink, which may lie over an icon."""
+
+    cells: np.ndarray
+    """(counts, 2)"""
+    icons: np.ndarray
+    """A tile of each count, (counts, values)."""
+    ink: np.ndarray
+    """(channels,)"""
+    area: np.ndarray
+    """The pixels of a tile that digits take up."""
+    glyphs: np.ndarray
+    """The marks of each digit that was seen."""
+    amounts: np.ndarray
+    """What each of the glyphs stands for."""
+
+    def read(self, tiles: np.ndarray) -> np.ndarray:
+        """The amounts that some tiles show. They are in levels, (..., values)."""
+        differences = _marks(tiles, self.ink, self.area)[..., None, :] != self.glyphs
+        return np.asarray(self.amounts[differences.sum(axis=-1).argmin(axis=-1)])
+
+
+def _marks(tiles: np.ndarray, ink: np.ndarray, area: np.ndarray) -> np.ndarray:
+    """Which pixels of the area have the ink, and last, whether the tile shows anything."""
+    pixels = tiles.reshape(*tiles.shape[:-1], len(ink), len(area))
+    has_ink = (np.abs(pixels[..., area] - ink[:, None]) < _SAME_COLOUR).all(axis=-2)
+    shows = (pixels != pixels[..., :1]).any(axis=(-2, -1))
+    return np.concatenate([has_ink, shows[..., None]], axis=-1)
+
+
+def find_status_bar(
+    tiles: np.ndarray, looks: np.ndarray, steps: Steps, margins: tuple[int, ...], channels: int
+) -> StatusBar | None:
+    """`tiles` has the pixels of each look, and `looks` is (frames, rows, columns)."""
+    is_bar = ~inside_margins(looks.shape[1:], margins) & (looks != NO_TILE).all(axis=0)
+    cells = np.argwhere(is_bar & (looks != looks[0]).any(axis=0))
+    shown = looks[:, *cells.T]
+    pixels = tiles.reshape(len(tiles), channels, -1)
+    is_drawn = np.ptp(pixels, axis=2).any(axis=1)
+    of_cells = [own[is_drawn[own]] for own in map(np.unique, shown.T)]
+    if not any(len(own) > 1 for own in of_cells) or not all(map(len, of_cells)):
+        return None
+
+    # Wherever two looks of a cell differ, one of them has the ink.
+    varies = [np.ptp(pixels[own], axis=0).max(axis=0) > _SAME_COLOUR for own in of_cells]
+    colours = [
+        np.unique(pixels[own, :, pixel].round(), axis=0)
+        for own, differing in zip(of_cells, varies, strict=True)
+        for pixel in np.flatnonzero(differing)
+    ]
+    inks, counts = np.unique(np.concatenate(colours), axis=0, return_counts=True)
+    ink, area = inks[counts.argmax()], np.any(varies, axis=0)
+
+    used, numbers = np.unique(shown, return_inverse=True)
+    glyphs, of_looks = np.unique(_marks(tiles[used], ink, area), axis=0, return_inverse=True)
+    digits = of_looks.ravel()[numbers.reshape(shown.shape)]
+    zero = 0 if not glyphs[0].any() else int(np.bincount(digits.ravel()).argmax())
+    amounts = _amounts(digits[steps.before], digits[steps.after], len(glyphs), zero)
+    # A digit that was never seen to change is read as the one that is most like it.
+    glyphs, amounts = glyphs[np.isfinite(amounts)], amounts[np.isfinite(amounts)]
+    if amounts.max() + 1 < _FEWEST_AMOUNTS:
+        return None
+    least_inked = [own[_marks(tiles[own], ink, area).sum(axis=1).argmin()] for own in of_cells]
+    return StatusBar(cells, tiles[least_inked], ink, area, glyphs, amounts.astype(np.int64))
+
+
+def _amounts(before: np.ndarray, after: np.ndarray, count: int, zero: int) -> np.ndarray:
+    """Counts mostly change by one. So the commonest changes join the digits in their order."""
+    changes = np.zeros((count, count))
+    np.add.at(changes, (before, after), before != after)
+    chain = minimum_spanning_tree(-(changes + changes.T))
+    return np.asarray(shortest_path(abs(chain), directed=False, unweighted=True, indices=zero))
