@@ -113,6 +113,8 @@ class RuleLearner:
         by_effects, total = [with_means], 0.0
         if np.ptp(evidence.effects[with_means.steps]):
             by_effects, total = splitter.leaves(with_means, self._of_effects)
+        if evidence.gauges and len(by_effects) > 2:
+            by_effects = self._with_fewer_needs(by_effects, with_means)
         by_effects += without
         leaves = []
         for leaf in by_effects:
@@ -134,6 +136,19 @@ class RuleLearner:
         has_means = evidence.holds(needs)[steps]
         leaves = [Leaf(needs, steps[has_means]), Leaf((), steps[~has_means])]
         return [leaf for leaf in leaves if len(leaf.steps)]
+
+    def _with_fewer_needs(self, leaves: list[Leaf], root: Leaf) -> list[Leaf]:
+        """A need that was found first may explain no failure that the later ones do not."""
+        evidence = self._evidence
+        needs = leaves[0].conditions
+        failed = root.steps[evidence.effects[root.steps] == 0]
+        let_through = evidence.holds(needs)[failed].sum()
+        for need in needs[len(root.conditions) :]:
+            others = tuple(each for each in needs if each != need)
+            if need.about == About.CARRIED and evidence.holds(others)[failed].sum() == let_through:
+                needs = others
+        works = evidence.holds(needs)[root.steps]
+        return [Leaf(needs, root.steps[works]), Leaf(root.conditions, root.steps[~works])]
 
     def _by_payoff(self, splitter: Splitter, leaf: Leaf) -> tuple[list[Leaf], float]:
         endings = self._evidence.endings
