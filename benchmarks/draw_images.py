@@ -75,6 +75,10 @@ rooms = [room(name, RGBImgPartialObsWrapper) for name in ("KeyCorridorS3R1", "Ke
 corridor = room("KeyCorridorS4R3", RGBImgPartialObsWrapper)
 record_gif(GridPlanner(explore_grid(rooms)), corridor, IMAGES / "belief.gif", frames=70)
 
+crafter = load_grid_model("crafter")
+plot_rules(crafter).savefig(IMAGES / "crafter-rules.png")
+record_gif(GridPlanner(crafter), crafter.recipe.make(), IMAGES / "crafter.gif", frames=130)
+
 agent = load_agent("random-maze")
 envs = gym.make_vec("UCF/RandomMaze-v0", 32, random_start=True)
 agent.representation.fit_decoder(collect(envs, 20_000))

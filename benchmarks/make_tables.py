@@ -118,6 +118,7 @@ def bundled_models():
         "quadruple-maze": "controllable_share uncontrollable_share",
         "cyclic-gridworld": "rotation_error determinant_drift rollout_accuracy",
         "large-maze": "planner_success random_success planner_return optimal_return",
+        "crafter": "planner_return random_return",
         "sokoban": "planner_success random_success planner_return",
     }
     yield ["model", "measures"]
@@ -214,9 +215,18 @@ def with_mean(name, measure):
         yield [arm, "; ".join(f"{each:,.1f}" for each in values), f"{np.mean(values):,.1f}"]
 
 
+def achievements():
+    arms = runs_by_arm("crafter")
+    names = list(next(iter(arms.values()))[0]["results"])
+    shown = [arm for arm in sorted(arms) if " 100,000" in arm or "1,000,000" in arm]
+    yield ["achievement", *shown]
+    for name in names[: names.index("score")]:
+        yield [name, *(f"{np.mean(values_of(arms[arm], name)):.1f}" for arm in shown)]
+
+
 TABLES = (means, each_seed, ranges, verdicts, depths, bundled_models, race)
 TABLES += (env_speed, scaling, verdicts_by_r2, atari_games, atari_averages, with_mean)
-TABLES += (along_the_way,)
+TABLES += (along_the_way, achievements)
 
 
 def filled(match):

@@ -19,6 +19,7 @@ MODULES = (
     "ucf_agents.runs",
     "ucf_agents.integrations.sb3",
     "ucf_agents.integrations.minari",
+    "ucf_agents.integrations.crafter",
     "ucf_envs",
     "ucf_envs.play",
 )

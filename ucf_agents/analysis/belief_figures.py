@@ -43,6 +43,8 @@ def draw_belief(axes: Any, planner: GridPlanner, row: int = 0) -> None:
     names = symbol_names(model.reader)
     carried = listed([names[symbol] for symbol in belief.carried] or ["nothing"])
     title = f"{_in_words(plan)}\nit carries {carried}"
+    if model.rulebook.gauges:  # the frame shows what it carries
+        title = f"the map so far\n{_in_words(plan).replace('the goal', 'its next errand')}"
     show_image(axes, picture, title, extent=(0, columns, rows, 0))
     # A square frame keeps the picture from jumping about as the map grows.
     seen = np.argwhere(belief.symbols)
@@ -56,7 +58,8 @@ def draw_belief(axes: Any, planner: GridPlanner, row: int = 0) -> None:
         axes.plot(*part.T[::-1] + 0.5, color=PATH_COLOUR, lw=2)
     axes.plot(*plan.cells[-1, ::-1] + 0.5, "*", color=PATH_COLOUR, mec="white", ms=11)
     moves = model.rulebook.moves
-    down, right = moves.aim_chances[belief.pose, moves.verbs == WALK].mean(axis=0) @ moves.aims
+    aiming = (moves.verbs == WALK) != bool(model.rulebook.gauges and moves.verbs.any())
+    down, right = moves.aim_chances[belief.pose, aiming].mean(axis=0) @ moves.aims
     marker = (3, 0, np.degrees(np.arctan2(-right, -down))) if np.hypot(down, right) > 0.5 else "o"
     style = {"color": _AGENT_COLOUR, "mec": "white", "ms": min(260 / side, 24)}
     axes.plot(belief.cell[1] + 0.5, belief.cell[0] + 0.5, marker=marker, **style)

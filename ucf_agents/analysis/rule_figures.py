@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import textwrap
+from collections import Counter
 
 import numpy as np
 from einops import rearrange
@@ -13,6 +14,7 @@ from ucf_agents.analysis.drawing import new_figure
 from ucf_agents.analysis.grid_views import KIND_COLOURS
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.rules.form import AHEAD, BEYOND, WALK, About, Does, Rule
+from ucf_agents.grid.search.recipes import needs_of
 from ucf_agents.grid.seeing.network import FIRST_KIND
 from ucf_agents.grid.seeing.palette import PaletteJudge
 from ucf_agents.grid.seeing.reader import OUTSIDE
@@ -22,6 +24,7 @@ from ucf_agents.networks.viewing import viewable
 _PANEL = (4.0, 1.6)  # in inches
 _AFTER = 4.2  # where the second row of tiles starts, in tiles
 _CAPTION_WIDTH = 58
+_MOST_CARRIED = 6
 
 
 def plot_rules(model: GridModel) -> Figure:
@@ -54,20 +57,22 @@ def plot_rules(model: GridModel) -> Figure:
 
 def _tiles_of(model: GridModel, rule: Rule) -> list[tuple[np.ndarray, float, float, float]]:
     """Each picture with its left edge, its bottom and its side."""
-    outcome = rule.outcomes[0]
+    outcome = next((each for each in rule.outcomes if each.effects), rule.outcomes[0])
     floor = model.reader.tiles.floor
     agent = _agent_picture(model, floor)
-    held = rule.needs_some(About.CARRIED)
-    amounts = {symbol: amount for _, symbol, amount in outcome.of_kind(Does.COUNT)}
-    held_after = [each for each in dict.fromkeys([*held, *amounts]) if amounts.get(each, 1) > 0]
-    ahead_after = outcome.put_at(AHEAD) or rule.ahead
-    beyond = rule.needs_at(BEYOND)
+    held = Counter(needs_of(rule))
+    held_after = held.copy()
+    held_after.update({symbol: amount for _, symbol, amount in outcome.of_kind(Does.COUNT)})
+    ahead, *beyond = [rule.ahead, *rule.needs_at(BEYOND)]
+    if model.rulebook.gauges and not ahead:  # it works on any tile, so what is near is drawn
+        ahead, *beyond = rule.needs_some(About.NEAR)[:2] or [floor]
+    ahead_after = outcome.put_at(AHEAD) or ahead
     beyond_after = [pushed] if (pushed := outcome.put_at(BEYOND)) else beyond
 
     def pictures(*symbols: int) -> list[np.ndarray]:
         return [symbol_picture(model, symbol) for symbol in symbols]
 
-    before = [agent, *pictures(rule.ahead, *beyond)]
+    before = [agent, *pictures(ahead, *beyond)]
     near = [agent, *pictures(ahead_after)]
     if outcome.moves:
         near = [*pictures(floor), _agent_picture(model, ahead_after)]
@@ -76,7 +81,7 @@ def _tiles_of(model: GridModel, rule: Rule) -> list[tuple[np.ndarray, float, flo
     for left, row, carried in ((0, before, held), (_AFTER, after, held_after)):
         tiles += [(picture, left + place, 0.0, 1.0) for place, picture in enumerate(row)]
         above_agent = left + (row is after and outcome.moves)
-        for place, picture in enumerate(pictures(*carried)):
+        for place, picture in enumerate(pictures(*list(carried.elements())[:_MOST_CARRIED])):
             tiles.append((picture, above_agent + 0.55 * place, 1.05, 0.5))
     return tiles
 
@@ -85,6 +90,8 @@ def _agent_picture(model: GridModel, ground: int) -> np.ndarray:
     """The look that walks to the right and stands on this symbol, as far as looks show that."""
     moves = model.rulebook.moves
     walks = moves.aim_chances[:, moves.verbs == WALK].sum(axis=1)
+    if model.rulebook.gauges:  # it may walk any way from any pose, but works on what it faces
+        walks = moves.aim_chances.sum(axis=1)
     rightwards = walks @ moves.aims[:, 1]
     if model.reader.camera.pivot:
         return _as_picture(model, model.reader.tiles.agent_tiles[0])

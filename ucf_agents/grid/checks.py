@@ -8,7 +8,7 @@ import numpy as np
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.grid.model import SUBJECT
 from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import WALK, Ending
+from ucf_agents.grid.rules.form import WALK, Does, Ending
 from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.rules.testing import follows_the_past, predictions, repeats_itself
 from ucf_agents.grid.seeing.reader import OUTSIDE, Reader
@@ -20,6 +20,10 @@ from ucf_agents.grid.words import listed
 
 USE_DDQN = "Use pretrain and DDQN, which do not assume this."
 _MORE_STEPS = "Use explore_grid, or give it more steps."
+_NO_CHANCE = (
+    "What the rules put down to chance does not vary as chance would. It depends on something that "
+    f"they cannot name, such as a timer or a tile far away. {USE_DDQN}"
+)
 
 _FEWEST_CHECKED_STEPS = 100
 _FEWEST_JUMPS = 4
@@ -107,10 +111,12 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
     if is_hidden.mean() > 0.05:
         yield f"The agent cannot be seen in many frames. {USE_DDQN}"
-    if fit.rulebook.gauges:  # what else could be asked needs whole episodes, and these are clips
-        return
     predicted = predictions(fit.rulebook, evidence)
     poses = fit.reader.look_poses[seen.looks]
+    if fit.rulebook.gauges:  # the other questions need whole episodes, and these are clips
+        yield from _trouble_with_counts(fit)
+        yield from [_NO_CHANCE] * repeats_itself(fit.rulebook, evidence, predicted, seen, poses)
+        return
     is_timed = follows_the_past(fit.rulebook, evidence, predicted)
     is_no_chance = is_timed or repeats_itself(fit.rulebook, evidence, predicted, seen, poses)
     if stirring := _trouble_with_what_stirs(fit, is_no_chance or _is_often_wrong(scores)):
@@ -134,9 +140,16 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
             "that was shown earlier. Draw that into the frame."
         )
     elif is_no_chance and not stirring:
+        yield _NO_CHANCE
+
+
+def _trouble_with_counts(fit: Fit) -> Iterator[str]:
+    evidence = fit.evidence
+    on_floor = (evidence.verbs == WALK) & (evidence.ahead == fit.reader.tiles.floor)
+    if evidence.has(Does.COUNT)[on_floor & evidence.is_clear].mean() > _MOST_MISSED_STEPS:
         yield (
-            "What the rules put down to chance does not vary as chance would. It depends on "
-            f"something that they cannot name, such as a timer or a tile far away. {USE_DDQN}"
+            "A count of the status bar rises by itself, as a clock does, or its digits were put "
+            "in the wrong order. Leave any clock out of the frame, and draw zero as an empty cell."
         )
 
 

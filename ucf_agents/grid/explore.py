@@ -96,6 +96,7 @@ class Exploration:
         self._steps_behind_bearings = self._last_news = self._calls = 0
 
     def step(self) -> Record | None:
+        """In a world with counts it plays for the reward, so its returns are worth a record."""
         if not self.done:
             self._walk_at_random()
             return None
@@ -108,7 +109,7 @@ class Exploration:
             )
         if ended is None or self.done >= 3 * self._last_news + _RANDOM_STEPS:
             self.total = self.done
-        returns = [sum(each.rewards) for each in ended or []]
+        returns = [sum(each.rewards) for each in ended or [] if self._diary.is_in_clips]
         return {"env_steps": self.done, "return": float(np.mean(returns))} if returns else None
 
     def model(self) -> GridModel:

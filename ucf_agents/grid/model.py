@@ -126,7 +126,7 @@ class GridModel(KnowsEnv):
 
 
 def load_grid_model(source: PathLike) -> GridModel:
-    """Read a saved grid model, or a bundled one by its name, "large-maze" or "sokoban"."""
+    """Read a saved grid model, or a bundled one by name: "crafter", "large-maze" or "sokoban"."""
     folder = trees.locate(source)
     tree = trees.load(folder, "grid-model")
     with trees.reading(folder, "grid-model"):

@@ -109,6 +109,13 @@ def listed(words: list[str], last_joint: str = "and") -> str:
     return f"{', '.join(first)} {last_joint} {last}" if first else last
 
 
+def _joined(clauses: list[str], opening: str) -> list[str]:
+    """The clauses, with all that have this opening made into one."""
+    alike = [each for each in clauses if each.startswith(opening)]
+    joined = opening + " + ".join(each.removeprefix(opening) for each in alike)
+    return list(dict.fromkeys(joined if each in alike else each for each in clauses))
+
+
 def _rule_in_words(
     reader: Reader,
     rulebook: Rulebook,
@@ -120,6 +127,7 @@ def _rule_in_words(
     action = rule.verb - 1 + reader.spaces.first_action
     verb = "Walking into" if rule.verb == WALK else f"Action {action} on"
     conditions = [_condition_in_words(reader, rulebook, names, each) for each in rule.conditions]
+    conditions = _joined(conditions, "the agent carries ")
     when = f", if {listed(conditions)}" if conditions else ", in other cases" * is_fallback
     results = [
         _outcome_in_words(rulebook, names, each) + _share(each.chance) for each in rule.outcomes
@@ -173,7 +181,7 @@ def _gauge_in_words(names: list[str], gauge: Gauge) -> str:
             for about, which, _, _ in conditions
         ]
         otherwise = " otherwise" * (len(gauge.drains) > 1)
-        ways += [f"every {1 / rate:.2g} steps{''.join(causes) or otherwise}"] if rate else []
+        ways += [f"every {1 / rate:.0f} steps{''.join(causes) or otherwise}"] if rate else []
     words = f"As time passes, {names[gauge.symbol]} falls by one {listed(ways or ['seldom'])}."
     words += f" Each one of it is worth a reward of {gauge.worth:.3g}." * bool(gauge.worth)
     return words + " At 0 the episode is lost." * gauge.is_vital
@@ -216,6 +224,7 @@ def _effect_in_words(names: list[str], effect: Effect) -> str:
 
 def _outcome_in_words(rulebook: Rulebook, names: list[str], outcome: Outcome) -> str:
     words = [_effect_in_words(names, effect) for effect in outcome.effects]
+    words = _joined(words, "the agent gives up ")
     if rulebook.gain(outcome):
         words.append(f"the reward is {'about ' * bool(outcome.spread)}{outcome.reward:.3g}")
         words[-1] += " the first time" * outcome.pays_once

@@ -11,6 +11,8 @@ try:
 except ImportError as error:
     raise ImportError('Crafter is not installed. Run pip install ".[crafter]".') from error
 
+__all__ = ["achievement_rates", "crafter_score"]
+
 _SIDE = 64
 _RENDERED_SIDE = 576
 

@@ -12,6 +12,7 @@ from ucf_agents.analysis.rule_figures import plot_rules
 from ucf_agents.core.compute import pick_device
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.profiles import EVERY_ENV, preset_changes, presets_of, profile_of
+from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import load_transitions
@@ -95,6 +96,9 @@ class GridLearner(Learner):
 
     def require_fit(self, env: AnyEnv) -> None:
         self.planner.require_fit(env)
+
+    def run_defaults(self) -> Changes:
+        return preset_changes("fast", *presets_of("grid", self.recipe and self.recipe.env_id))
 
     def verdicts(self) -> list[Diagnosis]:
         return [self.planner.model.diagnosis]

@@ -44,7 +44,7 @@ def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
     effects = _tile_effects(evidence, meanings, np.abs(changes).sum(axis=1) > 0)
     ahead = np.where(_is_blind(evidence, effects, changes), OUTSIDE, evidence.ahead)
     groups = evidence.verbs * judge.symbol_count + ahead
-    is_hidden = _round_up(changes, after, gauges, groups)
+    is_hidden = _round_up(changes, np.maximum(before, after), gauges, groups)
     is_hidden |= (steps.durations == 0) | evidence.holds([_UNSEEN_NEAR])
     is_hidden |= meanings.is_murky[steps.before] | meanings.is_murky[steps.after]
     for step, count in np.argwhere(changes).tolist():
@@ -127,12 +127,12 @@ def _is_blind(
 
 
 def _round_up(
-    changes: np.ndarray, after: np.ndarray, gauges: tuple[Gauge, ...], groups: np.ndarray
+    changes: np.ndarray, highest: np.ndarray, gauges: tuple[Gauge, ...], groups: np.ndarray
 ) -> np.ndarray:
     """A count cannot pass its top. Round up the gains that it cut short, and tell which it hid."""
     is_hidden = np.zeros(len(changes), bool)
     for count, gauge in enumerate(gauges):
-        own, is_full = changes[:, count], after[:, count] >= gauge.top
+        own, is_full = changes[:, count], highest[:, count] >= gauge.top
         for group in np.unique(groups[own > 0]):
             gains = (groups == group) & (own > 0)
             whole = own[gains & ~is_full]

@@ -95,7 +95,7 @@ def repeats_itself(
     chances = predicted.chances * np.where((evidence.effects > 0) | is_idle, aim_chances, 1)
     if np.isin(chances, (0, 1)).all():
         return False
-    episodes = steps.starts.cumsum()
+    episodes = steps.episodes
     earlier: dict[tuple, int] = {}
     expected_reversals = 0.0
     reversals = 0

@@ -176,6 +176,8 @@ class PaletteJudge:
             return np.asarray(self.bar.icons[symbol - self.symbol_count])
         looks = self.palette.looks[(self.symbols == symbol) & (self.agent_looks < 0)]
         looks = looks if len(looks) else self.palette.looks[self.symbols == symbol]
+        if self.bar and symbol != self.floor:  # a sprite is shown on the floor
+            return np.asarray(looks[nearest(self.symbol_tile(self.floor)[None], looks)[0][0]])
         return np.asarray(looks[looks.sum(axis=1).argmax()])
 
     @property

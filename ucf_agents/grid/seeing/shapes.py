@@ -12,6 +12,7 @@ _HUES |= {275: "purple", 320: "pink", 360: "red"}
 _GREYS = ("black", "dark grey", "grey", "light grey", "white")
 _TILES_OF_KINDS = ("floor", "a wall", "the reward", "a deadly tile", "a costly tile")
 _SAME_SHAPE_ABOVE = 0.95
+_BROWN_BELOW = 190  # in levels
 
 
 def families_of(reader: Reader) -> list[list[int]]:
@@ -94,4 +95,5 @@ def _colour_name(colour: np.ndarray) -> str:
         return _GREYS[round(float(colour.mean()) / 255 * (len(_GREYS) - 1))]
     red, green, blue = colour
     hue = np.degrees(np.arctan2(np.sqrt(3) * (green - blue), 2 * red - green - blue)) % 360
-    return _HUES[min(_HUES, key=lambda each: abs(each - hue))]
+    name = _HUES[min(_HUES, key=lambda each: abs(each - hue))]
+    return "brown" if name == "orange" and colour.max() < _BROWN_BELOW else name

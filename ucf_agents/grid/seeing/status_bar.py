@@ -69,7 +69,8 @@ def find_status_bar(
     used, numbers = np.unique(shown, return_inverse=True)
     glyphs, of_looks = np.unique(_marks(tiles[used], ink, area), axis=0, return_inverse=True)
     digits = of_looks.ravel()[numbers.reshape(shown.shape)]
-    zero = 0 if not glyphs[0].any() else int(np.bincount(digits.ravel()).argmax())
+    # An empty cell is zero. Where there is none, most counts are taken to be zero most of the time.
+    zero = int((np.bincount(digits.ravel()) + digits.size * ~glyphs[:, -1]).argmax())
     amounts = _amounts(digits[steps.before], digits[steps.after], len(glyphs), zero)
     # A digit that was never seen to change is read as the one that is most like it.
     glyphs, amounts = glyphs[np.isfinite(amounts)], amounts[np.isfinite(amounts)]

@@ -1,0 +1,89 @@
+"""Crafter as a Gymnasium env, and the grid model in its light, its dark and its recipes."""
+
+from collections import Counter
+
+import crafter
+import gymnasium as gym
+import numpy as np
+import pytest
+from crafter_score import checked_recipes
+from gymnasium.utils.env_checker import check_env
+
+from ucf_agents import GridPlanner, collect, fit_grid_model, load_grid_model
+from ucf_agents.integrations.crafter import achievement_rates, crafter_score
+
+ENV_ID = "ucf_agents.integrations.crafter:Crafter-v1"
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_grid_model("crafter")
+
+
+def test_it_is_a_gymnasium_env():
+    env = gym.make(ENV_ID, render_mode="rgb_array")
+    check_env(env.unwrapped)
+    first, again, other = (env.reset(seed=seed)[0] for seed in (1, 1, 2))
+    assert (first == again).all()
+    assert (first != other).any()
+
+
+def test_a_death_is_told_from_the_time_limit():
+    def ending(length):
+        env = gym.make(ENV_ID, length=length)
+        env.reset(seed=0)
+        while not any(flags := env.step(0)[2:4]):
+            pass
+        return flags
+
+    assert ending(5) == (False, True)
+    assert ending(10_000) == (True, False)
+
+
+def test_the_score_is_a_geometric_mean_of_the_rates():
+    nothing = dict.fromkeys(crafter.constants.achievements, 0)
+    episodes = [nothing | {"wake_up": 3}, nothing | {"wake_up": 1, "eat_cow": 1}]
+    assert +Counter(achievement_rates(episodes)) == {"wake_up": 100, "eat_cow": 50}
+    assert crafter_score(episodes) == pytest.approx((101 * 51) ** (1 / 22) - 1)
+
+
+def test_the_bundled_recipes_are_those_of_the_game(model):
+    right, wrong = checked_recipes(model)
+    assert (len(right), wrong) == (17, [])
+
+
+@pytest.mark.parametrize(("daylight", "least_read"), [(0.6, 1), (0.3, 0.95), (0.02, 0.5)])
+def test_it_reads_the_same_tiles_in_any_light(model, daylight, least_read):
+    game = crafter.Env(seed=3)
+    game.reset()
+    world = game._world  # noqa: SLF001
+    for column, material in enumerate(["stone", "water", "tree", "table", "path"], start=30):
+        world[column, 31] = material
+    by_day = model.believe(game.render()).with_movers()[:7]
+    world.daylight = daylight
+    now = model.believe(game.render()).with_movers()[:7]
+    assert len(set(by_day[2, 2:7])) == 5
+    assert ((now == by_day) | (now == 0)).all()
+    assert (now > 0).mean() >= least_read
+
+
+@pytest.mark.filterwarnings("ignore::ucf_agents.GridWarning")
+def test_the_bundled_model_makes_its_tools(model):
+    env, planner = gym.make(ENV_ID, length=140), GridPlanner(model)
+    best = 0
+    for seed in range(2):
+        frame, _ = env.reset(seed=seed)
+        is_start, flags = True, [False]
+        while not any(flags):
+            frame, _, *flags, info = env.step(planner.act(frame, episode_start=is_start))
+            is_start = False
+        best = max(best, np.count_nonzero(list(info["achievements"].values())))
+    assert best >= 11  # random play reaches two or three
+
+
+@pytest.mark.filterwarnings("ignore::ucf_agents.GridWarning")
+def test_random_play_shows_the_light_the_bar_and_what_drifts():
+    model = fit_grid_model(collect(gym.make(ENV_ID), 1500))
+    assert (model.cell, model.poses) == (7, 4)
+    assert [gauge.is_vital for gauge in model.rulebook.gauges[:2]] == [True, False]
+    assert "steps pass" in str(model)
