@@ -23,6 +23,8 @@ import torch
 from recording import record
 
 from ucf_agents import GridWarning, explore_grid
+from ucf_agents.grid.rules.form import AHEAD
+from ucf_agents.grid.search.recipes import Cookbook
 from ucf_agents.integrations.crafter import achievement_rates, crafter_score
 
 ENV_ID = "ucf_agents.integrations.crafter:Crafter-v1"
@@ -142,14 +144,11 @@ def names_of_symbols(model):
 
 def checked_recipes(model):
     """Which of the game's recipes the model has rightly, and which of its own are wrong."""
-    from ucf_agents.grid.rules.form import AHEAD
-    from ucf_agents.grid.search.recipes import Cookbook
-
     names, truth = names_of_symbols(model), true_recipes()
     right, wrong = set(), []
     for recipe in Cookbook(model.rulebook).recipes:
         tiles = {names[each] for each in np.flatnonzero(recipe.aheads)}
-        action = crafter.constants.actions[recipe.verb - 1]
+        action = ["walk", *crafter.constants.actions][recipe.verb]
         if action == "sleep" or tiles <= {"other"}:  # the table has no rules for creatures
             continue
         leaves = recipe.outcome.put_at(AHEAD)

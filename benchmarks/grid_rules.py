@@ -271,7 +271,7 @@ def unfit():
         else:
             print(model.diagnosis)
             results = {"model_ok": float(model.diagnosis.ok), "cell": model.cell}
-            if model.rulebook.has_reward:
+            if model.rulebook.has_reward and name != "Taxi":  # planning by its rules is too slow
                 planner = GridPlanner(model, search_limit=10_000)
                 results["planner_return"] = evaluate(planner, make_env(10**6), 10).mean_return
         results["random_return"] = evaluate("random", make_env(10**6), 10, seed).mean_return

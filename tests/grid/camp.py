@@ -20,14 +20,15 @@ class Camp(gym.Env):
 
     Water runs out, and then life does. Each deed pays once. If it `bumps`, the agent has one look,
     uses a tile by walking into it, and needs no bench. With a `secret`, trees give logs only in
-    some episodes. With a `clock`, gems also come by themselves.
+    some episodes. With a `clock`, gems also come by themselves. If it `pushes`, rocks are
+    only moved.
     """
 
     action_space = gym.spaces.Discrete(7)
     observation_space = gym.spaces.Box(0, 255, ((2 * SIGHT + 2) * CELL, 7 * CELL, 3), np.uint8)
 
-    def __init__(self, bumps=False, secret=False, clock=False):
-        self.bumps, self.secret, self.clock = bumps, secret, clock
+    def __init__(self, bumps=False, secret=False, clock=False, pushes=False):
+        self.bumps, self.secret, self.clock, self.pushes = bumps, secret, clock, pushes
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -69,6 +70,11 @@ class Camp(gym.Env):
             self.do("log", logs=1)
         elif self.map[cell] == SPRING:
             self.do("drink", water=2)
+        elif self.map[cell] == ROCK and self.pushes:
+            beyond = tuple(np.add(cell, MOVES[self.facing]))
+            self.map[cell], self.map[beyond] = (
+                (GRASS, ROCK) if self.map[beyond] == GRASS else (ROCK, self.map[beyond])
+            )
         elif self.map[cell] == ROCK and self.counts["axes"]:
             self.map[cell] = GRASS
             self.do("gem", gems=1)

@@ -80,7 +80,12 @@ def test_an_agent_that_gathers_by_walking_into_things():
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [("clock", "rises by itself"), ("secret", "does not vary as chance would")]
+    ("fault", "cause"),
+    [
+        ("clock", "rises by itself"),
+        ("pushes", "as a push or a switch"),
+        ("secret", "does not vary as chance would"),
+    ],
 )
 def test_it_objects_to_what_no_recipe_holds(fault, cause):
     with pytest.warns(GridWarning, match=cause):

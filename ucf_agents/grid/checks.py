@@ -145,6 +145,15 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
 
 def _trouble_with_counts(fit: Fit) -> Iterator[str]:
     evidence = fit.evidence
+    groups = evidence.verbs * fit.rulebook.symbol_count + evidence.ahead
+    strays, tries = (
+        np.bincount(groups, each) for each in (evidence.has_stray_change, evidence.is_clear)
+    )
+    if (strays > _MOST_MISSED_EVENTS * tries + _MOST_FLUKES).any():
+        yield (
+            "An action changes other tiles than the one ahead, as a push or a switch does, and no "
+            "recipe can hold that. If the rules do not need the status bar, cut it off the frames."
+        )
     on_floor = (evidence.verbs == WALK) & (evidence.ahead == fit.reader.tiles.floor)
     if evidence.has(Does.COUNT)[on_floor & evidence.is_clear].mean() > _MOST_MISSED_STEPS:
         yield (

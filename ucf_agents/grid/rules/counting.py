@@ -40,6 +40,8 @@ def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
     is_plain = (evidence.effects == evidence.effect_lists.index((STEP,))) & ~steps.terminated
     gauges = find_gauges(evidence, meanings, is_plain)
 
+    is_far = [any(map(_is_far, own)) for own in evidence.effect_lists]
+    reaches_far = np.array(is_far)[evidence.effects]
     changes = _own_changes(after - before, gauges, steps.durations)
     effects = _tile_effects(evidence, meanings, np.abs(changes).sum(axis=1) > 0)
     ahead = np.where(_is_blind(evidence, effects, changes), OUTSIDE, evidence.ahead)
@@ -47,6 +49,7 @@ def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
     is_hidden = _round_up(changes, np.maximum(before, after), gauges, groups)
     is_hidden |= (steps.durations == 0) | evidence.holds([_UNSEEN_NEAR])
     is_hidden |= meanings.is_murky[steps.before] | meanings.is_murky[steps.after]
+    is_hidden |= _is_fluke(effects, groups, changes)
     for step, count in np.argwhere(changes).tolist():
         effects[step].add(Effect(int(Does.COUNT), first + count, int(changes[step, count])))
     _agree_on_tiles(effects, groups)
@@ -61,10 +64,14 @@ def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
         endings=np.where(is_worn_out, Ending.NONE, evidence.endings),
         is_clear=evidence.is_clear & ~is_hidden & ~is_worn_out,
         is_excused=evidence.is_excused | is_hidden | is_worn_out,
-        has_stray_change=np.zeros_like(is_hidden),
+        has_stray_change=reaches_far & ~is_hidden,
         movers=tuple(m._replace(harms=(0.0,) * len(m.harms)) for m in evidence.movers),
         paid_once=once,
     )
+
+
+def _is_far(effect: Effect) -> bool:
+    return effect.does == Does.REPLACE or (effect.does == Does.PUT and effect.which != AHEAD)
 
 
 def _own_changes(
@@ -86,9 +93,8 @@ def _tile_effects(
     effects = defaultdict(set)
     for step in np.flatnonzero(evidence.has(Does.PUT, Does.JUMP)).tolist():
         for effect in set(evidence.effect_lists[evidence.effects[step]]) - {STEP}:
-            is_ahead = (effect.does, effect.which) == (Does.PUT, AHEAD)
             is_usual = (evidence.ahead[step], effect.value) in by_itself
-            if effect.does == Does.JUMP or (is_ahead and (changes_counts[step] or not is_usual)):
+            if not _is_far(effect) and (changes_counts[step] or not is_usual):
                 effects[step].add(effect)
 
     lingering = [each.symbol for each in evidence.movers if each.lingers]
@@ -139,6 +145,16 @@ def _round_up(
             is_hidden |= (groups == group) & (own == 0) & is_full
             own[gains] = np.bincount(whole).argmax() if len(whole) else own[gains].max()
     return is_hidden
+
+
+def _is_fluke(
+    effects: dict[int, set[Effect]], groups: np.ndarray, changes: np.ndarray
+) -> np.ndarray:
+    """A tile that changed once, with no count to confirm it, may have been hit by a missile."""
+    is_unconfirmed = np.zeros(len(groups), bool)
+    is_unconfirmed[[step for step, own in effects.items() if own]] = True
+    is_unconfirmed &= ~changes.any(axis=1)
+    return np.asarray(is_unconfirmed & (np.bincount(groups, is_unconfirmed) == 1)[groups])
 
 
 def _agree_on_tiles(effects: dict[int, set[Effect]], groups: np.ndarray) -> None:

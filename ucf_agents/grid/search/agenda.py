@@ -48,6 +48,7 @@ class Agenda:
                 failures = tuple(each for each in failures if each.deed != recipe.deed)
             else:
                 failures += (recipe,)
+        # Steps that are only gone through again have no choice worked out.
         aim = self._choice[0] if "_choice" in vars(self) else None
         return Agenda(self.cookbook, belief, done, failures, aim)
 
@@ -126,7 +127,7 @@ class Agenda:
                 _, aim, errand = min(options, key=self._with_persistence)
                 return aim, errand
         anything = np.ones(self.cookbook.rulebook.symbol_count)
-        return None, self.errands.to_find(anything) or IMPOSSIBLE
+        return None, self.errands.to_find(anything)
 
     def _with_persistence(self, option: tuple[float, object, Errand]) -> float:
         price, aim, _ = option

@@ -71,7 +71,10 @@ def find_status_bar(
     digits = of_looks.ravel()[numbers.reshape(shown.shape)]
     # An empty cell is zero. Where there is none, most counts are taken to be zero most of the time.
     zero = int((np.bincount(digits.ravel()) + digits.size * ~glyphs[:, -1]).argmax())
-    amounts = _amounts(digits[steps.before], digits[steps.after], len(glyphs), zero)
+    before, after = digits[steps.before], digits[steps.after]
+    amounts = _amounts(before, after, len(glyphs), zero)
+    if not (amounts[after] < amounts[before]).any():  # what only ever rises is a score
+        return None
     # A digit that was never seen to change is read as the one that is most like it.
     glyphs, amounts = glyphs[np.isfinite(amounts)], amounts[np.isfinite(amounts)]
     if amounts.max() + 1 < _FEWEST_AMOUNTS:
