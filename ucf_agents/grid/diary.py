@@ -17,6 +17,7 @@ from ucf_agents.grid.stored import palette_from
 
 _STEPS_OF_A_CLIP = 4
 _RECENT_STEPS = 3000
+_WEIGHT_OF_AN_OLD_STEP = 0.05
 _OF_EACH_STEP = ("episodes", "actions", "rewards", "durations", "terminated")
 
 
@@ -121,6 +122,8 @@ class Diary:
         steps = Steps(data)
         steps.episodes = np.repeat([episode.number for episode in episodes], lengths)
         steps.durations = np.concatenate([episode.durations for episode in episodes])
+        if self.is_in_clips:  # the older steps were kept for their outcomes, so are no fair sample
+            steps.weights[:-_RECENT_STEPS] = _WEIGHT_OF_AN_OLD_STEP
         return data, steps
 
     def keep(self, is_telling: np.ndarray) -> None:

@@ -34,6 +34,8 @@ class Steps:
         self.action_count = data.spaces.actions
         self.durations = np.ones(len(data), np.int64)
         """How many steps of the env each one lasted."""
+        self.weights = np.ones(len(data))
+        """How much each counts towards the chances of outcomes."""
         self._set_payoffs(data.rewards, data.terminated)
 
         lengths = data.episode_lengths

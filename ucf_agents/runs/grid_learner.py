@@ -98,7 +98,7 @@ class GridLearner(Learner):
         self.planner.require_fit(env)
 
     def run_defaults(self) -> Changes:
-        return preset_changes("fast", *presets_of("grid", self.recipe and self.recipe.env_id))
+        return preset_changes("fast", *presets_of("grid", self.recipe.id if self.recipe else None))
 
     def verdicts(self) -> list[Diagnosis]:
         return [self.planner.model.diagnosis]

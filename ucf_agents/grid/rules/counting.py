@@ -49,7 +49,7 @@ def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
     is_hidden = _round_up(changes, np.maximum(before, after), gauges, groups)
     is_hidden |= (steps.durations == 0) | evidence.holds([_UNSEEN_NEAR])
     is_hidden |= meanings.is_murky[steps.before] | meanings.is_murky[steps.after]
-    is_hidden |= _is_fluke(effects, groups, changes)
+    is_hidden |= _is_fluke(effects, groups, changes) | _is_mislocated(evidence, meanings, groups)
     for step, count in np.argwhere(changes).tolist():
         effects[step].add(Effect(int(Does.COUNT), first + count, int(changes[step, count])))
     _agree_on_tiles(effects, groups)
@@ -155,6 +155,12 @@ def _is_fluke(
     is_unconfirmed[[step for step, own in effects.items() if own]] = True
     is_unconfirmed &= ~changes.any(axis=1)
     return np.asarray(is_unconfirmed & (np.bincount(groups, is_unconfirmed) == 1)[groups])
+
+
+def _is_mislocated(evidence: Evidence, meanings: Meanings, groups: np.ndarray) -> np.ndarray:
+    """On plain ground, a mover that blocks the way and then leaves can look like a step."""
+    stepped = evidence.has(Does.STEP) & np.isin(evidence.ahead, list(meanings.movers))
+    return np.asarray(stepped & (2 * np.bincount(groups, stepped) < np.bincount(groups))[groups])
 
 
 def _agree_on_tiles(effects: dict[int, set[Effect]], groups: np.ndarray) -> None:

@@ -21,8 +21,6 @@ from ucf_agents.grid.rules.splitting import Labels, Leaf, Splitter
 
 _MOST_EXACT_REWARDS = 4
 _FEWEST_RARE_OUTCOMES = 3
-_FAIR_SAMPLE = 50  # steps
-_WEIGHT_OF_AN_OLD_STEP = 0.05
 _UNEXPLAINED_ABOVE = 0.2  # the share of the steps whose conditions leave their reward open
 
 
@@ -182,9 +180,7 @@ class RuleLearner:
         counts = np.bincount(numbers)
         is_kept = counts >= min(NOISE_BELOW * len(steps), _FEWEST_RARE_OUTCOMES)
         is_kept[numbers[endings == Ending.LOSS]] = True
-        if evidence.gauges:  # the older steps were kept for their outcomes, and are no fair sample
-            is_recent = np.arange(len(steps)) >= len(steps) - _FAIR_SAMPLE
-            counts = np.bincount(numbers, np.where(is_recent, 1, _WEIGHT_OF_AN_OLD_STEP))
+        counts = np.bincount(numbers, evidence.steps.weights[steps])
         outcomes = []
         for number in np.argsort(-counts * is_kept, kind="stable")[: is_kept.sum()]:
             own = steps[numbers == number]
