@@ -23,6 +23,7 @@ from ucf_agents import (
 )
 from ucf_agents.cli import main
 from ucf_agents.integrations.sb3 import FrozenEncoder, LatentObservation, VecEnvAdapter
+from ucf_agents.runs import RunConfig, run
 from ucf_agents.things.latent import HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y, parts_of
 
 SIDE = 80
@@ -342,3 +343,52 @@ def test_atari_frames_refuse_an_env_that_skips_frames_or_is_no_atari():
         AtariFrames(console())
     with pytest.raises(ValueError, match="needs an Atari game"):
         AtariFrames(Orchard())
+
+
+class Yard(gym.Env):
+    """A player and a drifting ball, each a plain square, in a view that never moves."""
+
+    action_space = gym.spaces.Discrete(4)
+
+    def __init__(self, colour=(60, 200, 255), side=16):
+        self.colour, self.side = colour, side
+        self.observation_space = gym.spaces.Box(0, 255, (4 * side, 4 * side, 3), np.uint8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.player, self.ball = self.np_random.integers(self.side, size=(2, 2))
+        return self.frame(), {}
+
+    def step(self, action):
+        move = ((0, 1), (0, -1), (1, 0), (-1, 0))[action]
+        self.player = np.clip(self.player + move, 0, self.side - 1)
+        self.ball = np.add(self.ball, (0, 1)) % self.side
+        return self.frame(), 0.0, False, self.np_random.random() < 0.03, {}
+
+    def frame(self):
+        cells = np.zeros((self.side, self.side, 3), np.uint8)
+        cells[*self.ball], cells[*self.player] = (255, 0, 0), self.colour
+        return cells.repeat(4, 0).repeat(4, 1)
+
+
+@pytest.mark.parametrize(
+    "game",
+    [Yard(side=10), Yard(colour=(0, 130, 0)), gym.wrappers.ResizeObservation(Yard(), (84, 84))],
+    ids=["small", "of one brightness", "resized"],
+)
+def test_plain_sprites_are_told_apart_and_no_scrolling(game, tmp_path):
+    pretrained(game, steps=800, updates=5).save(tmp_path)
+    representation = load_representation(tmp_path)
+    assert "scrolls" not in str(representation.diagnosis)
+    env, side = stacked(game), game.unwrapped.side
+    for seed in range(20):
+        player, _, _ = seen(representation, env.reset(seed=seed)[0][None])
+        place = (game.unwrapped.player[::-1] + 0.5) * 2 / side - 1
+        assert player[0, [X, Y]] == pytest.approx(place, abs=0.5 / side)
+
+
+def test_a_run_that_ends_no_better_than_chance_says_so(tmp_path):
+    gym.register("Yard-v0", Yard)
+    config = RunConfig(env="Yard-v0", method="things", transitions=300, episodes=2, num_envs=2)
+    with pytest.warns(UserWarning, match="hardly better than random play's 0"):
+        run(config.changed({"pretrain": {"updates": 2}, "agent": {"steps": 10}}), tmp_path)

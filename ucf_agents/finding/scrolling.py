@@ -33,7 +33,7 @@ def view_follows_agent(data: Transitions) -> bool:
         before, after = to_images(pair, spaces)[:, newest_frame].mean(dim=1).numpy()
         if (before != after).any():
             actions.append(data.actions[step])
-            shifts.append(_shift_between(before, after))
+            shifts.append(shift_between(before, after))
     for action, direction in itertools.product(set(actions), set(shifts) - {None}):
         is_taken = np.array(actions) == action
         is_shifted = np.array([each == direction for each in shifts])
@@ -45,7 +45,7 @@ def view_follows_agent(data: Transitions) -> bool:
     return False
 
 
-def _shift_between(before: np.ndarray, after: np.ndarray) -> Direction | None:
+def shift_between(before: np.ndarray, after: np.ndarray) -> Direction | None:
     """The direction of a shift that halves the difference between two grey images, if any does."""
     left_over = {}
     for axis, (old, new) in enumerate([(before, after), (before.T, after.T)]):

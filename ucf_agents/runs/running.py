@@ -14,6 +14,8 @@ from ucf_agents.runs.loading import learner_class
 from ucf_agents.runs.resuming import as_before
 from ucf_agents.storage.files import PathLike
 
+_BY_LUCK = 0.1  # of random play's return
+
 
 def run(
     config: RunConfig,
@@ -55,7 +57,20 @@ def run(
             if figure := draw():
                 folder.save_figure(name, figure)
         folder.finish(results)
+    _warn_if_no_better_than_chance(results)
     return results
+
+
+def _warn_if_no_better_than_chance(results: dict[str, float]) -> None:
+    own = [results[name] for name in ("return", "planner_return") if name in results]
+    by_chance = results.get("random_return")
+    if own and by_chance is not None and max(own) <= by_chance + _BY_LUCK * abs(by_chance):
+        warnings.warn(
+            f"The run ended with a return of {max(own):.3g}, which is hardly better than random "
+            f"play's {by_chance:.3g}, if at all. Look at its figures to see whether the agent was "
+            "found, and otherwise train for longer.",
+            stacklevel=3,
+        )
 
 
 def prepared(asked: RunConfig, progress: bool = False) -> Learner:

@@ -1,17 +1,14 @@
 """Whether an env is one that things can describe: sprites in front of a fixed background."""
 
-import itertools
-
 import numpy as np
 
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.finding.scrolling import shift_between
 from ucf_agents.things.encoder import ThingEncoder
 from ucf_agents.things.latent import PRESENT, parts_of
 
 _CHECKED_STEPS = 200
 _TRIED_FOR_SCROLLING = 60
-_LONGEST_SCROLL = 0.1  # of the image, in a step
-_FEWEST_CHANGED = 0.02  # of the pixels
 _SCROLLS_ABOVE = 0.2  # of the steps
 _CLUTTERED_ABOVE = 0.35  # of the pixels
 _SELDOM_BELOW = 0.5  # of the frames
@@ -24,7 +21,8 @@ def unfit_for_things(encoder: ThingEncoder, data: Transitions) -> list[str]:
     before = encoder.shades(data.frames[steps])
     after = encoder.shades(data.frames[steps + 1])
     tried = slice(None, None, len(steps) // _TRIED_FOR_SCROLLING + 1)
-    scrolling = np.mean([_scrolls(*pair) for pair in zip(before[tried], after[tried], strict=True)])
+    pairs = zip(*(each[tried].mean(axis=1) for each in (before, after)), strict=True)
+    scrolling = np.mean([shift_between(*pair) is not None for pair in pairs])
     if scrolling > _SCROLLS_ABOVE:
         return [
             f"The view scrolls: in {scrolling:.0%} of the steps, most of what changes is one shift "
@@ -49,17 +47,3 @@ def unfit_for_things(encoder: ThingEncoder, data: Transitions) -> list[str]:
             "have been taken for it. Look at analysis.plot_things, and try more transitions."
         ]
     return []
-
-
-def _scrolls(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether some shift along an axis halves the pixels that differ between two frames."""
-    unshifted = np.count_nonzero(before != after)
-    if unshifted < _FEWEST_CHANGED * before.size:
-        return False
-    for axis, sign in itertools.product((1, 2), (-1, 1)):
-        length = before.shape[axis]
-        for distance in range(1, max(int(_LONGEST_SCROLL * length), 1) + 1):
-            shifted = np.roll(before, sign * distance, axis)
-            if np.count_nonzero(shifted != after) < unshifted / 2:
-                return True
-    return False

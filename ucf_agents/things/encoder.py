@@ -16,6 +16,7 @@ from ucf_agents.networks.layers import (
     to_tensor,
     with_channels_first,
 )
+from ucf_agents.things.colours import Recolouring
 from ucf_agents.things.fitting import blank_sight, fitted_sight
 from ucf_agents.things.latent import FIELDS, MAP_CELLS
 from ucf_agents.things.seeing import see
@@ -33,12 +34,14 @@ class ThingEncoder(nn.Module):
         self.spaces = spaces
         self.slots = slots
         self.layout = Layout(frames=1, is_layered=False)
+        self.recolouring = Recolouring()
         self.sight = blank_sight((1, *spaces.image[:2]), slots)
 
     def fit(self, data: Transitions) -> None:
         steps = data.frame_index
         some = steps[:: len(steps) // _STEPS_FOR_LAYOUT + 1]
         self.layout = Layout.of(*(self._bytes_of(data.frames[at]) for at in (some, some + 1)))
+        self.recolouring = Recolouring.of(self.layout.frame(self._bytes_of(data.frames[some])))
         stride = Foreground(self.spaces).stride
         track = track_of(data, None)
         self.sight = fitted_sight(self.shades(data.frames), steps, track, stride, self.slots)
@@ -50,7 +53,7 @@ class ThingEncoder(nn.Module):
         at_once = _PIXELS_AT_ONCE // frames[0].size + 1
         for first in range(0, len(frames), at_once):
             some = slice(first, first + at_once)
-            shades[some] = self.layout.shades(self._bytes_of(frames[some]))
+            shades[some] = self.layout.shades(self._bytes_of(frames[some]), self.recolouring)
         return shades
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
@@ -64,8 +67,8 @@ class ThingEncoder(nn.Module):
     def _latents(self, pixels: np.ndarray) -> Tensor:
         require_image_shape(pixels.shape, self.spaces)
         latents = np.empty((len(pixels), (1 + self.slots) * FIELDS + MAP_CELLS), np.float32)
-        pairs = zip(self.layout.shades(pixels, age=1), self.layout.shades(pixels), strict=True)
-        for row, (before, now) in enumerate(pairs):
+        shades = (self.layout.shades(pixels, self.recolouring, age) for age in (1, 0))
+        for row, (before, now) in enumerate(zip(*shades, strict=True)):
             latents[row] = see(before, now, self.sight)
         return torch.from_numpy(latents)
 
@@ -77,6 +80,8 @@ class ThingEncoder(nn.Module):
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         arrays = {"layout": np.array(self.layout), **self.sight._asdict()}
+        if len(self.recolouring.codes):
+            arrays["recolouring"] = np.array(np.broadcast_arrays(*self.recolouring))
         destination.update({prefix + name: torch.tensor(each) for name, each in arrays.items()})
 
     def _load_from_state_dict(self, state: Any, prefix: str, *reports: Any) -> None:
@@ -96,6 +101,10 @@ class ThingEncoder(nn.Module):
             if stored.shape != array.shape:
                 raise ValueError(f"its {name} has the shape {stored.shape}, not {array.shape}.")
             array[...] = stored
+        codes, shades, blended = (
+            state.get(prefix + "recolouring", torch.zeros(3, 0)).cpu().long().numpy()
+        )
+        self.recolouring = Recolouring(codes, shades.astype(np.uint8), bool(blended.any()))
         self.layout = layout
         self.sight = blank
 

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+from ucf_agents.things.colours import Recolouring
 
 
 class Layout(NamedTuple):
@@ -33,13 +33,15 @@ class Layout(NamedTuple):
     def layers(self, channels: int) -> int:
         return channels // self.frames if self.is_layered else 1
 
-    def shades(self, images: np.ndarray, age: int = 0) -> np.ndarray:
-        """The frame of `age` steps ago, or else the oldest, as (batch, layers, rows, columns)."""
+    def frame(self, images: np.ndarray, age: int = 0) -> np.ndarray:
+        """The frame of `age` steps ago, or else the oldest, as (batch, channels, rows, columns)."""
         count, channels, rows, columns = images.shape
         stack = images.reshape(count, self.frames, channels // self.frames, rows, columns)
-        frame = stack[:, max(self.frames - 1 - age, 0)]
+        return stack[:, max(self.frames - 1 - age, 0)]
+
+    def shades(self, images: np.ndarray, recolouring: Recolouring, age: int = 0) -> np.ndarray:
+        """That frame as (batch, layers, rows, columns)."""
+        frame = self.frame(images, age)
         if frame.shape[1] > 1 and not self.is_layered:
-            # Two colours of the same brightness become one shade, as in Atari's own grey frames.
-            weights = np.resize(_LUMA, frame.shape[1])
-            frame = np.einsum("ncyx,c->nyx", frame, weights / weights.sum())[:, None].round()
+            frame = recolouring.shades_of(frame)[:, None]
         return np.ascontiguousarray(frame, np.uint8)
