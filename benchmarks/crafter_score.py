@@ -2,7 +2,8 @@
 
     python benchmarks/crafter_score.py game 0 1000000    a seed, and its steps
     python benchmarks/crafter_score.py game 1 100000
-    python benchmarks/crafter_score.py changed 0 100000  other actions, textures and recipes
+    python benchmarks/crafter_score.py changed 1 100000  other actions, textures and recipes
+    python benchmarks/crafter_score.py harder 0 100000
     python benchmarks/crafter_score.py random 0 100000
 
 A line goes to results/crafter.jsonl after every 100,000 steps. The settings were chosen on the
@@ -29,6 +30,29 @@ from ucf_agents.integrations.crafter import achievement_rates, crafter_score
 
 ENV_ID = "ucf_agents.integrations.crafter:Crafter-v1"
 RECORD_EVERY = 100_000
+RECIPES = {
+    # These take about as much gathering as the game's own.
+    "changed": {
+        "collect stone": {"require": {"wood_sword": 1}},
+        "collect iron": {"require": {"stone_sword": 1}},
+        "collect diamond": {"require": {"iron_sword": 1}},
+        "place table": {"uses": {"wood": 3}},
+        "place furnace": {"uses": {"stone": 3}},
+        "make stone_pickaxe": {"uses": {"stone": 2}},
+        "make iron_pickaxe": {"uses": {"stone": 1, "coal": 1, "iron": 1}},
+    },
+    # The chain of tools is longer, and a table cannot be built far from the grass.
+    "harder": {
+        "collect coal": {"require": {"stone_pickaxe": 1}},
+        "collect iron": {"require": {"stone_sword": 1}},
+        "place table": {"uses": {"wood": 1, "sapling": 1}},
+        "place furnace": {"uses": {"stone": 2, "wood": 1}},
+        "make wood_sword": {"uses": {"wood": 2}},
+        "make stone_pickaxe": {"uses": {"stone": 3}},
+        "make stone_sword": {"nearby": ["furnace"]},
+        "make iron_pickaxe": {"uses": {"coal": 1, "iron": 1, "stone": 1}},
+    },
+}
 
 
 class Measured(gym.Wrapper):
@@ -70,7 +94,7 @@ class Measured(gym.Wrapper):
         }
 
 
-def change_the_game(seed):
+def change_the_game(arm, seed):
     """Shuffle the actions, swap textures within their kinds, and change the recipes."""
     rng = np.random.default_rng(seed)
     constants = crafter.constants
@@ -81,14 +105,9 @@ def change_the_game(seed):
     swaps = {a: str(b) for kind in kinds for a, b in zip(kind, rng.permutation(kind), strict=True)}
     get = crafter.engine.Textures.get
     crafter.engine.Textures.get = lambda self, name, size: get(self, swaps.get(name, name), size)
-    constants.collect["coal"]["require"] = {"stone_pickaxe": 1}
-    constants.collect["iron"]["require"] = {"stone_sword": 1}
-    constants.place["table"]["uses"] = {"wood": 1, "sapling": 1}
-    constants.place["furnace"]["uses"] = {"stone": 2, "wood": 1}
-    constants.make["wood_sword"]["uses"] = {"wood": 2}
-    constants.make["stone_pickaxe"]["uses"] = {"stone": 3}
-    constants.make["stone_sword"]["nearby"] = ["furnace"]
-    constants.make["iron_pickaxe"]["uses"] = {"coal": 1, "iron": 1, "stone": 1}
+    for name, changes in RECIPES[arm].items():
+        kind, thing = name.split()
+        getattr(constants, kind)[thing] |= changes
 
 
 def true_recipes():
@@ -170,8 +189,8 @@ def checked_recipes(model):
 
 def main(arm, seed, steps):
     torch.set_num_threads(1)
-    if arm == "changed":
-        change_the_game(seed)
+    if arm in RECIPES:
+        change_the_game(arm, seed)
     env = Measured(gym.make(ENV_ID), arm, seed)
     if arm == "random":
         env.reset(seed=seed)

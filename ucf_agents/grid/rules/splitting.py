@@ -106,6 +106,7 @@ class Splitter:
     def __init__(self, evidence: Evidence, proven: Iterable[Condition] = ()) -> None:
         questions = questions_of(evidence) | dict.fromkeys(proven, _PRICE_OF_A_PROVEN_ONE)
         self._evidence = evidence
+        self._changes_counts = evidence.has(Does.COUNT)
         self._questions = list(questions)
         self._prices = np.array(list(questions.values()))
         self._about, self._which, self._least, self._most = np.transpose(self._questions)
@@ -162,6 +163,8 @@ class Splitter:
         gains *= (prices < _DEAR_FROM) | (gains > _SHARE_FOR_A_DEAR_ONE * unexplained)
         if self._evidence.gauges:  # a recipe only has needs, and does not work without them
             gains *= answers[is_event].sum(axis=0) > _NEEDED_IN * is_event.sum()
+            # Counts are never misread, so one gain without a thing shows that it is not needed.
+            gains *= answers[self._changes_counts[steps]].all(axis=0) | (about != About.CARRIED)
             gains *= gains > _SHARE_FOR_A_NEED * unexplained
         if not (gains > 0).any():
             return None
