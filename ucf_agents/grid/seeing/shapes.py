@@ -50,7 +50,7 @@ def symbol_names(reader: Reader) -> list[str]:
     names[reader.tiles.floor] = "floor"
     if bar := reader.tiles.bar:
         for number, symbol in enumerate(list(tiles)[-len(bar.cells) :], start=1):
-            icon = tiles[symbol][:, ~bar.area]
+            icon = tiles[symbol]
             weights = np.linalg.norm(icon - np.median(icon, axis=1, keepdims=True), axis=0)
             names[symbol] = f"{_colour_name(np.average(icon, 1, weights + 1e-9))} count {number}"
     counts = Counter(names.values())

@@ -19,7 +19,7 @@ class StatusBar:
     cells: np.ndarray
     """(counts, 2)"""
     icons: np.ndarray
-    """A tile of each count, (counts, values)."""
+    """The tile of each count without its digit, (counts, values)."""
     ink: np.ndarray
     """(channels,)"""
     area: np.ndarray
@@ -79,8 +79,16 @@ def find_status_bar(
     glyphs, amounts = glyphs[np.isfinite(amounts)], amounts[np.isfinite(amounts)]
     if amounts.max() + 1 < _FEWEST_AMOUNTS:
         return None
-    least_inked = [own[_marks(tiles[own], ink, area).sum(axis=1).argmin()] for own in of_cells]
-    return StatusBar(cells, tiles[least_inked], ink, area, glyphs, amounts.astype(np.int64))
+    icons = np.stack([_icon(pixels[own], ink) for own in of_cells])
+    return StatusBar(cells, icons, ink, area, glyphs, amounts.astype(np.int64))
+
+
+def _icon(looks: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """What lies under the digits in a cell's looks, which are (looks, channels, pixels)."""
+    has_ink = (np.abs(looks - ink[:, None]) < _SAME_COLOUR).all(axis=1)
+    icon = looks[has_ink.argmin(axis=0), :, np.arange(looks.shape[2])]
+    icon[has_ink.all(axis=0)] = icon.min(axis=0)
+    return np.asarray(icon.T.ravel())
 
 
 def _amounts(before: np.ndarray, after: np.ndarray, count: int, zero: int) -> np.ndarray:
