@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
 import signal
 from collections import Counter
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -123,3 +125,10 @@ def test_a_stopped_run_goes_on_from_what_it_had_learned(tmp_path):
     lines = (tmp_path / "metrics.jsonl").read_text().splitlines()
     steps = [json.loads(line)["env_steps"] for line in lines]
     assert steps == sorted(set(steps))
+
+
+def test_a_stored_exploration_still_resumes(tmp_path):
+    gym.register("Camp-v0", Camp)
+    shutil.copytree(Path(__file__).parents[1] / "formats/v4/camp-run", tmp_path / "run")
+    config = RunConfig(env="Camp-v0", learner="grid", transitions=2400, num_envs=1, episodes=1)
+    assert run(config, tmp_path / "run", resume=True)["planner_return"] == len(DEEDS)

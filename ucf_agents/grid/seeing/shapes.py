@@ -51,7 +51,7 @@ def symbol_names(reader: Reader) -> list[str]:
     if bar := reader.tiles.bar:
         for number, symbol in enumerate(list(tiles)[-len(bar.cells) :], start=1):
             icon = tiles[symbol]
-            weights = np.linalg.norm(icon - np.median(icon, axis=1, keepdims=True), axis=0)
+            weights = np.linalg.norm(icon - icon.min(axis=1, keepdims=True), axis=0)
             names[symbol] = f"{_colour_name(np.average(icon, 1, weights + 1e-9))} count {number}"
     counts = Counter(names.values())
     return [edge, *(name + f" {n}" * (counts[name] > 1) for n, name in names.items())]
