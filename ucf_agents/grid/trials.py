@@ -90,7 +90,8 @@ class Trials(Watcher):
     def experiments(self, counts: Counter[int]) -> list[Recipe]:
         means = self.means(counts)
         if means not in self._experiments:
-            self._experiments[means] = [*self._of_idle_verbs(counts), *self._on_other_tiles(counts)]
+            kinds = (self._of_idle_verbs, self._on_other_tiles, self._without_a_tool)
+            self._experiments[means] = [recipe for kind in kinds for recipe in kind(counts)]
         return self._experiments[means]
 
     def _recall_failures(self, evidence: Evidence) -> None:
@@ -133,6 +134,15 @@ class Trials(Watcher):
             aheads = [s for s in self._tiles if not is_known[s]]
             if aheads := [each for each in aheads if self._is_worth_trying(verb, each, means)]:
                 yield self._recipe(verb, aheads, {}, ())
+
+    def _without_a_tool(self, counts: Counter[int]) -> Iterator[Recipe]:
+        """A need that came from one misread failure would never be doubted, since it is obeyed."""
+        for recipe in self.cookbook.recipes:
+            lacks_a_tool = any(not counts[s] for s in recipe.needs.keys() - recipe.uses_up.keys())
+            if lacks_a_tool and recipe.aheads[OUTSIDE]:
+                means = self.means(counts | Counter(recipe.uses_up))
+                if self._is_worth_trying(recipe.verb, self._floor, means):
+                    yield self._recipe(recipe.verb, [self._floor], recipe.uses_up, recipe.near)
 
     def _means_that_matter(self, verb: int) -> int:
         """What builds needs the same on any tile, and what gathers may need any tool."""
