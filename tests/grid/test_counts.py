@@ -108,7 +108,7 @@ class StoppedCamp(Camp):
     def step(self, action):
         StoppedCamp.steps_in_all += 1
         if StoppedCamp.steps_in_all == 1900:
-            os.kill(os.getpid(), signal.SIGINT)
+            os.kill(os.getpid(), signal.SIGTERM)
         return super().step(action)
 
 
