@@ -15,7 +15,7 @@ EPISODES = {
     "cyclic-gridworld": 10_000,
     "large-maze": 100,
     "sokoban": 200,
-    "crafter": 20,
+    "crafter": 10,
 }
 
 if __name__ == "__main__":

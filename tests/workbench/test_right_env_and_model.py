@@ -77,9 +77,9 @@ def test_a_grid_run_keeps_the_users_options_and_names_what_it_ignores(ucf):
     assert "Did you mean 'ucf'" in ucf(*GRID, "--method", "ufc")[2]
     assert "not available" in ucf(*GRID, "--device", "tpu")[2]
     options = ("--env-options", "size=10", "distractors=1", "num_walls=40", "--episodes", 1)
-    unused = ("--preset", "paper", "--tensorboard", "true")
+    unused = ("--preset", "paper", "--curve-episodes", 7)
     errors = ucf(*GRID, *options, *unused, "--transitions", 1000, "--grid.updates", 100)[2]
-    assert "makes no use of: preset, tensorboard" in errors
+    assert "makes no use of: preset, curve_episodes" in errors
     assert load_grid_model("run").env_options == {"size": 8, "distractors": 1, "random_start": True}
 
 
