@@ -22,4 +22,5 @@ bundle random-maze agent train --agent.steps 800_000 --agent.replay-size 820_000
 bundle paper-maze representation pretrain --preset paper
 bundle large-maze grid-model train --learner grid --env UCF/LargeMaze-v0 --episodes 100 \
     --env-options style=corridors
+bundle crafter grid-model train --learner grid --env ucf_agents.integrations.crafter:Crafter-v1
 bundle sokoban grid-model train --learner grid --env UCF/Sokoban-v0 --episodes 200

@@ -9,7 +9,7 @@ import pytest
 from crafter_score import checked_recipes
 from gymnasium.utils.env_checker import check_env
 
-from ucf_agents import GridPlanner, collect, fit_grid_model, load_grid_model
+from ucf_agents import GridPlanner, analysis, collect, fit_grid_model, load_grid_model
 from ucf_agents.integrations.crafter import achievement_rates, crafter_score
 
 ENV_ID = "ucf_agents.integrations.crafter:Crafter-v1"
@@ -65,6 +65,18 @@ def test_it_reads_the_same_tiles_in_any_light(model, daylight, least_read):
     assert len(set(by_day[2, 2:7])) == 5
     assert ((now == by_day) | (now == 0)).all()
     assert (now > 0).mean() >= least_read
+
+
+def test_an_episode_may_start_in_the_dark_of_sleep(model):
+    game = crafter.Env(seed=3)
+    awake = game.reset()
+    game._player.sleeping = True  # noqa: SLF001
+    planner = GridPlanner(model)
+    planner.act(game.render(), episode_start=True)
+    analysis.plot_belief(planner)
+    planner.act(awake, episode_start=False)
+    belief, _ = planner.last()
+    assert np.count_nonzero(belief.symbols) == 7 * 9
 
 
 @pytest.mark.filterwarnings("ignore::ucf_agents.GridWarning")

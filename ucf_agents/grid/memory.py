@@ -37,7 +37,7 @@ class Memory:
 
     def at_start(self, view: View) -> Update:
         symbols = np.zeros_like(view.symbols)
-        symbols[view.cell] = view.symbols[view.cell]
+        symbols[view.cell] = self._judge.floor if view.is_blank else view.symbols[view.cell]
         belief = Belief(symbols, view.cell, view.pose, start=view.cell)
         return Update(self._having_seen(view, belief), is_start=True)
 
@@ -76,7 +76,9 @@ class Memory:
         # After a reward or a cost, the agent or the next reward may be put anywhere.
         was_usual = all(each.reward == self._rulebook.usual_reward for each in successors)
         is_barred = not misfit and belief.movers and best is last
-        return Update(belief, is_surprise=was_usual and not is_barred)
+        # A frame that is too dark to be read whole may be misread, which says nothing of the rules.
+        is_dim = view.carried is not None and not view.symbols.all()
+        return Update(belief, is_surprise=was_usual and not (is_barred or is_dim))
 
     def shows(self, view: View, belief: Belief) -> bool:
         """Whether a frame could be that of a belief. With no agent, any cell will do."""
@@ -116,7 +118,7 @@ class Memory:
             belief = belief._replace(carried=view.carried)
         if view.agents and not self._camera.turns and view.pose != belief.pose:
             belief = belief._replace(pose=view.pose)
-        if self._camera.follows and not self._camera.pivot:
+        if self._camera.follows and not self._camera.pivot and not view.is_blank:
             # Only at the end of the world does the agent get to the border of such a view.
             rows, columns = np.nonzero(view.symbols)
             borders = (rows.min(), rows.max(), columns.min(), columns.max())

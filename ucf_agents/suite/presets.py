@@ -265,7 +265,7 @@ PRESETS_BY_PLACE: dict[str, Any] = {
     OWN_ENCODER: {"ucf": {"fast": {"control_loss": "inverse", "action_hint_weight": 1}}},
     # With many games at once, the data would show only the first seconds of each.
     ATARI: {"run": {"fast": {"num_envs": 4}, "paper": {"num_envs": 4}}},
-    "Crafter-v1": {"grid": {"fast": {"transitions": 100_000, "num_envs": 1, "episodes": 50}}},
+    "Crafter-v1": {"grid": {"fast": {"transitions": 100_000, "num_envs": 1, "episodes": 10}}},
     MAZE: _MAZE,
     LARGE_MAZE: _MAZE,
     QUADRUPLE: _QUADRUPLE,
