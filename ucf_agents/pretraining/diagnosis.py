@@ -6,7 +6,6 @@ from torch import Tensor
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.scrolling import view_follows_agent
-from ucf_agents.finding.track import track_of
 from ucf_agents.pretraining.label_free import Sample, action_from_later_zc, scene_in_zu, scores_of
 from ucf_agents.pretraining.method import Method
 
@@ -57,7 +56,7 @@ def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:
         return Diagnosis((*collapsed, too_few), {}), False
 
     first_problems = [*model.problems(data), *collapsed]
-    track = track_of(data, model.track_stride)
+    track = model.track(data)
     sample = Sample(model, data, track)
     scores = {"action_from_pixels": track.explained, "track_information": track.information}
     scores |= scores_of(sample, place_size=2 if model.finds_agent else None)

@@ -24,7 +24,7 @@ from ucf_agents.core.compute import (
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.optimiser import Optimiser, falling_rate
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.finding.track import track_of
+from ucf_agents.finding.track import Track
 from ucf_agents.pretraining.batches import Batch, Sampler
 from ucf_agents.pretraining.diagnosis import CollapseWarning, collapses, examine, warning_kind
 from ucf_agents.pretraining.method import Method
@@ -153,9 +153,11 @@ class Pretrainer:
         return losses
 
     def _encoder_batch(self) -> Batch:
-        model = self._model
-        track = track_of(self._data, model.track_stride) if model.finds_agent else None
-        return Batch(self._sampler, self.config.batch_size, track)
+        return Batch(self._sampler, self.config.batch_size, self._track)
+
+    @functools.cached_property
+    def _track(self) -> Track | None:
+        return self._model.track(self._data) if self._model.finds_agent else None
 
     def _judge(self) -> None:
         diagnosis, may_be_bad_luck = examine(self._model, self._data)

@@ -12,6 +12,7 @@ from ucf_agents.core.compute import evaluating, repeatable
 from ucf_agents.core.latent import Sizes
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.finding.track import Track, track_of
 from ucf_agents.networks.dynamics import Dynamics, NetworkDynamics
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.layers import to_images, to_tensor
@@ -138,6 +139,10 @@ class Method(nn.Module):
                 f"This latent has no network {kind!r}. Choose from: {', '.join(known)}."
             )
         return predictor(kind, scaler, widths, outputs, is_q)
+
+    def track(self, data: Transitions) -> Track:
+        # Where the actions show the agent to be. The diagnosis holds zc against that.
+        return track_of(data, self.track_stride)
 
     def sees_agent(self, latents: Tensor) -> Tensor:
         # Whether each latent claims to hold the agent's place.

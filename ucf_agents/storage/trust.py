@@ -64,7 +64,8 @@ def import_named(module: str, for_name: str) -> ModuleType:
             f"Cannot import {module!r} for {for_name!r}. Name a module, not a path: for the file "
             "./mine.py, write mine."
         )
-    naming = _NAMED_BY.get(module, set())
+    is_ours = module.startswith("ucf_agents.integrations.")
+    naming = set() if is_ours else _NAMED_BY.get(module, set())
     untrusted = [each for each in naming if not any(map(each.is_relative_to, _TRUSTED))]
     importlib.invalidate_caches()
     home = _home_of(module.partition(".")[0], [Path.cwd(), *naming])

@@ -16,11 +16,11 @@ from ucf_agents.things.latent import (
     Y,
 )
 
-KIND = FIELDS
-"""A thing that has been found has this column after its fields."""
+KIND, MOVES = FIELDS, FIELDS + 1
+"""A thing that has been found has these columns after its fields."""
 
-# A run is a stretch of moving pixels of one kind within a row.
-_LAYER, _ROW, _FIRST, _LAST, _RUN_KIND = range(5)
+# A run is a stretch of pixels of one kind within a row.
+_LAYER, _ROW, _FIRST, _LAST, _RUN_KIND, _RUN_MOVES = range(6)
 _MOST_RUNS = 4000
 _MOST_THINGS = 200
 
@@ -42,15 +42,22 @@ def cells_along(length: int) -> np.ndarray:
 
 @compiled()
 def find_runs(
-    shades: np.ndarray, background: np.ndarray, is_still: np.ndarray, kinds: np.ndarray
+    shades: np.ndarray,
+    background: np.ndarray,
+    is_still: np.ndarray,
+    kinds: np.ndarray,
+    is_sought: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sort what differs from the background into runs that move, and a map of what is still."""
+    """Sort what differs from the background into runs that move, and a map of what is still.
+
+    A shade that is sought gives runs also where it is still.
+    """
     layers, rows, columns = shades.shape
     cell_y = cells_along(rows)
     cell_x = cells_along(columns)
     share_of_cell = min(MAP_CELLS / (rows * columns), 1)
     still = np.zeros((MAP_SIDE, MAP_SIDE), np.float32)
-    runs = np.empty((_MOST_RUNS, 5), np.int32)
+    runs = np.empty((_MOST_RUNS, 6), np.int32)
     count = 0
     for layer in range(layers):
         for y in range(rows):
@@ -62,14 +69,17 @@ def find_runs(
                 shade = shades[layer, y, x]
                 if shade == background[layer, y, x]:
                     continue
-                if is_still[layer, shade, cell_y[y], cell_x[x]]:
+                stands = is_still[layer, shade, cell_y[y], cell_x[x]]
+                if stands:
                     still[cell_y[y], cell_x[x]] += share_of_cell
-                    continue
+                    if not is_sought[layer, shade]:
+                        continue
                 kind = kinds[layer, shade]
                 if x == last_x + 1 and kind == last_kind:
                     runs[count - 1, _LAST] = x
+                    runs[count - 1, _RUN_MOVES] |= not stands
                 elif count < _MOST_RUNS:
-                    runs[count] = layer, y, x, x, kind
+                    runs[count] = layer, y, x, x, kind, int(not stands)
                     count += 1
                 else:  # the table is full, so this run is lost
                     continue
@@ -80,19 +90,20 @@ def find_runs(
 
 @compiled()
 def blobs_of(runs: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """A thing for each group of runs, with no speed yet, as (things, fields + 1)."""
+    """A thing for each group of runs, with no speed yet, as (things, fields + 2)."""
     groups = _group_runs(runs, gap_in(rows, columns))
     count = min(groups.max() + 1, _MOST_THINGS) if len(runs) else 0
-    things = np.zeros((count, FIELDS + 1), np.float32)
+    things = np.zeros((count, FIELDS + 2), np.float32)
     areas = np.zeros(count)
     moments = np.zeros((count, 2))
     lows = np.full((count, 2), max(rows, columns))
     highs = np.zeros((count, 2))
     for run, blob in enumerate(groups):
         if blob < count:
-            _, y, first, last, kind = runs[run]
+            _, y, first, last, kind, moves = runs[run]
             length = last - first + 1
             things[blob, KIND] = kind
+            things[blob, MOVES] = max(things[blob, MOVES], moves)
             areas[blob] += length
             for axis, low, high in ((0, first, last), (1, y, y)):
                 moments[blob, axis] += length * (low + high) / 2

@@ -8,8 +8,7 @@ from torch import Tensor, nn
 
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
-from ucf_agents.finding.track import track_of
-from ucf_agents.networks.foreground import Foreground
+from ucf_agents.finding.track import Track
 from ucf_agents.networks.layers import (
     require_image_shape,
     to_images,
@@ -19,6 +18,7 @@ from ucf_agents.networks.layers import (
 from ucf_agents.things.colours import Recolouring
 from ucf_agents.things.fitting import blank_sight, fitted_sight
 from ucf_agents.things.latent import FIELDS, MAP_CELLS
+from ucf_agents.things.player import find_player
 from ucf_agents.things.seeing import see
 from ucf_agents.things.shades import Layout
 
@@ -42,9 +42,15 @@ class ThingEncoder(nn.Module):
         some = steps[:: len(steps) // _STEPS_FOR_LAYOUT + 1]
         self.layout = Layout.of(*(self._bytes_of(data.frames[at]) for at in (some, some + 1)))
         self.recolouring = Recolouring.of(self.layout.frame(self._bytes_of(data.frames[some])))
-        stride = Foreground(self.spaces).stride
-        track = track_of(data, None)
-        self.sight = fitted_sight(self.shades(data.frames), steps, track, stride, self.slots)
+        actions = data.spaces.action_indices(data.actions)
+        self.sight = fitted_sight(self.shades(data.frames), steps, actions, self.slots)
+
+    def track(self, data: Transitions) -> Track:
+        """The player's path by the actions in this data. Of the sight it uses the background."""
+        actions = data.spaces.action_indices(data.actions)
+        frames = self.shades(data.frames)
+        path = find_player(frames, data.frame_index, actions, self.sight.background)
+        return path.as_track(data.frame_index, actions)
 
     def shades(self, frames: np.ndarray) -> np.ndarray:
         """The newest frame of each observation, as (batch, layers, rows, columns)."""
@@ -97,6 +103,8 @@ class ThingEncoder(nn.Module):
         layout = Layout(frames, bool(is_layered))
         blank = blank_sight((layout.layers(channels), rows, columns), self.slots)
         for name, array in blank._asdict().items():
+            if name == "is_sought" and prefix + name not in state:
+                continue
             stored = state[prefix + name].cpu().numpy()
             if stored.shape != array.shape:
                 raise ValueError(f"its {name} has the shape {stored.shape}, not {array.shape}.")

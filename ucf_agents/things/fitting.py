@@ -6,17 +6,23 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
-from ucf_agents.finding.track import Track
-from ucf_agents.things.blobs import KIND, cells_along, gap_in
-from ucf_agents.things.latent import MAP_SIDE, boxes_of
-from ucf_agents.things.scenery import SHADES, find_background, find_still_shades
-from ucf_agents.things.seeing import ANY_KIND, TRAIT_BINS, TRAITS, Sight, find_things, trait_bins
+from ucf_agents.things.blobs import KIND, MOVES, cells_along, gap_in
+from ucf_agents.things.latent import MAP_SIDE, X, Y, boxes_of
+from ucf_agents.things.player import Path, find_player
+from ucf_agents.things.scenery import SHADES, find_background, find_still_shades, spread
+from ucf_agents.things.seeing import (
+    ANY_KIND,
+    PLAYER_ABOVE,
+    TRAIT_BINS,
+    TRAITS,
+    Sight,
+    find_things,
+    trait_bins,
+)
 
 _FRAMES_FOR_KINDS = 300
 _FRAMES_FOR_PLAYER = 2000
 _SAME_SPRITE_ABOVE = 0.75  # the share of a shade's blobs that touch another shade
-_ON_TRACK_ABOVE = 0.2
-_ROUNDING = 0.01  # of a cell
 _WORTH_A_SLOT_ABOVE = 0.02  # the share of frames in which the slot is filled
 _SLOTS_FOR_ANY_KIND = 0.2  # of all slots
 
@@ -29,37 +35,34 @@ def blank_sight(shape: tuple[int, ...], slots: int) -> Sight:
         is_still=np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), bool),
         kinds=np.full((layers, SHADES), ANY_KIND),
         player_kind=np.array([ANY_KIND]),
+        is_sought=np.zeros((layers, SHADES), bool),
         player_odds=np.zeros((TRAITS, TRAIT_BINS), np.float32),
         slot_kinds=np.full(slots, ANY_KIND),
     )
 
 
-def fitted_sight(
-    frames: np.ndarray, steps: np.ndarray, track: Track, stride: int, slots: int
-) -> Sight:
-    """`steps` are the frames that a step starts from, and `stride` is the track's cell size."""
+def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slots: int) -> Sight:
+    """Each of the `actions` leads from one of the frames `steps` to the next."""
     background = find_background(frames)
     is_still = find_still_shades(frames, steps, background)
     sight = blank_sight(background.shape, slots)._replace(background=background, is_still=is_still)
-    sight = sight._replace(kinds=_find_kinds(_spread(frames, _FRAMES_FOR_KINDS), sight))
+    sight = sight._replace(kinds=_find_kinds(spread(frames, _FRAMES_FOR_KINDS), sight))
 
-    followed = _spread(track.frames, _FRAMES_FOR_PLAYER)
+    path = find_player(frames, steps, actions, background)
+    its_shade = (path.layer, path.shade)
+    if sight.kinds[its_shade] == ANY_KIND:
+        sight.kinds[its_shade] = sight.kinds.max() + 1
+    sight.player_kind[0] = sight.kinds[its_shade]
+    # It may rest for long, or have the shade of something that always does.
+    sight.is_sought[its_shade] = True
+    background[path.layer, _fixtures_in_reach(frames, path)] = path.shade
+    followed = spread(steps, min(_FRAMES_FOR_PLAYER, len(steps)))
     things = [find_things(frames[each], sight)[0] for each in followed]
-    cells_in_image = np.array(background.shape[1:]) / stride
-    on_track = [
-        _chances_of_being_player(*each, cells_in_image)
-        for each in zip(things, track.at(followed), strict=True)
-    ]
-    player_kind = _likeliest_kind(things, on_track)
+    of_its_kind = [found[found[:, KIND] == sight.player_kind] for found in things]
     return sight._replace(
-        player_kind=np.array([player_kind]),
-        player_odds=_player_odds(things, on_track, player_kind),
-        slot_kinds=_share_out_slots(things, player_kind, slots),
+        player_odds=_player_odds(of_its_kind, path.blobs[followed], path.chances[followed]),
+        slot_kinds=_share_out_slots(things, sight.player_kind[0], slots),
     )
-
-
-def _spread(values: np.ndarray, most: int) -> np.ndarray:
-    return values[np.linspace(0, len(values) - 1, min(most, len(values))).astype(int)]
 
 
 def _find_kinds(frames: np.ndarray, sight: Sight) -> np.ndarray:
@@ -94,40 +97,52 @@ def _count_contacts(
     return blobs, touching
 
 
-def _chances_of_being_player(
-    things: np.ndarray, places: np.ndarray, cells_in_image: np.ndarray
-) -> np.ndarray:
-    """The track's weight on the cells that each thing's box touches."""
-    corners, far_corners = ((each[:, ::-1] + 1) / 2 * cells_in_image for each in boxes_of(things))
-    firsts = (corners + _ROUNDING).astype(int)
-    ends = (far_corners - _ROUNDING).astype(int) + 1
-    boxes = np.hstack([firsts, ends])
-    return np.array([places[top:bottom, left:right].sum() for top, left, bottom, right in boxes])
+def _fixtures_in_reach(frames: np.ndarray, path: Path) -> np.ndarray:
+    """The patches of the player's shade that it touches and that never go, as a wall's would.
+
+    Unless they are background, they become one thing with it. A pellet goes when it is touched.
+    """
+    _, _, rows, columns = frames.shape
+    is_fixed = (spread(frames, _FRAMES_FOR_KINDS)[:, path.layer] == path.shade).all(axis=0)
+    is_reached = np.zeros((rows, columns), bool)
+    corners = (np.hstack(boxes_of(path.blobs[path.is_sure])) + 1) / 2 * ((columns, rows) * 2)
+    for left, top, right, bottom in np.rint(corners).astype(int):
+        is_reached[top:bottom, left:right] = True
+    is_touched = ndimage.binary_dilation(is_reached, iterations=gap_in(rows, columns))
+    return np.asarray(ndimage.binary_propagation(is_touched & is_fixed, mask=is_fixed))
 
 
-def _likeliest_kind(things: list[np.ndarray], on_track: list[np.ndarray]) -> int:
-    kinds = np.concatenate(things)[:, KIND].astype(int)
-    return int(np.bincount(kinds, np.concatenate(on_track), minlength=1).argmax())
+def _player_odds(things: list[np.ndarray], blobs: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Naive Bayes on the traits of the things that hold the path's blobs, against the others'."""
+    examples = []
+    for found, place, chance in zip(things, blobs[:, [X, Y]], chances, strict=True):
+        corners, far_corners = boxes_of(found)
+        holds_it = ((corners <= place) & (place <= far_corners)).all(axis=1)
+        if holds_it.any():
+            examples += [
+                (yes, chance, *trait_bins(each)) for yes, each in zip(holds_it, found, strict=True)
+            ]
+    is_player, weights, *bins = np.reshape(examples, (-1, 2 + TRAITS)).T
+    columns, lines, widths, heights = np.array(bins, int)
 
+    def odds(trait: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        players = np.bincount(trait, weights * is_player, TRAIT_BINS)
+        others = np.bincount(trait, weights * (1 - is_player), TRAIT_BINS)
+        return np.asarray(np.log((1 + players) / (1 + others)))
 
-def _player_odds(things: list[np.ndarray], on_track: list[np.ndarray], kind: int) -> np.ndarray:
-    """Naive Bayes on the traits of the player, against those of the other things of its kind."""
-    counts = np.ones((2, TRAITS, TRAIT_BINS), np.float32)
-    for found, chances in zip(things, on_track, strict=True):
-        rows = np.flatnonzero(found[:, KIND] == kind)
-        if len(rows) and chances[rows].max() > _ON_TRACK_ABOVE:
-            player = rows[chances[rows].argmax()]
-            for row in rows:
-                counts[int(row == player), np.arange(TRAITS), trait_bins(found[row])] += 1
-    others, players = counts
-    return np.log(players / others)
+    by_width, by_height = odds(widths, weights), odds(heights, weights)
+    # The player will go where random play never did. So a place only ever counts against a thing,
+    # and only if the player's twin is often there, and not just a pellet.
+    of_twins = weights * (by_width[widths] + by_height[heights] > PLAYER_ABOVE)
+    by_place = [odds(each, of_twins).clip(max=0) for each in (columns, lines)]
+    return np.array([*by_place, by_width, by_height], np.float32)
 
 
 def _share_out_slots(things: list[np.ndarray], player_kind: int, slots: int) -> np.ndarray:
     """Each kind gets the slots that it fills most often. Those left over take any kind."""
     times_filled: Counter[tuple[int, int]] = Counter()
     for found in things:
-        counts = Counter(found[:, KIND].astype(int).tolist())
+        counts = Counter(found[found[:, MOVES] > 0, KIND].astype(int).tolist())
         counts[player_kind] -= 1
         del counts[ANY_KIND]
         times_filled.update((kind, rank) for kind, count in counts.items() for rank in range(count))

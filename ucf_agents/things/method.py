@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.finding.track import Track
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.method import Method
 from ucf_agents.things.checks import unfit_for_things
@@ -46,6 +47,9 @@ class Things(Method):
         """The encoder has nothing to train, so any updates meant for it go to Tc and Tu."""
         now, after = torch.cat(self.encoder(batch.images(batch.now, batch.after)), dim=1).chunk(2)
         return self.dynamics.losses(now, batch.actions, after, moving=True)
+
+    def track(self, data: Transitions) -> Track:
+        return self.encoder.track(data)
 
     def sees_agent(self, latents: Tensor) -> Tensor:
         return latents[:, PRESENT] > 0

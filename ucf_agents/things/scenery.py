@@ -15,6 +15,7 @@ _MOVES_ABOVE = 0.15  # the share of steps in which a shade changes in a cell
 _COARSE_BELOW = 32  # pixels a side. In so few, a slow thing stays on one pixel for many steps.
 _MOVES_ABOVE_IF_COARSE = 0.07
 _PRIOR_STEPS = 20
+_STEADY_ABOVE = 0.9  # of the frames
 _GROUND_ABOVE = 0.01  # of the background
 
 
@@ -24,9 +25,20 @@ def find_background(frames: np.ndarray) -> np.ndarray:
     A pellet that random play never eats, or a player that mostly rests, is part of the median.
     Without the islands, these show as things in front of the background.
     """
-    chosen = np.linspace(0, len(frames) - 1, _BACKGROUND_FRAMES).astype(int)
-    median = np.median(frames[chosen], axis=0).astype(np.uint8)
+    median = np.median(spread(frames, _BACKGROUND_FRAMES), axis=0).astype(np.uint8)
     return np.stack([_without_islands(layer) for layer in median])
+
+
+def with_steady_pixels(background: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """The background with all that nearly always stands in front of it."""
+    some = spread(frames, _BACKGROUND_FRAMES)
+    median = np.median(some, axis=0).astype(np.uint8)
+    return np.where((some == median).mean(axis=0) > _STEADY_ABOVE, median, background)
+
+
+def spread(values: np.ndarray, count: int) -> np.ndarray:
+    """So many of the values, evenly apart. Some come twice if there are too few."""
+    return values[np.linspace(0, len(values) - 1, count).astype(int)]
 
 
 def _without_islands(shades: np.ndarray) -> np.ndarray:

@@ -9,17 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ucf_agents.core.compiled import compiled
-from ucf_agents.things.blobs import KIND, blobs_of, find_runs
+from ucf_agents.things.blobs import KIND, MOVES, blobs_of, find_runs
 from ucf_agents.things.latent import FIELDS, HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y
 
 ANY_KIND = 0
 """The kind of shades that pretraining never saw move, and of slots that take any thing."""
 TRAITS = 4
 TRAIT_BINS = 20
+PLAYER_ABOVE = -5.0  # log odds
 
 _OCTAVES = 8  # of size, from a thing that fills the image down to a dot
 _LONGEST_MOVE = 0.3  # in a step
-_PLAYER_ABOVE = -5.0  # log odds
 
 
 class Sight(NamedTuple):
@@ -33,6 +33,8 @@ class Sight(NamedTuple):
     """The kind of thing that each shade belongs to, (layers, shades)."""
     player_kind: np.ndarray
     """The player's kind, (1,)."""
+    is_sought: np.ndarray
+    """Whether a shade may be the player even where it mostly stands still, (layers, shades)."""
     player_odds: np.ndarray
     """The log odds that a thing of that kind is the player, for each bin of each trait."""
     slot_kinds: np.ndarray
@@ -53,10 +55,10 @@ def see(before: np.ndarray, now: np.ndarray, sight: Sight) -> np.ndarray:
 
 
 def find_things(shades: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
-    """The moving things of a frame, and the share of each cell that still ones cover."""
+    """The things that move or are sought, and the share of each cell that still ones cover."""
     if shades.shape != sight.background.shape:
         raise ValueError(f"Expected shades of shape {sight.background.shape}, not {shades.shape}.")
-    runs, still = find_runs(shades, sight.background, sight.is_still, sight.kinds)
+    runs, still = find_runs(shades, sight.background, sight.is_still, sight.kinds, sight.is_sought)
     return blobs_of(runs, *shades.shape[1:]), still
 
 
@@ -76,26 +78,29 @@ def _bin(from_0_to_1: float) -> int:
 
 
 @compiled()
+def unlikeness(thing: np.ndarray, other: np.ndarray) -> float:
+    growth = abs(thing[WIDTH] - other[WIDTH]) + abs(thing[HEIGHT] - other[HEIGHT])
+    return np.hypot(thing[X] - other[X], thing[Y] - other[Y]) + growth / 2
+
+
+@compiled()
 def _measure_speeds(things: np.ndarray, earlier: np.ndarray) -> None:
     """A thing has come from the earlier one of its kind that is most alike in place and size."""
     for thing in things:
         least = _LONGEST_MOVE
         for other in earlier:
-            move_x = thing[X] - other[X]
-            move_y = thing[Y] - other[Y]
-            growth = abs(thing[WIDTH] - other[WIDTH]) + abs(thing[HEIGHT] - other[HEIGHT])
-            unlikeness = np.hypot(move_x, move_y) + growth / 2
-            if other[KIND] == thing[KIND] and unlikeness < least:
-                least = unlikeness
-                thing[SPEED_X] = move_x
-                thing[SPEED_Y] = move_y
+            distance = unlikeness(thing, other)
+            if other[KIND] == thing[KIND] and distance < least:
+                least = distance
+                thing[SPEED_X] = thing[X] - other[X]
+                thing[SPEED_Y] = thing[Y] - other[Y]
 
 
 @compiled()
 def _take_player(things: np.ndarray, player_kind: np.ndarray, odds: np.ndarray) -> np.ndarray:
     """Move the player out of the list. A score or a shot may have its shade, but not its traits."""
     best_row = -1
-    best_odds = _PLAYER_ABOVE
+    best_odds = PLAYER_ABOVE
     for row, thing in enumerate(things):
         if thing[KIND] == player_kind[0]:
             column, line, width, height = trait_bins(thing)
@@ -117,7 +122,7 @@ def _in_slots(things: np.ndarray, slot_kinds: np.ndarray) -> np.ndarray:
     for thing in things:
         for slot, kind in enumerate(slot_kinds):
             suits = kind == thing[KIND] or kind == ANY_KIND
-            if suits and thing[PRESENT] and not slots[slot, PRESENT]:
+            if suits and thing[PRESENT] and thing[MOVES] and not slots[slot, PRESENT]:
                 for field in range(FIELDS):
                     slots[slot, field] = thing[field]
                 break

@@ -1,0 +1,167 @@
+"""Finding the player: the blob whose moves tell most of the actions.
+
+Each shade is tried in turn. A linear reader guesses the action from how a blob moves around that
+step. One step says little, but the evidence adds up along the player's chain and along no other.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import entropy
+
+from ucf_agents.finding.track import Track
+from ucf_agents.things.blobs import KIND, blobs_of, find_runs
+from ucf_agents.things.chains import Chains
+from ucf_agents.things.latent import FIELDS, HEIGHT, MAP_SIDE, WIDTH, X, Y
+from ucf_agents.things.scenery import SHADES, with_steady_pixels
+
+_NO_ACTION = -1
+_STEPS_AROUND = (-1, 0, 1, 2)  # an action may show late, or only beside the move before it
+_ROUNDS = 3
+_FOLD_STEPS = 50
+_FEWEST_BLOBS = 20
+_SEEN_ABOVE = 0.05  # of the frames
+_LARGEST_PLAYER = 1.0  # half of the image
+_NO_MOVE_BELOW = 1e-4
+_MOVES_OF_A_PLAYER = 3  # in the steps around
+_UNLIKELY = 1e-3
+_DOUBT = 0.1  # the chance that a move has nothing to do with the action, whatever it seems to say
+_TIMES_CHANCE = 1.5  # a feature counts as far as its chi-square is above this many times chance's
+_SURE_ABOVE = 0.5
+_FEWEST_STEPS = 200
+_TRACK_SIDE = 36
+
+
+class Path(NamedTuple):
+    """The likeliest blob of the player's shade in each frame."""
+
+    layer: int
+    shade: int
+    blobs: np.ndarray
+    """(frames, fields), with zeros where there is none."""
+    chances: np.ndarray
+    """The chance that each is the player."""
+    information: float
+    """How much its moves tell of actions that the reader did not learn from, in nats a step."""
+
+    @property
+    def is_sure(self) -> np.ndarray:
+        return self.chances > _SURE_ABOVE
+
+    def as_track(self, frames: np.ndarray, actions: np.ndarray) -> Track:
+        """For the diagnosis. The steps start at the `frames`, and the unsure ones are left out."""
+        chances = self.chances[frames]
+        is_sure = chances >= min(_SURE_ABOVE, np.sort(chances)[-_FEWEST_STEPS:][0])
+        followed = np.union1d(frames[is_sure], frames[is_sure] + 1)
+        rows, columns = ((self.blobs[followed][:, [Y, X]] + 1) / 2 * _TRACK_SIDE).astype(int).T
+        places = np.zeros((len(followed), _TRACK_SIDE, _TRACK_SIDE), np.float32)
+        places[np.arange(len(followed)), rows, columns] = 1
+        weights = np.full(is_sure.sum(), 1 / is_sure.sum())
+        explained = np.clip(self.information / (entropy(np.bincount(actions)) + 1e-6), 0, 1)
+        steps = np.flatnonzero(is_sure)
+        return Track(steps, followed, places, weights, self.information, float(explained))
+
+
+def find_player(
+    frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, background: np.ndarray
+) -> Path:
+    """Each of the `actions` leads from one of the frames `steps` to the next."""
+    blobs, frame_of_blob = _blobs_of_each_shade(frames, with_steady_pixels(background, frames))
+    action_in_frame = np.full(len(frames), _NO_ACTION)
+    action_in_frame[steps] = actions
+    best = Path(0, 0, np.zeros((len(frames), FIELDS), np.float32), np.zeros(len(frames)), 0.0)
+    for kind in np.unique(blobs[:, KIND]):
+        rows = np.flatnonzero(blobs[:, KIND] == kind)
+        if len(np.unique(frame_of_blob[rows])) < _SEEN_ABOVE * len(steps):
+            continue
+        chains = Chains.of(blobs[rows], frame_of_blob[rows], steps)
+        chances, nats = _chances_of_being_player(chains, action_in_frame[chains.frames])
+        if nats / len(steps) > best.information:
+            likeliest = _likeliest_in_each_frame(chains, chances, len(frames))
+            best = Path(*divmod(int(kind), SHADES), *likeliest, nats / len(steps))
+    return best
+
+
+def _blobs_of_each_shade(
+    frames: np.ndarray, background: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Also those that mostly stand still, since the player may have a pellet's shade."""
+    layers, rows, columns = background.shape
+    is_still = np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), bool)
+    kinds = np.arange(layers * SHADES).reshape(layers, SHADES)
+    sought = np.zeros(kinds.shape, bool)
+    found = [
+        blobs_of(find_runs(frame, background, is_still, kinds, sought)[0], rows, columns)
+        for frame in frames
+    ]
+    return np.concatenate(found), np.repeat(np.arange(len(frames)), [len(each) for each in found])
+
+
+def _chances_of_being_player(chains: Chains, actions: np.ndarray) -> tuple[np.ndarray, float]:
+    """Alternate between reading the actions and weighing the blobs. Also give the nats read."""
+    moves = [chains.moves(each) for each in _STEPS_AROUND]
+    amounts = np.hstack([*moves, *np.diff(moves, axis=0)])
+    features = np.hstack([amounts > _NO_MOVE_BELOW, amounts < -_NO_MOVE_BELOW])
+    is_moving = (abs(chains.moves(0)) > _NO_MOVE_BELOW).any(axis=1).astype(float)
+    liveliness = np.minimum((is_moving + chains.around(is_moving)) / _MOVES_OF_A_PLAYER, 1)
+    is_small = chains.blobs[:, [WIDTH, HEIGHT]].max(axis=1) < _LARGEST_PLAYER
+    priors = is_small * (liveliness + _UNLIKELY)
+
+    def shares(odds: np.ndarray) -> np.ndarray:
+        """The 1 stands for a player that is none of the frame's blobs."""
+        return np.asarray(odds / (1 + np.bincount(chains.frames, odds)[chains.frames]))
+
+    chances = shares(priors)
+    for _ in range(_ROUNDS):
+        evidence = _evidence(features, actions, chances, chains.frames // _FOLD_STEPS % 2)
+        # A step's own evidence is left out, so that its action can test the chances.
+        chances = shares(priors * np.exp(chains.around(np.log(evidence)).clip(-50, 50)))
+    return chances, float(np.log1p(np.bincount(chains.frames, chances * (evidence - 1))).sum())
+
+
+def _evidence(
+    features: np.ndarray, actions: np.ndarray, weights: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
+    """How many times likelier the action is if a blob is the player, by the other fold's reader."""
+    ratios = np.ones(len(actions))
+    choices = np.eye(actions.max() + 2, dtype=bool)[actions, :-1]
+    for fold in range(2):
+        judged = (actions != _NO_ACTION) & (folds == fold)
+        taught = (actions != _NO_ACTION) & (folds != fold) & (weights > _UNLIKELY)
+        if taught.sum() > _FEWEST_BLOBS:
+            read = _reader(features[taught], choices[taught], weights[taught])
+            ratios[judged] = read(features[judged])[choices[judged]]
+    return np.asarray((1 - _DOUBT) * ratios.clip(0) + _DOUBT)
+
+
+def _reader(
+    features: np.ndarray, choices: np.ndarray, weights: np.ndarray
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Least squares from features to each action's chance, as a multiple of its frequency.
+
+    Most features tell nothing, and their noise would drown the few that do. So they are made
+    independent, and each is shrunk by as much as chance could explain of it.
+    """
+    weights = weights / weights.sum()
+    means = weights @ features
+    frequencies = weights @ choices + 1e-9
+    weighted = (features - means).T * weights
+    variances, axes = np.linalg.eigh(weighted @ (features - means))
+    whitening = axes / np.sqrt(variances + 1e-3) @ axes.T
+    effects = whitening @ (weighted @ choices)
+    chi_squares = (effects**2 / frequencies).sum(axis=1) / (weights @ weights)
+    by_chance = _TIMES_CHANCE * (len(frequencies) - 1)
+    effects *= np.clip(1 - by_chance / (chi_squares + 1e-9), 0, 1)[:, None]
+    return lambda new: 1 + (new - means) @ (whitening @ effects) / frequencies
+
+
+def _likeliest_in_each_frame(
+    chains: Chains, chances: np.ndarray, frames: int
+) -> tuple[np.ndarray, np.ndarray]:
+    best_chances = np.zeros(frames)
+    np.maximum.at(best_chances, chains.frames, chances)
+    is_best = chances == best_chances[chains.frames]
+    blobs = np.zeros((frames, FIELDS), np.float32)
+    blobs[chains.frames[is_best]] = chains.blobs[is_best, :FIELDS]
+    return blobs, best_chances
