@@ -1,5 +1,6 @@
 """The method "things" under the rules of Atari 100k.
 
+    python benchmarks/atari.py player     # all games' pretraining, with pictures in runs/atari
     python benchmarks/atari.py six        # the six games that it was tuned on, with three new seeds
     python benchmarks/atari.py pong       # three further seeds of Pong, which varies most
     python benchmarks/atari.py others     # the benchmark's other twenty games, with one seed
@@ -45,6 +46,7 @@ SIX = ("Pong", "Boxing", "Breakout", "Freeway", "Seaquest", "MsPacman")
 OTHERS = [each for each in PUBLISHED["random_and_human"] if each not in SIX]
 ALL_STEPS = 100_000
 RANDOM_STEPS = 5000
+FRESH_STEPS = 1000
 ENVS = 8
 EPISODES = 10
 EPSILON = 0.001  # the benchmark's usual chance of a random action in the test games
@@ -103,6 +105,23 @@ def play(game, seed):
     agent = trained(game, seed)
     agent.save(AGENTS / f"{game}-{seed}")
     return played(agent, for_things(game), EPISODES if game in SIX else EPISODES // 2)
+
+
+def player(game, seed):
+    """Whether the box is on the player is for a reader of the picture to say."""
+    envs = gym.vector.SyncVectorEnv([lambda: for_things(game)] * ENVS)
+    representation = pretrain(collect(envs, RANDOM_STEPS, seed), "things", seed)
+    fresh = collect(for_things(game), FRESH_STEPS, 1000 + seed).frames[FRESH_STEPS // 10 :]
+    AGENTS.mkdir(parents=True, exist_ok=True)
+    picture = analysis.plot_things(representation, fresh[:: len(fresh) // 6 + 1])
+    picture.savefig(AGENTS / f"{game}-{seed}.png")
+    diagnosis = representation.diagnosis
+    return {
+        "seen": representation.encode(fresh).controllable[:, -1].mean().item(),
+        "track_information": diagnosis.scores["track_information"],
+        "latent_ok": int(diagnosis.ok),
+        "problems": list(diagnosis.problems),
+    }
 
 
 def sticky(game, seed):
@@ -211,6 +230,7 @@ def milliseconds(call, times=500):
 
 # A stage has a function, its arms and its seeds.
 STAGES = {
+    "player": (player, [*SIX, *OTHERS], range(3)),
     "six": (play, SIX, range(3)),
     "pong": (play, ["Pong"], range(3, 6)),
     "others": (play, OTHERS, [0]),
