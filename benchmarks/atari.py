@@ -4,6 +4,7 @@
     python benchmarks/atari.py six        # the six games that it was tuned on, with three new seeds
     python benchmarks/atari.py pong       # three further seeds of Pong, which varies most
     python benchmarks/atari.py others     # the benchmark's other twenty games, with one seed
+    python benchmarks/atari.py minatar    # MinAtar's five games, with the same settings
     python benchmarks/atari.py sticky     # Pong with sticky actions
     python benchmarks/atari.py planning   # the agents of `six` with lookahead
     python benchmarks/atari.py places     # whether zu holds the ball's or the rival's place
@@ -26,7 +27,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import torch
-from recording import RESULTS, is_recorded, record
+from recording import RESULTS, is_recorded, record, timed_python
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
@@ -122,6 +123,14 @@ def player(game, seed):
         "latent_ok": int(diagnosis.ok),
         "problems": list(diagnosis.problems),
     }
+
+
+def minatar(game, seed):
+    folder = AGENTS / f"MinAtar-{game}-{seed}"
+    command = ["-m", "ucf_agents", "train", "--env", f"MinAtar/{game}-v1", "--method", "things"]
+    command += ["--seed", seed, "--episodes", 30, "--out", folder.resolve(), "--overwrite"]
+    timed_python(*command)
+    return json.loads((folder / "results.json").read_text())
 
 
 def sticky(game, seed):
@@ -234,6 +243,7 @@ STAGES = {
     "six": (play, SIX, range(3)),
     "pong": (play, ["Pong"], range(3, 6)),
     "others": (play, OTHERS, [0]),
+    "minatar": (minatar, ["Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders"], [0]),
     "sticky": (sticky, ["Pong"], [1, 2]),  # seed 0 is the command that `cost` runs
     "planning": (planning, SIX, [0]),
     "places": (places, PLACES_IN_RAM, [0]),

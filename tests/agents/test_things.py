@@ -387,6 +387,74 @@ def test_plain_sprites_are_told_apart_and_no_scrolling(game, tmp_path):
         assert player[0, [X, Y]] == pytest.approx(place, abs=0.5 / side)
 
 
+class Crowd(Yard):
+    """All has the player's colour: a twin that walks in its own lane, and pellets all over."""
+
+    def reset(self, **arguments):
+        self.pellets = np.ones((self.side, self.side), bool)
+        self.waiting = 0
+        return super().reset(**arguments)
+
+    def step(self, action):
+        action, self.waiting = self.waiting, action  # it shows a step late
+        return super().step(action)
+
+    def frame(self):
+        self.player[0] = max(self.player[0], 3)
+        self.pellets[*self.player] = False
+        frame = np.zeros((4 * self.side, 4 * self.side, 3), np.uint8)
+        frame[14::8, 2::8][self.pellets[3::2, ::2]] = self.colour
+        for row, column in 4 * np.array([self.player, (0, self.ball[1])]):
+            frame[row + 1 : row + 4, column + 1 : column + 4] = self.colour
+        return frame
+
+
+def test_the_player_is_told_from_a_twin_and_from_pellets_of_its_colour():
+    representation = pretrained(Crowd(), updates=5)
+    assert representation.diagnosis.found_agent
+    env = stacked(Crowd())
+    for seed in range(20):
+        [player], [things], _ = seen(representation, env.reset(seed=seed)[0][None])
+        place = (env.unwrapped.player[::-1] + 2.5 / 4) / 8 - 1
+        assert player[[X, Y]] == pytest.approx(place, abs=1e-4)
+        assert things[:, PRESENT].sum() == 1
+
+
+def test_nothing_is_taken_for_the_player_where_the_actions_do_nothing():
+    class Deaf(Yard):
+        def step(self, _):
+            return super().step(self.np_random.integers(4))
+
+    assert not pretrained(Deaf(), updates=5).diagnosis.found_agent
+
+
+def test_a_wall_of_the_players_shade_does_not_swallow_it():
+    class Walled(Orchard):
+        def frame(self):
+            frame = super().frame()
+            frame[GROUND - 2 : GROUND + 2, self.basket : self.basket + 8] = 250
+            frame[GROUND - 4 : GROUND + 1, -2:] = 250
+            return frame
+
+    game = Walled()
+    game.reset(seed=0)
+    game.basket = SIDE - 10
+    [player], _, _ = seen(pretrained(Walled(), updates=5), np.stack([game.frame()] * 2)[None])
+    assert in_pixels(player)[:4] == pytest.approx([SIDE - 6, GROUND, 8, 4], abs=1e-4)
+
+
+def test_minatar_needs_only_its_id(tmp_path):
+    command = ["pretrain", "--env", "MinAtar/Freeway-v1", "--method", "things"]
+    command += ["--transitions", "1500", "--pretrain.dynamics-updates", "5"]
+    assert main([*command, "--out", str(tmp_path)]) == 0
+    representation = load_representation(tmp_path)
+    frames = collect(representation.recipe.make(), 100).frames
+    rows = frames[:, -1, :, :, 0].any(axis=2).argmax(axis=1)
+    assert seen(representation, frames).player[:, Y] == pytest.approx(
+        (rows + 0.5) / 5 - 1, abs=1e-4
+    )
+
+
 def test_a_run_that_ends_no_better_than_chance_says_so(tmp_path):
     gym.register("Yard-v0", Yard)
     config = RunConfig(env="Yard-v0", method="things", transitions=300, episodes=2, num_envs=2)

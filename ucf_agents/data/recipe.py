@@ -2,10 +2,12 @@
 
 import contextlib
 import dataclasses
+import functools
 import importlib
 import importlib.util
 import inspect
 import json
+import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
@@ -27,7 +29,9 @@ from ucf_envs.checks import unknown
 _FAMILIES = {
     "ale_py": ("atari", ("ALE/", "NoFrameskip-")),
     "minigrid": ("minigrid", ("MiniGrid-", "BabyAI-")),
+    "minatar": ("minatar", ("MinAtar/",)),
 }
+_REGISTERED_BY = {"minatar": "minatar.gym:register_envs"}  # where importing is not enough
 _FOR_ATARI_FRAMES = {"frameskip": 1, "obs_type": "grayscale"}
 _WORLD_ENTRY_POINT = "ucf_envs.vector_env:WorldVectorEnv"
 
@@ -176,12 +180,19 @@ def known_id(env_id: str) -> str:
         if name in gym.registry:
             break
         if importlib.util.find_spec(module):
-            importlib.import_module(module)
+            _register(module)
         elif any(mark in name for mark in marks):
             raise ValueError(f"{name} needs {module}. Install ucf-gym with its {extra} extra.")
     if name not in gym.registry:
         raise NotRegisteredError(unknown("env", name, gym.registry))
     return env_id.removeprefix("ucf_envs:")
+
+
+@functools.cache
+def _register(module: str) -> None:
+    importlib.import_module(module)
+    if module in _REGISTERED_BY:
+        pkgutil.resolve_name(_REGISTERED_BY[module])()
 
 
 def clips_rewards(spec: Any) -> bool:
