@@ -36,6 +36,7 @@ class View(ABC):
     maps: Any
     """The panels whose axes count the cells of the world."""
     steps_per_second = 4
+    most_steps_a_picture = 1
     takes_goals = False
     goal: tuple[int, int] | None = None
 
@@ -121,6 +122,7 @@ class OwnPictureView(_RepresentationView):
     """The method's own picture of the game, and any Q-values."""
 
     steps_per_second = 15  # Atari's own pace
+    most_steps_a_picture = 4  # to keep that pace where drawing is slow
 
     def __init__(
         self, representation: Representation, planner: LatentPlanner | None, env: gym.Env[Any, Any]

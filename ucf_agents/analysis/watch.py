@@ -1,6 +1,6 @@
 """An env beside what a model makes of it, in a window or a GIF."""
 
-import itertools
+import time
 from pathlib import Path
 from typing import Any
 
@@ -105,9 +105,11 @@ def watch(subject: Subject, env: gym.Env[Any, Any], seed: int | None = None) -> 
 
     viewer = Viewer(subject, env, seed)
     window = Window("ucf watch", viewer.picture().shape, lines=2, needs_display=True)
-    polls_per_tick = _POLLS_PER_SECOND // viewer.view.steps_per_second
+    view = viewer.view
+    steps_due = 0.0
     try:
-        for poll in itertools.count(1):
+        while True:
+            start = time.monotonic()
             for given in window.inputs():
                 if viewer.game.is_quit(given):
                     return
@@ -115,7 +117,8 @@ def watch(subject: Subject, env: gym.Env[Any, Any], seed: int | None = None) -> 
                     viewer.click(*given)
                 else:
                     viewer.press(given)
-            if poll % polls_per_tick == 0:
+            steps, steps_due = divmod(steps_due, 1)
+            for _ in range(min(int(steps), view.most_steps_a_picture)):
                 viewer.tick()
             player = "autopilot" if viewer.autopilot else "your move"
             window.show(
@@ -123,6 +126,8 @@ def watch(subject: Subject, env: gym.Env[Any, Any], seed: int | None = None) -> 
                 [f"{player}   {viewer.game.status()}   {viewer.note}", viewer.keys()],
             )
             window.wait(_POLLS_PER_SECOND)
+            seconds = max(time.monotonic() - start, 1 / _POLLS_PER_SECOND)
+            steps_due += seconds * view.steps_per_second
     finally:
         window.close()
 
