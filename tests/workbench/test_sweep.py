@@ -38,6 +38,8 @@ def test_a_sweep_is_the_same_on_ray_and_skips_what_is_done(ucf, tiny, tmp_path, 
 
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # or the other tests starve its worker
+    monkeypatch.setattr(ray, "cancel", lambda _: pytest.fail("A finished run was cancelled."))
     ray.init(
         address="local",
         num_cpus=1,

@@ -93,7 +93,9 @@ def on_ray(tasks: list[Task], workers: int | None) -> Endings:
                 except ray.exceptions.RayError as error:
                     yield Ending(f"{type(error).__name__}: {error}")
         finally:
-            for future in futures:
+            # Cancelling a task that has only just ended can crash Ray, and this process with it.
+            _, unfinished = ray.wait(futures, num_returns=len(futures), timeout=0)
+            for future in unfinished:
                 ray.cancel(future)  # it reaches a running task as Ctrl-C does
             ray.wait(futures, num_returns=len(futures), timeout=_SECONDS_TO_SAVE)
 
