@@ -77,7 +77,8 @@ record_gif(GridPlanner(explore_grid(rooms)), corridor, IMAGES / "belief.gif", fr
 
 crafter = load_grid_model("crafter")
 plot_rules(crafter).savefig(IMAGES / "crafter-rules.png")
-record_gif(GridPlanner(crafter), crafter.recipe.make(), IMAGES / "crafter.gif", frames=70)
+game = gym.make("ucf_agents.integrations.crafter:Crafter-v1")
+record_gif(GridPlanner(crafter), game, IMAGES / "crafter.gif", frames=70)
 
 agent = load_agent("random-maze")
 envs = gym.make_vec("UCF/RandomMaze-v0", 32, random_start=True)
