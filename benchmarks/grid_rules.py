@@ -4,7 +4,7 @@
     python benchmarks/grid_rules.py search FOLDER    # its speed, beside a breadth-first search
     python benchmarks/grid_rules.py minigrid         # then minigrid-controls
     python benchmarks/grid_rules.py games            # two games that it was not designed on
-    python benchmarks/grid_rules.py unfit            # Taxi, and Procgen's Miner
+    python benchmarks/grid_rules.py unfit            # Taxi, and Procgen's Miner, which needs Qt 5
 
 FOLDER has the files that LEVEL_FILES names. docs/results/rules.md says where to get them. Delete a
 stage's file in benchmarks/results to run it anew.
