@@ -97,6 +97,15 @@ class Scrolling(Orchard):
         return np.roll(self.wall.repeat(4, 0).repeat(4, 1), self.basket, axis=1)
 
 
+class ScrollingInAFrame(Scrolling):
+    """The frame's hard edges stay put, and outweigh the faint scenery."""
+
+    def frame(self):
+        frame = super().frame() // 32
+        frame[:, :4] = frame[:, -4:] = 255
+        return frame
+
+
 class Snowing(Orchard):
     def frame(self):
         snow = self.np_random.integers(4, size=(SIDE, SIDE), dtype=np.uint8)
@@ -209,6 +218,7 @@ def test_frames_with_a_channel_for_each_kind():
     ("game", "problem"),
     [
         (Scrolling, "The view scrolls"),
+        (ScrollingInAFrame, "The view scrolls"),
         (Snowing, "no steady background"),
         (Frozen, "No things were found"),
         (Hiding, "The player is seen in only"),
@@ -426,6 +436,32 @@ def test_nothing_is_taken_for_the_player_where_the_actions_do_nothing():
             return super().step(self.np_random.integers(4))
 
     assert not pretrained(Deaf(), updates=5).diagnosis.found_agent
+
+
+@pytest.mark.parametrize(
+    "lamps",
+    [
+        [np.s_[20:26, 2:8], np.s_[20:26, 36:42], np.s_[20:26, 72:78]],
+        [np.s_[22:23, 1:2], np.s_[20:26, 3:9], np.s_[22:23, 14:15]],
+    ],
+    ids=["far apart", "of unlike sizes"],
+)
+def test_lamps_that_the_actions_light_are_not_one_thing_that_moves(lamps):
+    class Lamps(Orchard):
+        lit = lamps[1]
+
+        def step(self, action):
+            self.lit = lamps[action]
+            return super().step(action if self.np_random.random() < 0.4 else 1)
+
+        def frame(self):
+            frame = super().frame()
+            frame[self.lit] = 70
+            return frame
+
+    env = stacked(Lamps())
+    [player], _, _ = seen(pretrained(Lamps(), updates=5), env.reset(seed=0)[0][None])
+    assert in_pixels(player)[:2] == pytest.approx([env.unwrapped.basket + 4, GROUND], abs=1e-4)
 
 
 def test_a_wall_of_the_players_shade_does_not_swallow_it():

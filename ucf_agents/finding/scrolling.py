@@ -46,15 +46,15 @@ def view_follows_agent(data: Transitions) -> bool:
 
 
 def shift_between(before: np.ndarray, after: np.ndarray) -> Direction | None:
-    """The direction of a shift that halves the difference between two grey images, if any does."""
+    """The direction of a shift that halves the pixels in which two grey images differ."""
     left_over = {}
     for axis, (old, new) in enumerate([(before, after), (before.T, after.T)]):
         lines = slice(None, None, old.shape[1] // _MOST_LINES + 1)
         old, new = np.ascontiguousarray(old[:, lines]), np.ascontiguousarray(new[:, lines])
-        unshifted = np.abs(new - old)
+        unshifted = new != old
         # A lone sprite on plain ground shifts "the whole picture" too. But it changes few lines,
         # or if it is large, it leaves most of them empty and nothing enters or leaves the view.
-        stays_whole = abs((new - old).sum()) < _STAYS_WHOLE_BELOW * unshifted.sum()
+        stays_whole = abs((new - old).sum()) < _STAYS_WHOLE_BELOW * abs(new - old).sum()
         is_large_sprite = stays_whole and (np.ptp(old, axis=0) == 0).mean() > 0.5
         if unshifted.any(axis=0).mean() <= _CHANGED_ABOVE or is_large_sprite:
             continue
@@ -63,7 +63,7 @@ def shift_between(before: np.ndarray, after: np.ndarray) -> Direction | None:
             for sign, (to, source) in ((1, (front, back)), (-1, (back, front))):
                 # What comes into view, or leaves it, tells nothing.
                 overlap = min(unshifted[to].sum(), unshifted[source].sum()) + 1e-6
-                error = np.abs(new[to] - old[source]).sum() + 1e-6
+                error = (new[to] != old[source]).sum() + 1e-6
                 left_over[axis, sign, distance] = error / overlap
     if min(left_over.values(), default=1) >= 0.5:
         return None

@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ucf_agents.core.compiled import compiled
-from ucf_agents.things.latent import boxes_of
-from ucf_agents.things.seeing import unlikeness
+from ucf_agents.things.latent import HEIGHT, WIDTH, boxes_of
+from ucf_agents.things.seeing import LONGEST_MOVE, unlikeness
 
 _FADING = 0.97  # a step. A chain may slip from one sprite to another where they touch.
+_MOST_GROWTH = 6  # of a box's area in a step. Past that, one blob has gone and another has come.
 
 
 class Chains(NamedTuple):
@@ -48,7 +49,7 @@ class Chains(NamedTuple):
 
 @compiled()
 def _links(blobs: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Two blobs are linked if each is the one most like the other."""
+    """Two blobs are linked if each is the one most like the other, and near in place and size."""
     earlier = np.full(len(blobs), -1)
     later = np.full(len(blobs), -1)
     for first, middle, end in bounds:
@@ -63,10 +64,12 @@ def _links(blobs: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarra
 @compiled()
 def _most_like(blobs: np.ndarray, row: int, first: int, end: int) -> int:
     best = -1
-    least = np.inf
+    least = LONGEST_MOVE
+    area = blobs[row, WIDTH] * blobs[row, HEIGHT]
     for other in range(first, end):
         distance = unlikeness(blobs[row], blobs[other])
-        if distance < least:
+        growth = blobs[other, WIDTH] * blobs[other, HEIGHT] / area
+        if distance < least and 1 / _MOST_GROWTH < growth < _MOST_GROWTH:
             best = other
             least = distance
     return best

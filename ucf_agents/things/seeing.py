@@ -17,9 +17,9 @@ ANY_KIND = 0
 TRAITS = 4
 TRAIT_BINS = 20
 PLAYER_ABOVE = -5.0  # log odds
+LONGEST_MOVE = 0.3  # in a step
 
 _OCTAVES = 8  # of size, from a thing that fills the image down to a dot
-_LONGEST_MOVE = 0.3  # in a step
 
 
 class Sight(NamedTuple):
@@ -87,7 +87,7 @@ def unlikeness(thing: np.ndarray, other: np.ndarray) -> float:
 def _measure_speeds(things: np.ndarray, earlier: np.ndarray) -> None:
     """A thing has come from the earlier one of its kind that is most alike in place and size."""
     for thing in things:
-        least = _LONGEST_MOVE
+        least = LONGEST_MOVE
         for other in earlier:
             distance = unlikeness(thing, other)
             if other[KIND] == thing[KIND] and distance < least:
