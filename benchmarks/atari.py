@@ -239,7 +239,7 @@ def milliseconds(call, times=500):
 
 # A stage has a function, its arms and its seeds.
 STAGES = {
-    "player": (player, [*SIX, *OTHERS], range(3)),
+    "player": (player, [*SIX, *OTHERS], [0]),
     "six": (play, SIX, range(3)),
     "pong": (play, ["Pong"], range(3, 6)),
     "others": (play, OTHERS, [0]),

@@ -7,7 +7,7 @@
     python benchmarks/crafter_score.py random 0 100000
 
 A line goes to results/crafter.jsonl after every 100,000 steps. The settings were chosen on the
-seeds from 100 on. Only the measuring reads the game's state.
+seeds 0 to 2 and those from 100 on. Only the measuring reads the game's state.
 """
 
 import resource
