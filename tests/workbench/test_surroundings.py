@@ -100,6 +100,7 @@ class FakeRay(types.SimpleNamespace):
 
     def wait(self, futures, num_returns, timeout=None):
         self.running = len(futures) - num_returns
+        return futures[:num_returns], futures[num_returns:]
 
 
 @pytest.mark.parametrize(("device", "gpus"), [("auto", 1), ("cuda", 1), ("cuda:0", 1), ("cpu", 0)])
