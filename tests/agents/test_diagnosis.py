@@ -172,6 +172,12 @@ def test_a_view_that_moves_with_the_agent_is_named_and_a_fixed_one_is_not(task):
     assert "view moves" not in str(verdict_untrained(ImgObsWrapper(RGBImgObsWrapper(room, 4))))
 
 
+def test_a_moving_view_is_named_also_where_it_was_resized():
+    view = ImgObsWrapper(RGBImgPartialObsWrapper(gym.make("MiniGrid-DoorKey-8x8-v0")))
+    resized = gym.wrappers.ResizeObservation(view, (40, 40))
+    assert "view moves with the agent" in str(verdict_untrained(resized, 700))
+
+
 @pytest.mark.parametrize("size", [3, 36])
 def test_a_large_lone_sprite_is_no_moving_view(size):
     assert "view moves" not in str(

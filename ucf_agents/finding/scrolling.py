@@ -46,15 +46,15 @@ def view_follows_agent(data: Transitions) -> bool:
 
 
 def shift_between(before: np.ndarray, after: np.ndarray) -> Direction | None:
-    """The direction of a shift that halves the pixels in which two grey images differ."""
+    """The direction of a shift that halves the difference between two grey images, if any does."""
     left_over = {}
     for axis, (old, new) in enumerate([(before, after), (before.T, after.T)]):
         lines = slice(None, None, old.shape[1] // _MOST_LINES + 1)
         old, new = np.ascontiguousarray(old[:, lines]), np.ascontiguousarray(new[:, lines])
-        unshifted = new != old
+        unshifted = new - old
         # A lone sprite on plain ground shifts "the whole picture" too. But it changes few lines,
         # or if it is large, it leaves most of them empty and nothing enters or leaves the view.
-        stays_whole = abs((new - old).sum()) < _STAYS_WHOLE_BELOW * abs(new - old).sum()
+        stays_whole = abs(unshifted.sum()) < _STAYS_WHOLE_BELOW * abs(unshifted).sum()
         is_large_sprite = stays_whole and (np.ptp(old, axis=0) == 0).mean() > 0.5
         if unshifted.any(axis=0).mean() <= _CHANGED_ABOVE or is_large_sprite:
             continue
@@ -62,10 +62,15 @@ def shift_between(before: np.ndarray, after: np.ndarray) -> Direction | None:
             front, back = slice(distance, None), slice(None, -distance)
             for sign, (to, source) in ((1, (front, back)), (-1, (back, front))):
                 # What comes into view, or leaves it, tells nothing.
-                overlap = min(unshifted[to].sum(), unshifted[source].sum()) + 1e-6
-                error = (new[to] != old[source]).sum() + 1e-6
-                left_over[axis, sign, distance] = error / overlap
+                overlap = np.minimum(_sizes(unshifted[to]), _sizes(unshifted[source]))
+                error = _sizes(new[to] - old[source])
+                left_over[axis, sign, distance] = (error / overlap).min()
     if min(left_over.values(), default=1) >= 0.5:
         return None
     axis, sign, _ = min(left_over, key=lambda shift: left_over[shift])
     return axis, sign
+
+
+def _sizes(difference: np.ndarray) -> np.ndarray:
+    """The sum suits blended edges, and the count suits faint scenery in a bright frame."""
+    return np.array([abs(difference).sum(), np.count_nonzero(difference)]) + 1e-6
