@@ -22,7 +22,8 @@ _FRAMES_AT_ONCE = 64
 _PIXELS_AT_ONCE = 2**22
 _SMALLEST_CELL = 2
 _REGULAR_ABOVE = 0.5
-_FAINTLY_REGULAR_ABOVE = 0.15
+_FRAMES_FOR_REPEATS = 32
+_REPEATS_BELOW = 0.9  # the distinct tiles of a lattice, as a share of those of a typical wrong one
 _MOST_CODES_CHANGED = 3
 _MOST_CODES_A_SIDE = 16
 
@@ -115,11 +116,14 @@ def find_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice
     is_dense = any(((each[1:] > 0) & (each[:-1] > 0)).mean() > 0.5 for each in edges)
     if cell is None and is_dense and max(height, width) <= _MOST_CODES_A_SIDE:
         return Lattice(1.0)
-    cell = cell or _period(edges, max(height, width)) or _scrolled_by(datasets[0], edges)
-    if cell is None:
+    period = _period(edges, max(height, width))
+    shift = None if period else _scrolled_by(datasets[0])
+    if shift and cell in (None, shift) and (lattice := _where_tiles_repeat(datasets[0], shift)):
+        return lattice
+    period = float(cell) if cell else period
+    if period is None:
         return None
-    cell = float(cell)
-    return Lattice(cell, _offset(*row_edges, cell), _offset(*column_edges, cell))
+    return Lattice(period, _offset(*row_edges, period), _offset(*column_edges, period))
 
 
 def _changed_pixels(data: Transitions) -> np.ndarray:
@@ -204,8 +208,8 @@ def _period(edges: list[np.ndarray], longest: int) -> float | None:
     return tidy if regularity(tidy) > score - 0.05 else found
 
 
-def _scrolled_by(data: Transitions, edges: list[np.ndarray]) -> float | None:
-    """Sprites of many sizes blur the edges. But a view that scrolls does so by one cell."""
+def _scrolled_by(data: Transitions) -> int | None:
+    """Textures and sprites blur the edges of changes. But a view that scrolls does so by a cell."""
     starts = data.frame_index[:: data.frames.size // _PIXELS_AT_ONCE + 1]
     now, after = (as_images(data.frames[each], data.spaces) for each in (starts, starts + 1))
     now, after = (each.mean(axis=1, dtype=np.float32) for each in (now, after))
@@ -219,11 +223,22 @@ def _scrolled_by(data: Transitions, edges: list[np.ndarray]) -> float | None:
     changed = has_changed.sum(axis=(1, 2))
     scrolls = (explained.max(axis=0) > 0.7 * changed) & (changed > has_changed[0].size / 50)
     votes = np.bincount(explained.argmax(axis=0)[scrolls], minlength=1)
-    cell = float(votes.argmax())
-    if cell <= 2 * _SMALLEST_CELL or votes.max() < max(votes.sum() / 2, 3):
-        return None
-    regularity = np.mean([abs(_phase(each, cell)) for each in edges])
-    return cell if regularity > _FAINTLY_REGULAR_ABOVE else None
+    cell = int(votes.argmax())
+    return cell if cell > 2 * _SMALLEST_CELL and votes.max() >= max(votes.sum() / 2, 3) else None
+
+
+def _where_tiles_repeat(data: Transitions, cell: int) -> Lattice | None:
+    """A cut in the wrong place mixes neighbouring tiles, so that a frame has more distinct ones."""
+    images = as_images(data.frames[:: len(data.frames) // _FRAMES_FOR_REPEATS + 1], data.spaces)
+    height, width = ((side + 1) // cell * cell - cell for side in images.shape[2:])
+    distinct = {}
+    for top, left in itertools.product(range(cell), repeat=2):
+        part = images[..., top : top + height, left : left + width]
+        frames = rearrange(part, "n c (row y) (col x) -> n (row col) (c y x)", y=cell, x=cell)
+        lattice = Lattice(float(cell), float(top), float(left))
+        distinct[lattice] = sum(len(set(map(bytes, tiles))) for tiles in frames)
+    best = min(distinct, key=lambda lattice: distinct[lattice])
+    return best if distinct[best] < _REPEATS_BELOW * np.median([*distinct.values()]) else None
 
 
 def _offset(starts: np.ndarray, ends: np.ndarray, cell: float) -> float:
