@@ -94,7 +94,15 @@ def test_the_bundled_model_makes_its_tools(model):
 
 
 @pytest.mark.filterwarnings("ignore::ucf_agents.GridWarning")
-def test_random_play_shows_the_light_the_bar_and_what_drifts():
+def test_random_play_shows_the_cells_the_light_the_bar_and_what_drifts(monkeypatch):
+    # These textures agree along their borders, so changes do not show where a cell begins.
+    swaps = {"grass": "table", "tree": "lava", "table": "grass", "lava": "tree"}
+    get = crafter.engine.Textures.get
+    monkeypatch.setattr(
+        crafter.engine.Textures,
+        "get",
+        lambda self, name, size: get(self, swaps.get(name, name), size),
+    )
     model = fit_grid_model(collect(gym.make(ENV_ID), 1500))
     assert (model.cell, model.poses) == (7, 4)
     assert [gauge.is_vital for gauge in model.rulebook.gauges[:2]] == [True, False]
