@@ -18,7 +18,6 @@ from ucf_agents.grid.seeing.reader import NO_TILE, as_levels, inside_margins, ne
 _TOLERANCE = 4.0  # in levels
 _ROUNDING = 0.3  # the variance of a value that is as it should be
 _CLEAR_BELOW = 1.2  # in levels, for most tiles of a frame
-_TELLING_TILES = 3
 _WEIGHT_OF_HUE = 25.0  # the noise is grey, so the hue tells best how far a tile has faded
 _SURE_FROM = 12.0  # in nats
 _MOST_VARIANCE_OF_HUE = 12.0
@@ -131,8 +130,7 @@ class LitPalette(Palette):
         reading = Reading(numbers[chosen], misfits, darkness)
         if misfits.max() < _TOLERANCE or reading.is_clear:
             return reading
-        grey = self._grey_of(tiles[misfits >= np.quantile(misfits, 0.85)], darkness)
-        chosen, is_sure = _through_noise(tiles, lit, grey)
+        chosen, is_sure = _through_noise(tiles, lit, black=darkness * self.shade[3, :, None])
         # A frame that no light explains, as one that was turned grey, is not read at all.
         is_sure &= is_sure.mean() > _FEWEST_SURE and misfits.min() < _TOLERANCE
         return reading._replace(looks=np.where(is_sure, numbers[chosen], NO_TILE))
@@ -142,13 +140,6 @@ class LitPalette(Palette):
         bright = self.looks[self.is_lit].astype(float)
         shades = _with_ones(bright) @ self.shade
         return bright, shades.transpose(0, 2, 1).reshape(bright.shape)
-
-    def _grey_of(self, noisiest: np.ndarray, darkness: float) -> np.ndarray:
-        """The colour in this light of the grey that is as bright as some tiles, (3, 1)."""
-        light = np.eye(4, 3) + darkness * self.shade
-        white, black = light[:3].sum(axis=0), light[3]
-        level = (noisiest.mean() - black.mean()) / white.mean()
-        return np.asarray(black + level * white)[:, None]
 
 
 def _with_ones(tiles: np.ndarray) -> np.ndarray:
@@ -162,42 +153,67 @@ def _squares(vectors: np.ndarray) -> np.ndarray:
 
 
 def _darkness(tiles: np.ndarray, bright: np.ndarray, shades: np.ndarray) -> float:
-    """Each tile names the darkness in which it fits some look best. Those that fit best decide."""
+    """That in which some tile fits some look best. A faded tile would only seem to be darker."""
     along = tiles @ shades.T - np.einsum("kv,kv->k", bright, shades)
     darkness = along / (_squares(shades) + 1)
     apart = _squares(tiles)[:, None] - 2 * tiles @ bright.T + _squares(bright)
     left_over = apart - darkness * along
-    looks = left_over.argmin(axis=1)
-    telling = left_over.min(axis=1).argsort()[:_TELLING_TILES]
-    return float(np.sort(darkness[telling, looks[telling]])[len(telling) // 2])
+    return float(darkness.flat[left_over.argmin()])
 
 
-def _brightness_and_hue(tiles: np.ndarray, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    colours = tiles.reshape(len(tiles), 3, -1) - grey
+def _through_noise(
+    tiles: np.ndarray, lit: np.ndarray, black: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest look of each tile, which may have faded into noise, and whether it is sure.
+
+    The grey of the noise is not known. So a first reading ignores how bright each tile is as a
+    whole, and the grey that it implies is used for the second.
+    """
+    (shown, shown_hues), (looks, hues) = (_brightness_and_hue(each, black) for each in (tiles, lit))
+    shown_means, means = shown.mean(axis=1), looks.mean(axis=1)
+    in_hue = _products(shown_hues, hues)
+    in_pattern = _products(shown - shown_means[:, None], looks - means[:, None])
+    chosen, contrast, _ = _faded_looks(in_pattern, in_hue, shown.shape[1])
+    fading = 1 - contrast
+    grey = fading @ (shown_means - contrast * means[chosen]) / (fading @ fading + 1e-9)
+    chosen, _, is_sure = _faded_looks(_products(shown - grey, looks - grey), in_hue, shown.shape[1])
+    return chosen, is_sure
+
+
+def _brightness_and_hue(tiles: np.ndarray, black: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    colours = tiles.reshape(len(tiles), 3, -1) - black
     brightness = colours.sum(axis=1) / 3
     return brightness, (colours - brightness[:, None]).reshape(tiles.shape)
 
 
-def _through_noise(
-    tiles: np.ndarray, lit: np.ndarray, grey: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest look of each tile, which may have faded into noise, and whether it is sure."""
-    pairs = zip(_brightness_and_hue(tiles, grey), _brightness_and_hue(lit, grey), strict=True)
-    parts = [(_squares(own)[:, None], own @ looks.T, _squares(looks)) for own, looks in pairs]
-    (_, in_brightness, of_brightness), (_, in_hue, of_hue) = parts
-    together = in_brightness + _WEIGHT_OF_HUE * in_hue
-    contrast = (together / (of_brightness + _WEIGHT_OF_HUE * of_hue + 1)).clip(0, 1)
-    pixels = tiles.shape[1] // 3
+class _Products(NamedTuple):
+    """All that a comparison of each tile with each look needs."""
+
+    of_tiles: np.ndarray
+    of_pairs: np.ndarray
+    of_looks: np.ndarray
+
+
+def _products(tiles: np.ndarray, looks: np.ndarray) -> _Products:
+    return _Products(_squares(tiles)[:, None], tiles @ looks.T, _squares(looks))
+
+
+def _faded_looks(
+    brightness: _Products, hue: _Products, pixels: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each tile's likeliest look, the contrast that it has kept, and whether it is sure."""
+    together = brightness.of_pairs + _WEIGHT_OF_HUE * hue.of_pairs
+    contrast = (together / (brightness.of_looks + _WEIGHT_OF_HUE * hue.of_looks + 1)).clip(0, 1)
     variances = [
-        (own - 2 * contrast * both + contrast**2 * looks) / pixels + _ROUNDING
-        for own, both, looks in parts
+        (of_tiles - 2 * contrast * of_pairs + contrast**2 * of_looks) / pixels + _ROUNDING
+        for of_tiles, of_pairs, of_looks in (brightness, hue)
     ]
     surprise = pixels * (np.log(variances[0]) / 2 + np.log(variances[1]))
     best, second = np.sort(np.pad(surprise, ((0, 0), (0, 1)), constant_values=np.inf))[:, :2].T
     chosen = surprise.argmin(axis=1)
-    own = (np.arange(len(tiles)), chosen)
+    own = (np.arange(len(chosen)), chosen)
     fits = (contrast[own] > _FAINTEST) & (variances[1][own] < _MOST_VARIANCE_OF_HUE)
-    return chosen, fits & (second - best > _SURE_FROM)
+    return chosen, contrast[own], fits & (second - best > _SURE_FROM)
 
 
 def find_lit_palette(runs: Sequence[np.ndarray], spaces: Spaces) -> LitPalette | None:
