@@ -202,6 +202,42 @@ def test_a_twin_that_rests_does_not_hide_the_player_where_random_play_never_went
     assert in_pixels(player)[:2] == pytest.approx([64, GROUND], abs=1e-4)
 
 
+class Stormy(Orchard):
+    """The sky flashes, and takes a new shade at each step."""
+
+    skies = (40, 40, 40, 200, 220, 230, 240)
+
+    def frame(self):
+        frame = super().frame()
+        frame[:6] = 40
+        frame[GROUND - 2 : GROUND + 2, self.basket : self.basket + 8] = 250
+        frame[frame == 40] = self.np_random.choice(self.skies)
+        return frame
+
+
+@pytest.mark.filterwarnings("ignore:.*no steady background")
+def test_a_sky_of_another_shade_is_no_thing():
+    representation = pretrained(Stormy(), updates=5)
+    game = Stormy()
+    game.skies = (180,)  # as in a level that random play never reached
+    [player], [things], _ = after_moving_right(representation, game)
+    [apple] = things[things[:, PRESENT] == 1]
+    assert in_pixels(player) == pytest.approx([game.basket + 4, GROUND, 8, 4, 4, 0], abs=1e-4)
+    assert in_pixels(apple) == pytest.approx([game.apple_x + 1, 16, 2, 2, 0, 3], abs=1e-4)
+
+
+def test_a_large_sprite_is_not_taken_for_scenery():
+    class Giant(Orchard):
+        def frame(self):
+            frame = np.full((SIDE, SIDE), 40, np.uint8)
+            frame[20:56, self.basket * 3 // 4 :][:, :16] = 250
+            return frame
+
+    game = Giant()
+    [player], _, _ = after_moving_right(pretrained(Giant(), updates=5), game)
+    assert player[PRESENT]
+
+
 def test_frames_with_a_channel_for_each_kind():
     representation = pretrained(Layers())
     game = Layers()

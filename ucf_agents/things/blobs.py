@@ -23,6 +23,7 @@ KIND, MOVES = FIELDS, FIELDS + 1
 _LAYER, _ROW, _FIRST, _LAST, _RUN_KIND, _RUN_MOVES = range(6)
 _MOST_RUNS = 4000
 _MOST_THINGS = 200
+_ROWS_A_SAMPLE = 3
 
 
 @compiled()
@@ -47,6 +48,7 @@ def find_runs(
     is_still: np.ndarray,
     kinds: np.ndarray,
     is_sought: np.ndarray,
+    scenery_area: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sort what differs from the background into runs that move, and a map of what is still.
 
@@ -60,6 +62,7 @@ def find_runs(
     runs = np.empty((_MOST_RUNS, 6), np.int32)
     count = 0
     for layer in range(layers):
+        is_scenery = scenery_of(shades[layer], background[layer], scenery_area)
         for y in range(rows):
             differs = False
             for x in range(columns):  # the processor compares a whole row at once
@@ -69,7 +72,7 @@ def find_runs(
                 shade = shades[layer, y, x]
                 if shade == background[layer, y, x]:
                     continue
-                stands = is_still[layer, shade, cell_y[y], cell_x[x]]
+                stands = is_scenery[shade] or is_still[layer, shade, cell_y[y], cell_x[x]]
                 if stands:
                     still[cell_y[y], cell_x[x]] += share_of_cell
                     if not is_sought[layer, shade]:
@@ -86,6 +89,23 @@ def find_runs(
                 last_x = x
                 last_kind = kind
     return runs[:count], still
+
+
+@compiled()
+def scenery_of(shades: np.ndarray, background: np.ndarray, area: int) -> np.ndarray:
+    """The shades of a flash or a new level: they hide much of the background, far and wide."""
+    rows, columns = shades.shape
+    areas = np.zeros(256, np.int64)
+    firsts = np.full(256, columns)
+    lasts = np.zeros(256, np.int64)
+    for y in range(0, rows, _ROWS_A_SAMPLE):
+        for x in range(columns):
+            shade = shades[y, x]
+            if shade != background[y, x]:
+                areas[shade] += _ROWS_A_SAMPLE
+                firsts[shade] = min(firsts[shade], x)
+                lasts[shade] = max(lasts[shade], x)
+    return (areas > area) & (lasts - firsts > columns / 2)
 
 
 @compiled()

@@ -103,7 +103,7 @@ class ThingEncoder(nn.Module):
         layout = Layout(frames, bool(is_layered))
         blank = blank_sight((layout.layers(channels), rows, columns), self.slots)
         for name, array in blank._asdict().items():
-            if name == "is_sought" and prefix + name not in state:
+            if name in ("is_sought", "scenery_area") and prefix + name not in state:
                 continue
             stored = state[prefix + name].cpu().numpy()
             if stored.shape != array.shape:

@@ -9,7 +9,13 @@ from scipy.sparse.csgraph import connected_components
 from ucf_agents.things.blobs import KIND, MOVES, cells_along, gap_in
 from ucf_agents.things.latent import MAP_SIDE, X, Y, boxes_of
 from ucf_agents.things.player import Path, find_player
-from ucf_agents.things.scenery import SHADES, find_background, find_still_shades, spread
+from ucf_agents.things.scenery import (
+    SHADES,
+    find_background,
+    find_still_shades,
+    scenery_area_of,
+    spread,
+)
 from ucf_agents.things.seeing import (
     ANY_KIND,
     PLAYER_ABOVE,
@@ -33,6 +39,7 @@ def blank_sight(shape: tuple[int, ...], slots: int) -> Sight:
     return Sight(
         background=np.zeros(shape, np.uint8),
         is_still=np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), bool),
+        scenery_area=np.array([np.iinfo(np.int64).max]),
         kinds=np.full((layers, SHADES), ANY_KIND),
         player_kind=np.array([ANY_KIND]),
         is_sought=np.zeros((layers, SHADES), bool),
@@ -46,6 +53,7 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     background = find_background(frames)
     is_still = find_still_shades(frames, steps, background)
     sight = blank_sight(background.shape, slots)._replace(background=background, is_still=is_still)
+    sight.scenery_area[0] = scenery_area_of(background)
     sight = sight._replace(kinds=_find_kinds(spread(frames, _FRAMES_FOR_KINDS), sight))
 
     path = find_player(frames, steps, actions, background)

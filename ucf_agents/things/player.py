@@ -13,8 +13,8 @@ from scipy.stats import entropy
 from ucf_agents.finding.track import Track
 from ucf_agents.things.blobs import KIND, blobs_of, find_runs
 from ucf_agents.things.chains import Chains
-from ucf_agents.things.latent import FIELDS, HEIGHT, MAP_SIDE, WIDTH, X, Y
-from ucf_agents.things.scenery import SHADES, with_steady_pixels
+from ucf_agents.things.latent import FIELDS, HEIGHT, WIDTH, X, Y
+from ucf_agents.things.scenery import SHADES, scenery_area_of, still_as_scenery, with_steady_pixels
 
 _NO_ACTION = -1
 _STEPS_AROUND = (-1, 0, 1, 2)  # an action may show late, or only beside the move before it
@@ -88,11 +88,12 @@ def _blobs_of_each_shade(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Also those that mostly stand still, since the player may have a pellet's shade."""
     layers, rows, columns = background.shape
-    is_still = np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), bool)
+    is_still = still_as_scenery(frames, background)
     kinds = np.arange(layers * SHADES).reshape(layers, SHADES)
     sought = np.zeros(kinds.shape, bool)
+    area = scenery_area_of(background)
     found = [
-        blobs_of(find_runs(frame, background, is_still, kinds, sought)[0], rows, columns)
+        blobs_of(find_runs(frame, background, is_still, kinds, sought, area)[0], rows, columns)
         for frame in frames
     ]
     return np.concatenate(found), np.repeat(np.arange(len(frames)), [len(each) for each in found])

@@ -1,10 +1,10 @@
 """What does not move: the background, and the shades that stand still in front of it."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, stats
 
 from ucf_agents.core.compiled import compiled
-from ucf_agents.things.blobs import cells_along
+from ucf_agents.things.blobs import cells_along, scenery_of
 from ucf_agents.things.latent import MAP_SIDE
 
 SHADES = 256
@@ -17,23 +17,31 @@ _MOVES_ABOVE_IF_COARSE = 0.07
 _PRIOR_STEPS = 20
 _STEADY_ABOVE = 0.9  # of the frames
 _GROUND_ABOVE = 0.01  # of the background
+_SCENERY_ABOVE = 0.08  # of the image
+_FEWEST_PIXELS_OF_SCENERY = 500
+_OFTEN_SCENERY_ABOVE = 0.02  # of the frames
 
 
 def find_background(frames: np.ndarray) -> np.ndarray:
-    """The median of some frames of shades, with its small islands painted over.
+    """The commonest shade of each pixel, with its small islands painted over.
 
-    A pellet that random play never eats, or a player that mostly rests, is part of the median.
+    A pellet that random play never eats, or a player that mostly rests, is the commonest there.
     Without the islands, these show as things in front of the background.
     """
-    median = np.median(spread(frames, _BACKGROUND_FRAMES), axis=0).astype(np.uint8)
-    return np.stack([_without_islands(layer) for layer in median])
+    commonest, _ = _commonest_shades(frames)
+    return np.stack([_without_islands(layer) for layer in commonest])
 
 
 def with_steady_pixels(background: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """The background with all that nearly always stands in front of it."""
-    some = spread(frames, _BACKGROUND_FRAMES)
-    median = np.median(some, axis=0).astype(np.uint8)
-    return np.where((some == median).mean(axis=0) > _STEADY_ABOVE, median, background)
+    commonest, shares = _commonest_shades(frames)
+    return np.where(shares > _STEADY_ABOVE, commonest, background)
+
+
+def _commonest_shades(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A median of several levels or flashes could be any shade between them, even the player's."""
+    shades, counts = stats.mode(spread(frames, _BACKGROUND_FRAMES))
+    return shades, counts / _BACKGROUND_FRAMES
 
 
 def spread(values: np.ndarray, count: int) -> np.ndarray:
@@ -69,7 +77,23 @@ def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndar
     cells_moved_in = (changed > moves_above * seen).sum(axis=(2, 3))
     elsewhere = (cells_moved_in + if_never_seen) / (np.count_nonzero(seen, axis=(2, 3)) + 1)
     here = (changed + _PRIOR_STEPS * elsewhere[..., None, None]) / (seen + _PRIOR_STEPS)
-    return np.asarray(here < moves_above)
+    return np.asarray(here < moves_above) | still_as_scenery(frames, background)
+
+
+def scenery_area_of(background: np.ndarray) -> int:
+    """In a small image, a few sprites would cover the share that makes scenery in a large one."""
+    return max(int(_SCENERY_ABOVE * background[0].size), _FEWEST_PIXELS_OF_SCENERY)
+
+
+def still_as_scenery(frames: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """A shade that is often scenery is so in any cell, also where little of it is in view."""
+    area = scenery_area_of(background)
+    is_scenery = [
+        [scenery_of(shades, usual, area) for shades, usual in zip(frame, background, strict=True)]
+        for frame in spread(frames, _BACKGROUND_FRAMES)
+    ]
+    is_often = np.mean(is_scenery, axis=0) > _OFTEN_SCENERY_ABOVE
+    return np.tile(is_often[..., None, None], (MAP_SIDE, MAP_SIDE))
 
 
 @compiled()

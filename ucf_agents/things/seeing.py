@@ -29,6 +29,8 @@ class Sight(NamedTuple):
     """The usual shade of each pixel, (layers, rows, columns)."""
     is_still: np.ndarray
     """Whether a shade stands still in a cell of the map, (layers, shades, rows, columns)."""
+    scenery_area: np.ndarray
+    """A shade that hides more pixels of the background than this is no sprite's, (1,)."""
     kinds: np.ndarray
     """The kind of thing that each shade belongs to, (layers, shades)."""
     player_kind: np.ndarray
@@ -58,7 +60,14 @@ def find_things(shades: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarra
     """The things that move or are sought, and the share of each cell that still ones cover."""
     if shades.shape != sight.background.shape:
         raise ValueError(f"Expected shades of shape {sight.background.shape}, not {shades.shape}.")
-    runs, still = find_runs(shades, sight.background, sight.is_still, sight.kinds, sight.is_sought)
+    runs, still = find_runs(
+        shades,
+        sight.background,
+        sight.is_still,
+        sight.kinds,
+        sight.is_sought,
+        sight.scenery_area[0],
+    )
     return blobs_of(runs, *shades.shape[1:]), still
 
 
