@@ -36,7 +36,8 @@ def _require_same_settings(asked: RunConfig, stored: Flat, folder: RunFolder) ->
     if asked_then and not _differences(asked.flat(), RunConfig().flat() | asked_then):
         return
 
-    meant = learner_class(asked).resolved(asked).flat()
+    with warnings.catch_warnings(action="ignore"):  # stored defaults would count as unused wishes
+        meant = learner_class(asked).resolved(asked).flat()
     said = {name: value for name, value in asked.flat().items() if value is not None}
     meant = {name: value for name, value in meant.items() if name in stored or name in said}
     changed = _differences(meant, stored)
