@@ -1,6 +1,7 @@
 """The method "things" under the rules of Atari 100k.
 
     python benchmarks/atari.py player     # all games' pretraining, with pictures in runs/atari
+    python benchmarks/atari.py seven      # the further games that seeing was tuned on
     python benchmarks/atari.py six        # the six games that it was tuned on, with three new seeds
     python benchmarks/atari.py pong       # three further seeds of Pong, which varies most
     python benchmarks/atari.py others     # the benchmark's other twenty games, with one seed
@@ -44,6 +45,7 @@ from ucf_agents import (
 
 PUBLISHED = json.loads((RESULTS / "atari-published.json").read_text(encoding="utf-8"))
 SIX = ("Pong", "Boxing", "Breakout", "Freeway", "Seaquest", "MsPacman")
+SEVEN = ("BankHeist", "Kangaroo", "Frostbite", "Alien", "UpNDown", "Qbert", "ChopperCommand")
 OTHERS = [each for each in PUBLISHED["random_and_human"] if each not in SIX]
 ALL_STEPS = 100_000
 RANDOM_STEPS = 5000
@@ -106,6 +108,10 @@ def play(game, seed):
     agent = trained(game, seed)
     agent.save(AGENTS / f"{game}-{seed}")
     return played(agent, for_things(game), EPISODES if game in SIX else EPISODES // 2)
+
+
+def play_at_length(game, seed):
+    return played(trained(game, seed), for_things(game), 3 * EPISODES)
 
 
 def player(game, seed):
@@ -240,6 +246,7 @@ def milliseconds(call, times=500):
 # A stage has a function, its arms and its seeds.
 STAGES = {
     "player": (player, [*SIX, *OTHERS], [0]),
+    "seven": (play_at_length, SEVEN, [0]),
     "six": (play, SIX, range(3)),
     "pong": (play, ["Pong"], range(3, 6)),
     "others": (play, OTHERS, [0]),
