@@ -2,7 +2,7 @@
 
     python benchmarks/crafter_score.py game 5 1000000    a seed, and its steps
     python benchmarks/crafter_score.py game 3 100000
-    python benchmarks/crafter_score.py changed 1 100000  other actions, textures and recipes
+    python benchmarks/crafter_score.py changed 3 100000  other actions, textures and recipes
     python benchmarks/crafter_score.py harder 0 100000
     python benchmarks/crafter_score.py random 0 100000
 
