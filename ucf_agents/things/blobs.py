@@ -16,6 +16,7 @@ from ucf_agents.things.latent import (
     Y,
 )
 
+SHADES = 256
 KIND, MOVES = FIELDS, FIELDS + 1
 """A thing that has been found has these columns after its fields."""
 
@@ -95,9 +96,9 @@ def find_runs(
 def scenery_of(shades: np.ndarray, background: np.ndarray, area: int) -> np.ndarray:
     """The shades of a flash or a new level: they hide much of the background, far and wide."""
     rows, columns = shades.shape
-    areas = np.zeros(256, np.int64)
-    firsts = np.full(256, columns)
-    lasts = np.zeros(256, np.int64)
+    areas = np.zeros(SHADES, np.int64)
+    firsts = np.full(SHADES, columns)
+    lasts = np.zeros(SHADES, np.int64)
     for y in range(0, rows, _ROWS_A_SAMPLE):
         for x in range(columns):
             shade = shades[y, x]

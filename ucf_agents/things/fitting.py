@@ -6,11 +6,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
-from ucf_agents.things.blobs import KIND, MOVES, cells_along, gap_in
+from ucf_agents.things.blobs import KIND, MOVES, SHADES, cells_along, gap_in
 from ucf_agents.things.latent import MAP_SIDE, X, Y, boxes_of
 from ucf_agents.things.player import Path, find_player
 from ucf_agents.things.scenery import (
-    SHADES,
     find_background,
     find_still_shades,
     scenery_area_of,

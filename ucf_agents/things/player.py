@@ -11,10 +11,10 @@ import numpy as np
 from scipy.stats import entropy
 
 from ucf_agents.finding.track import Track
-from ucf_agents.things.blobs import KIND, blobs_of, find_runs
+from ucf_agents.things.blobs import KIND, SHADES, blobs_of, find_runs
 from ucf_agents.things.chains import Chains
 from ucf_agents.things.latent import FIELDS, HEIGHT, WIDTH, X, Y
-from ucf_agents.things.scenery import SHADES, scenery_area_of, still_as_scenery, with_steady_pixels
+from ucf_agents.things.scenery import scenery_area_of, still_as_scenery, with_steady_pixels
 
 _NO_ACTION = -1
 _STEPS_AROUND = (-1, 0, 1, 2)  # an action may show late, or only beside the move before it

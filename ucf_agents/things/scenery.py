@@ -4,10 +4,8 @@ import numpy as np
 from scipy import ndimage, stats
 
 from ucf_agents.core.compiled import compiled
-from ucf_agents.things.blobs import cells_along, scenery_of
+from ucf_agents.things.blobs import SHADES, cells_along, scenery_of
 from ucf_agents.things.latent import MAP_SIDE
-
-SHADES = 256
 
 _BACKGROUND_FRAMES = 201
 _LARGEST_ISLAND = 0.003  # of the image
