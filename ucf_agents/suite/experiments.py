@@ -151,7 +151,8 @@ EXPERIMENTS = {
         on_paper={
             "frozen": _ONE_ENCODER | _NO_PLANNER,
             "planning": _ONE_ENCODER,
-            "end-to-end": _NO_PLANNER,
+            # Its replay holds gigabytes of frames, which are slow to save.
+            "end-to-end": _NO_PLANNER | {"checkpoint_seconds": 900},
             "inverse": _NO_PLANNER | _BRIEF_DYNAMICS,
         },
     ),
