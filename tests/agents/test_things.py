@@ -106,6 +106,11 @@ class ScrollingInAFrame(Scrolling):
         return frame
 
 
+class ScrollingByItself(Scrolling):
+    def frame(self):
+        return np.roll(self.wall.repeat(4, 0).repeat(4, 1), self.apple_y, axis=1)
+
+
 class Snowing(Orchard):
     def frame(self):
         snow = self.np_random.integers(4, size=(SIDE, SIDE), dtype=np.uint8)
@@ -253,8 +258,7 @@ def test_frames_with_a_channel_for_each_kind():
 @pytest.mark.parametrize(
     ("game", "problem"),
     [
-        (Scrolling, "The view scrolls"),
-        (ScrollingInAFrame, "The view scrolls"),
+        (ScrollingByItself, "The view scrolls"),
         (Snowing, "no steady background"),
         (Frozen, "No things were found"),
         (Hiding, "The player is seen in only"),
@@ -262,6 +266,11 @@ def test_frames_with_a_channel_for_each_kind():
 )
 def test_the_diagnosis_names_the_assumption_that_fails(game, problem):
     assert problem in pretrained(game(), steps=600, updates=5).diagnosis.problems[0]
+
+
+@pytest.mark.parametrize("game", [Scrolling, ScrollingInAFrame])
+def test_a_view_that_scrolls_with_no_player_in_it_does_not_pass(game):
+    assert not pretrained(game(), steps=600, updates=5).diagnosis.ok
 
 
 def test_tc_and_tu_predict_the_player_and_the_things(representation):

@@ -62,7 +62,7 @@ def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:
     scores |= scores_of(sample, place_size=2 if model.finds_agent else None)
     if model.sizes.uncontrollable and (kept := scene_in_zu(model, data)) is not None:
         scores["scene_in_zu"] = kept
-    if view_follows_agent(data):
+    if not model.follows_scroll() and view_follows_agent(data):
         return Diagnosis((*first_problems, _MOVING_VIEW), scores, found_agent=False), False
     if track.information < _TRACKED_ABOVE and scores["action_from_zc"] < _TELLS_ACTION_ABOVE:
         scores["action_from_later_zc"] = action_from_later_zc(model, data)

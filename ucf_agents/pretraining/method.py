@@ -144,6 +144,10 @@ class Method(nn.Module):
         # Where the actions show the agent to be. The diagnosis holds zc against that.
         return track_of(data, self.track_stride)
 
+    def follows_scroll(self) -> bool:
+        """Whether zc holds the move of a view that follows the agent."""
+        return False
+
     def sees_agent(self, latents: Tensor) -> Tensor:
         # Whether each latent claims to hold the agent's place.
         return latents.new_ones(len(latents), dtype=torch.bool)

@@ -17,18 +17,22 @@ class Chains(NamedTuple):
 
     blobs: np.ndarray
     frames: np.ndarray
+    scroll: np.ndarray
+    """How far the world moves across the view after each frame."""
     earlier: np.ndarray
     """The row of the same blob a step before, or −1."""
     later: np.ndarray
 
     @classmethod
-    def of(cls, blobs: np.ndarray, frames: np.ndarray, steps: np.ndarray) -> Self:
+    def of(
+        cls, blobs: np.ndarray, frames: np.ndarray, steps: np.ndarray, scroll: np.ndarray
+    ) -> Self:
         """A step goes from each of the frames `steps` to the next."""
         bounds = np.searchsorted(frames, steps[:, None] + np.arange(3))
-        return cls(blobs, frames, *_links(blobs, bounds))
+        return cls(blobs, frames, scroll, *_links(blobs, bounds))
 
     def moves(self, in_steps: int) -> np.ndarray:
-        """How far each blob moves along x and y, in the step that starts so many steps from now.
+        """How far each blob moves against the world, in the step that starts so many from now.
 
         Only what both edges of its box do counts, so one that grows or is partly hidden stays put.
         """
@@ -36,7 +40,8 @@ class Chains(NamedTuple):
         for _ in range(abs(in_steps)):
             rows = np.where(rows < 0, -1, (self.later if in_steps > 0 else self.earlier)[rows])
         after = np.where(rows < 0, -1, self.later[rows])
-        first, last = (edges[after] - edges[rows] for edges in boxes_of(self.blobs))
+        scroll = self.scroll[self.frames[rows]]
+        first, last = (edges[after] - edges[rows] - scroll for edges in boxes_of(self.blobs))
         both = np.median([first, last, np.zeros_like(first)], axis=0)
         return np.where(after[:, None] < 0, 0, both)
 

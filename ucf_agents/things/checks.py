@@ -6,6 +6,7 @@ from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.scrolling import shift_between
 from ucf_agents.things.encoder import ThingEncoder
 from ucf_agents.things.latent import PRESENT, parts_of
+from ucf_agents.things.seeing import Sight
 
 _CHECKED_STEPS = 200
 _TRIED_FOR_SCROLLING = 60
@@ -20,22 +21,8 @@ def unfit_for_things(encoder: ThingEncoder, data: Transitions) -> list[str]:
     steps = data.frame_index[:: len(data) // _CHECKED_STEPS + 1]
     before = encoder.shades(data.frames[steps])
     after = encoder.shades(data.frames[steps + 1])
-    tried = slice(None, None, len(steps) // _TRIED_FOR_SCROLLING + 1)
-    pairs = zip(*(each[tried].mean(axis=1) for each in (before, after)), strict=True)
-    scrolling = np.mean([shift_between(*pair) is not None for pair in pairs])
-    if scrolling > _SCROLLS_ABOVE:
-        return [
-            f"The view scrolls: in {scrolling:.0%} of the steps, most of what changes is one shift "
-            f"of the whole picture. {_ADVICE} Show the whole level, if the env can."
-        ]
-
-    differs = after != encoder.sight.background
-    changes = (after != before).mean()
-    if differs.mean() > _CLUTTERED_ABOVE and changes > _CLUTTERED_ABOVE / 2:
-        return [
-            f"There is no steady background: {changes:.0%} of the pixels change in a step. "
-            f"{_ADVICE} Try the method 'ucf'."
-        ]
+    if not encoder.sight.scrolls.any() and (problems := _unsteady(before, after, encoder.sight)):
+        return problems
 
     player, things, _ = parts_of(encoder.of_frames(data.frames[steps + 1]).numpy())
     player_seen = player[:, PRESENT].mean()
@@ -45,5 +32,26 @@ def unfit_for_things(encoder: ThingEncoder, data: Transitions) -> list[str]:
         return [
             f"The player is seen in only {player_seen:.0%} of the frames, so another thing may "
             "have been taken for it. Look at analysis.plot_things, and try more transitions."
+        ]
+    return []
+
+
+def _unsteady(before: np.ndarray, after: np.ndarray, sight: Sight) -> list[str]:
+    tried = slice(None, None, len(before) // _TRIED_FOR_SCROLLING + 1)
+    pairs = zip(*(each[tried].mean(axis=1) for each in (before, after)), strict=True)
+    scrolling = np.mean([shift_between(*pair) is not None for pair in pairs])
+    if scrolling > _SCROLLS_ABOVE:
+        return [
+            f"The view scrolls in {scrolling:.0%} of the steps, in a way that cannot be followed. "
+            "The method 'things' follows a scroll that the actions steer, by whole pixels and by "
+            "at most a fifth of the image. Show the whole level, or leave the frames at their size."
+        ]
+
+    differs = after != sight.background
+    changes = (after != before).mean()
+    if differs.mean() > _CLUTTERED_ABOVE and changes > _CLUTTERED_ABOVE / 2:
+        return [
+            f"There is no steady background: {changes:.0%} of the pixels change in a step. "
+            f"{_ADVICE} Try the method 'ucf'."
         ]
     return []

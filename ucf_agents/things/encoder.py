@@ -46,10 +46,10 @@ class ThingEncoder(nn.Module):
         self.sight = fitted_sight(self.shades(data.frames), steps, actions, self.slots)
 
     def track(self, data: Transitions) -> Track:
-        """The player's path by the actions in this data. Of the sight it uses the background."""
+        """The player's path by the actions in this data. It is sought anew, among all shades."""
         actions = data.spaces.action_indices(data.actions)
         frames = self.shades(data.frames)
-        path = find_player(frames, data.frame_index, actions, self.sight.background)
+        path = find_player(frames, data.frame_index, actions, self.sight)
         return path.as_track(data.frame_index, actions)
 
     def shades(self, frames: np.ndarray) -> np.ndarray:
@@ -103,7 +103,7 @@ class ThingEncoder(nn.Module):
         layout = Layout(frames, bool(is_layered))
         blank = blank_sight((layout.layers(channels), rows, columns), self.slots)
         for name, array in blank._asdict().items():
-            if name in ("is_sought", "scenery_area") and prefix + name not in state:
+            if name in ("is_sought", "scenery_area", "scrolls") and prefix + name not in state:
                 continue
             stored = state[prefix + name].cpu().numpy()
             if stored.shape != array.shape:

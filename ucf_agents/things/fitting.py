@@ -15,6 +15,7 @@ from ucf_agents.things.scenery import (
     scenery_area_of,
     spread,
 )
+from ucf_agents.things.scroll import find_scrolling_rows
 from ucf_agents.things.seeing import (
     ANY_KIND,
     PLAYER_ABOVE,
@@ -34,9 +35,10 @@ _SLOTS_FOR_ANY_KIND = 0.2  # of all slots
 
 def blank_sight(shape: tuple[int, ...], slots: int) -> Sight:
     """That of an untrained encoder, to which all that is not black is one kind of thing."""
-    layers, _, _ = shape
+    layers, rows, _ = shape
     return Sight(
         background=np.zeros(shape, np.uint8),
+        scrolls=np.zeros(rows, bool),
         is_still=np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), bool),
         scenery_area=np.array([np.iinfo(np.int64).max]),
         kinds=np.full((layers, SHADES), ANY_KIND),
@@ -49,22 +51,28 @@ def blank_sight(shape: tuple[int, ...], slots: int) -> Sight:
 
 def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slots: int) -> Sight:
     """Each of the `actions` leads from one of the frames `steps` to the next."""
-    background = find_background(frames)
+    scrolls = find_scrolling_rows(frames, steps, actions)
+    background = find_background(frames, scrolls.any())
     is_still = find_still_shades(frames, steps, background)
     sight = blank_sight(background.shape, slots)._replace(background=background, is_still=is_still)
+    sight.scrolls[:] = scrolls
     sight.scenery_area[0] = scenery_area_of(background)
     sight = sight._replace(kinds=_find_kinds(spread(frames, _FRAMES_FOR_KINDS), sight))
 
-    path = find_player(frames, steps, actions, background)
+    path = find_player(frames, steps, actions, sight)
     its_shade = (path.layer, path.shade)
     if sight.kinds[its_shade] == ANY_KIND:
         sight.kinds[its_shade] = sight.kinds.max() + 1
     sight.player_kind[0] = sight.kinds[its_shade]
     # It may rest for long, or have the shade of something that always does.
     sight.is_sought[its_shade] = True
-    background[path.layer, _fixtures_in_reach(frames, path)] = path.shade
+    if not scrolls.any():  # or the player itself may be fixed to its pixels
+        background[path.layer, _fixtures_in_reach(frames, path)] = path.shade
     followed = spread(steps, min(_FRAMES_FOR_PLAYER, len(steps)))
     things = [find_things(frames[each], sight)[0] for each in followed]
+    if scrolls.any():
+        is_still[np.isin(sight.kinds, _kinds_of_ground(things, slots)) & ~sight.is_sought] = True
+        things = [find_things(frames[each], sight)[0] for each in followed]
     of_its_kind = [found[found[:, KIND] == sight.player_kind] for found in things]
     return sight._replace(
         player_odds=_player_odds(of_its_kind, path.blobs[followed], path.chances[followed]),
@@ -102,6 +110,12 @@ def _count_contacts(
             blobs[clump] += 1
             touching[np.ix_(clump, clump)] += 1
     return blobs, touching
+
+
+def _kinds_of_ground(things: list[np.ndarray], slots: int) -> np.ndarray:
+    """In a view that scrolls, pebbles and grass move too, and would take every slot."""
+    counts = np.bincount(np.concatenate(things)[:, KIND].astype(int))
+    return np.flatnonzero(counts > slots * len(things))
 
 
 def _fixtures_in_reach(frames: np.ndarray, path: Path) -> np.ndarray:

@@ -51,6 +51,9 @@ class Things(Method):
     def track(self, data: Transitions) -> Track:
         return self.encoder.track(data)
 
+    def follows_scroll(self) -> bool:
+        return bool(self.encoder.sight.scrolls.any())
+
     def sees_agent(self, latents: Tensor) -> Tensor:
         return latents[:, PRESENT] > 0
 

@@ -4,7 +4,6 @@ Each shade is tried in turn. A linear reader guesses the action from how a blob 
 step. One step says little, but the evidence adds up along the player's chain and along no other.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,20 +13,22 @@ from ucf_agents.finding.track import Track
 from ucf_agents.things.blobs import KIND, SHADES, blobs_of, find_runs
 from ucf_agents.things.chains import Chains
 from ucf_agents.things.latent import FIELDS, HEIGHT, WIDTH, X, Y
+from ucf_agents.things.reading import (
+    NO_ACTION,
+    NO_MOVE_BELOW,
+    STEPS_AROUND,
+    UNLIKELY,
+    evidence_of,
+    signs_of,
+)
 from ucf_agents.things.scenery import scenery_area_of, still_as_scenery, with_steady_pixels
+from ucf_agents.things.scroll import scroll_after_each
+from ucf_agents.things.seeing import Sight
 
-_NO_ACTION = -1
-_STEPS_AROUND = (-1, 0, 1, 2)  # an action may show late, or only beside the move before it
 _ROUNDS = 3
-_FOLD_STEPS = 50
-_FEWEST_BLOBS = 20
 _SEEN_ABOVE = 0.05  # of the frames
 _LARGEST_PLAYER = 1.0  # half of the image
-_NO_MOVE_BELOW = 1e-4
 _MOVES_OF_A_PLAYER = 3  # in the steps around
-_UNLIKELY = 1e-3
-_DOUBT = 0.1  # the chance that a move has nothing to do with the action, whatever it seems to say
-_TIMES_CHANCE = 1.5  # a feature counts as far as its chi-square is above this many times chance's
 _SURE_ABOVE = 0.5
 _FEWEST_STEPS = 200
 _TRACK_SIDE = 36
@@ -63,23 +64,30 @@ class Path(NamedTuple):
         return Track(steps, followed, places, weights, self.information, float(explained))
 
 
-def find_player(
-    frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, background: np.ndarray
-) -> Path:
+def find_player(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, sight: Sight) -> Path:
     """Each of the `actions` leads from one of the frames `steps` to the next."""
-    blobs, frame_of_blob = _blobs_of_each_shade(frames, with_steady_pixels(background, frames))
-    action_in_frame = np.full(len(frames), _NO_ACTION)
+    follows = sight.scrolls.any()
+    # A view that follows the player may keep it on the same pixels for good.
+    background = sight.background if follows else with_steady_pixels(sight.background, frames)
+    blobs, frame_of_blob = _blobs_of_each_shade(frames, background)
+    scroll = scroll_after_each(frames, steps, sight.scrolls)
+    scroll -= np.median(scroll[steps], axis=0)  # a steady drift would hide the moves' signs
+    action_in_frame = np.full(len(frames), NO_ACTION)
     action_in_frame[steps] = actions
     best = Path(0, 0, np.zeros((len(frames), FIELDS), np.float32), np.zeros(len(frames)), 0.0)
+    best_claim = 0.0
     for kind in np.unique(blobs[:, KIND]):
         rows = np.flatnonzero(blobs[:, KIND] == kind)
         if len(np.unique(frame_of_blob[rows])) < _SEEN_ABOVE * len(steps):
             continue
-        chains = Chains.of(blobs[rows], frame_of_blob[rows], steps)
-        chances, nats = _chances_of_being_player(chains, action_in_frame[chains.frames])
-        if nats / len(steps) > best.information:
+        chains = Chains.of(blobs[rows], frame_of_blob[rows], steps, scroll)
+        # A score that is fixed to such a view moves against the world just as the player does.
+        trust = 1 - follows * abs(chains.blobs[:, [X, Y]]).max(axis=1)
+        chances, nats = _chances_of_being_player(chains, action_in_frame[chains.frames], trust)
+        if (claim := nats * np.average(trust, weights=chances + 1e-9)) > best_claim:
             likeliest = _likeliest_in_each_frame(chains, chances, len(frames))
             best = Path(*divmod(int(kind), SHADES), *likeliest, nats / len(steps))
+            best_claim = claim
     return best
 
 
@@ -99,15 +107,15 @@ def _blobs_of_each_shade(
     return np.concatenate(found), np.repeat(np.arange(len(frames)), [len(each) for each in found])
 
 
-def _chances_of_being_player(chains: Chains, actions: np.ndarray) -> tuple[np.ndarray, float]:
+def _chances_of_being_player(
+    chains: Chains, actions: np.ndarray, trust: np.ndarray
+) -> tuple[np.ndarray, float]:
     """Alternate between reading the actions and weighing the blobs. Also give the nats read."""
-    moves = [chains.moves(each) for each in _STEPS_AROUND]
-    amounts = np.hstack([*moves, *np.diff(moves, axis=0)])
-    features = np.hstack([amounts > _NO_MOVE_BELOW, amounts < -_NO_MOVE_BELOW])
-    is_moving = (abs(chains.moves(0)) > _NO_MOVE_BELOW).any(axis=1).astype(float)
+    features = signs_of([chains.moves(each) for each in STEPS_AROUND])
+    is_moving = (abs(chains.moves(0)) > NO_MOVE_BELOW).any(axis=1).astype(float)
     liveliness = np.minimum((is_moving + chains.around(is_moving)) / _MOVES_OF_A_PLAYER, 1)
     is_small = chains.blobs[:, [WIDTH, HEIGHT]].max(axis=1) < _LARGEST_PLAYER
-    priors = is_small * (liveliness + _UNLIKELY)
+    priors = trust * is_small * (liveliness + UNLIKELY)
 
     def shares(odds: np.ndarray) -> np.ndarray:
         """The 1 stands for a player that is none of the frame's blobs."""
@@ -115,46 +123,10 @@ def _chances_of_being_player(chains: Chains, actions: np.ndarray) -> tuple[np.nd
 
     chances = shares(priors)
     for _ in range(_ROUNDS):
-        evidence = _evidence(features, actions, chances, chains.frames // _FOLD_STEPS % 2)
+        evidence = evidence_of(features, actions, chances, chains.frames)
         # A step's own evidence is left out, so that its action can test the chances.
         chances = shares(priors * np.exp(chains.around(np.log(evidence)).clip(-50, 50)))
     return chances, float(np.log1p(np.bincount(chains.frames, chances * (evidence - 1))).sum())
-
-
-def _evidence(
-    features: np.ndarray, actions: np.ndarray, weights: np.ndarray, folds: np.ndarray
-) -> np.ndarray:
-    """How many times likelier the action is if a blob is the player, by the other fold's reader."""
-    ratios = np.ones(len(actions))
-    choices = np.eye(actions.max() + 2, dtype=bool)[actions, :-1]
-    for fold in range(2):
-        judged = (actions != _NO_ACTION) & (folds == fold)
-        taught = (actions != _NO_ACTION) & (folds != fold) & (weights > _UNLIKELY)
-        if taught.sum() > _FEWEST_BLOBS:
-            read = _reader(features[taught], choices[taught], weights[taught])
-            ratios[judged] = read(features[judged])[choices[judged]]
-    return np.asarray((1 - _DOUBT) * ratios.clip(0) + _DOUBT)
-
-
-def _reader(
-    features: np.ndarray, choices: np.ndarray, weights: np.ndarray
-) -> Callable[[np.ndarray], np.ndarray]:
-    """Least squares from features to each action's chance, as a multiple of its frequency.
-
-    Most features tell nothing, and their noise would drown the few that do. So they are made
-    independent, and each is shrunk by as much as chance could explain of it.
-    """
-    weights = weights / weights.sum()
-    means = weights @ features
-    frequencies = weights @ choices + 1e-9
-    weighted = (features - means).T * weights
-    variances, axes = np.linalg.eigh(weighted @ (features - means))
-    whitening = axes / np.sqrt(variances + 1e-3) @ axes.T
-    effects = whitening @ (weighted @ choices)
-    chi_squares = (effects**2 / frequencies).sum(axis=1) / (weights @ weights)
-    by_chance = _TIMES_CHANCE * (len(frequencies) - 1)
-    effects *= np.clip(1 - by_chance / (chi_squares + 1e-9), 0, 1)[:, None]
-    return lambda new: 1 + (new - means) @ (whitening @ effects) / frequencies
 
 
 def _likeliest_in_each_frame(

@@ -9,6 +9,7 @@ from ucf_agents.things.latent import MAP_SIDE
 
 _BACKGROUND_FRAMES = 201
 _LARGEST_ISLAND = 0.003  # of the image
+_LARGEST_FOLLOWED_ISLAND = 0.04  # a player that the view follows is an island, whatever its size
 _MOVES_ABOVE = 0.15  # the share of steps in which a shade changes in a cell
 _COARSE_BELOW = 32  # pixels a side. In so few, a slow thing stays on one pixel for many steps.
 _MOVES_ABOVE_IF_COARSE = 0.07
@@ -20,14 +21,15 @@ _FEWEST_PIXELS_OF_SCENERY = 500
 _OFTEN_SCENERY_ABOVE = 0.02  # of the frames
 
 
-def find_background(frames: np.ndarray) -> np.ndarray:
+def find_background(frames: np.ndarray, follows_player: bool) -> np.ndarray:
     """The commonest shade of each pixel, with its small islands painted over.
 
     A pellet that random play never eats, or a player that mostly rests, is the commonest there.
     Without the islands, these show as things in front of the background.
     """
     commonest, _ = _commonest_shades(frames)
-    return np.stack([_without_islands(layer) for layer in commonest])
+    largest = _LARGEST_FOLLOWED_ISLAND if follows_player else _LARGEST_ISLAND
+    return np.stack([_without_islands(layer, largest) for layer in commonest])
 
 
 def with_steady_pixels(background: np.ndarray, frames: np.ndarray) -> np.ndarray:
@@ -47,11 +49,11 @@ def spread(values: np.ndarray, count: int) -> np.ndarray:
     return values[np.linspace(0, len(values) - 1, count).astype(int)]
 
 
-def _without_islands(shades: np.ndarray) -> np.ndarray:
+def _without_islands(shades: np.ndarray, largest: float) -> np.ndarray:
     is_island = np.zeros(shades.shape, bool)
     for shade in np.unique(shades):
         patches, _ = ndimage.label(shades == shade)
-        is_small = np.bincount(patches.ravel()) <= max(_LARGEST_ISLAND * shades.size, 1)
+        is_small = np.bincount(patches.ravel()) <= max(largest * shades.size, 1)
         is_island |= is_small[patches] & (patches > 0)
     if is_island.all():
         return shades

@@ -11,6 +11,7 @@ import numpy as np
 from ucf_agents.core.compiled import compiled
 from ucf_agents.things.blobs import KIND, MOVES, blobs_of, find_runs
 from ucf_agents.things.latent import FIELDS, HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y
+from ucf_agents.things.scroll import scroll_between
 
 ANY_KIND = 0
 """The kind of shades that pretraining never saw move, and of slots that take any thing."""
@@ -27,6 +28,8 @@ class Sight(NamedTuple):
 
     background: np.ndarray
     """The usual shade of each pixel, (layers, rows, columns)."""
+    scrolls: np.ndarray
+    """Whether the world moves across each row of pixels when the player does, (rows,)."""
     is_still: np.ndarray
     """Whether a shade stands still in a cell of the map, (layers, shades, rows, columns)."""
     scenery_area: np.ndarray
@@ -47,7 +50,7 @@ def see(before: np.ndarray, now: np.ndarray, sight: Sight) -> np.ndarray:
     """The latent of two frames that lie a step apart."""
     earlier, _ = find_things(before, sight)
     things, still = find_things(now, sight)
-    _measure_speeds(things, earlier)
+    _measure_speeds(things, earlier, scroll_between(before, now, sight.scrolls))
     player = _take_player(things, sight.player_kind, sight.player_odds)
     if not player[PRESENT]:  # it may flicker
         player = _take_player(earlier, sight.player_kind, sight.player_odds)
@@ -93,16 +96,16 @@ def unlikeness(thing: np.ndarray, other: np.ndarray) -> float:
 
 
 @compiled()
-def _measure_speeds(things: np.ndarray, earlier: np.ndarray) -> None:
-    """A thing has come from the earlier one of its kind that is most alike in place and size."""
+def _measure_speeds(things: np.ndarray, earlier: np.ndarray, scroll: np.ndarray) -> None:
+    """Against the world, and from the earlier thing of its kind that is most like it."""
     for thing in things:
         least = LONGEST_MOVE
         for other in earlier:
             distance = unlikeness(thing, other)
             if other[KIND] == thing[KIND] and distance < least:
                 least = distance
-                thing[SPEED_X] = thing[X] - other[X]
-                thing[SPEED_Y] = thing[Y] - other[Y]
+                thing[SPEED_X] = thing[X] - other[X] - scroll[X]
+                thing[SPEED_Y] = thing[Y] - other[Y] - scroll[Y]
 
 
 @compiled()
