@@ -475,6 +475,24 @@ def test_the_player_is_told_from_a_twin_and_from_pellets_of_its_colour():
         assert things[:, PRESENT].sum() == 1
 
 
+def test_a_player_that_changes_its_colour_is_found_in_each():
+    colours = [(60, 200, 255), (0, 130, 0), (200, 200, 0)]
+
+    class Chameleon(Yard):
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.colour = colours[self.np_random.integers(3)]
+            return self.frame(), {}
+
+    representation = pretrained(Chameleon(), updates=100)
+    assert representation.diagnosis.ok
+    env = stacked(Chameleon())
+    for seed in range(20):
+        [player], _, _ = seen(representation, env.reset(seed=seed)[0][None])
+        place = (env.unwrapped.player[::-1] + 0.5) / 8 - 1
+        assert player[[X, Y]] == pytest.approx(place, abs=1e-4)
+
+
 def test_nothing_is_taken_for_the_player_where_the_actions_do_nothing():
     class Deaf(Yard):
         def step(self, _):

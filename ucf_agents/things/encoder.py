@@ -18,7 +18,7 @@ from ucf_agents.networks.layers import (
 from ucf_agents.things.colours import Recolouring
 from ucf_agents.things.fitting import blank_sight, fitted_sight
 from ucf_agents.things.latent import FIELDS, MAP_CELLS
-from ucf_agents.things.player import find_player
+from ucf_agents.things.player import as_track, find_player
 from ucf_agents.things.seeing import see
 from ucf_agents.things.shades import Layout
 
@@ -49,8 +49,8 @@ class ThingEncoder(nn.Module):
         """The player's path by the actions in this data. It is sought anew, among all shades."""
         actions = data.spaces.action_indices(data.actions)
         frames = self.shades(data.frames)
-        path = find_player(frames, data.frame_index, actions, self.sight)
-        return path.as_track(data.frame_index, actions)
+        looks = find_player(frames, data.frame_index, actions, self.sight)
+        return as_track(looks, data.frame_index, actions)
 
     def shades(self, frames: np.ndarray) -> np.ndarray:
         """The newest frame of each observation, as (batch, layers, rows, columns)."""
@@ -101,7 +101,8 @@ class ThingEncoder(nn.Module):
         if frames < 1 or channels % frames:
             raise ValueError(f"its {channels} channels cannot hold {frames} frames.")
         layout = Layout(frames, bool(is_layered))
-        blank = blank_sight((layout.layers(channels), rows, columns), self.slots)
+        looks = state[prefix + "player_kind"].numel()
+        blank = blank_sight((layout.layers(channels), rows, columns), self.slots, looks)
         for name, array in blank._asdict().items():
             if name in ("is_sought", "scenery_area", "scrolls") and prefix + name not in state:
                 continue

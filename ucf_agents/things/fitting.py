@@ -33,7 +33,7 @@ _WORTH_A_SLOT_ABOVE = 0.02  # the share of frames in which the slot is filled
 _SLOTS_FOR_ANY_KIND = 0.2  # of all slots
 
 
-def blank_sight(shape: tuple[int, ...], slots: int) -> Sight:
+def blank_sight(shape: tuple[int, ...], slots: int, looks: int = 1) -> Sight:
     """That of an untrained encoder, to which all that is not black is one kind of thing."""
     layers, rows, _ = shape
     return Sight(
@@ -42,9 +42,9 @@ def blank_sight(shape: tuple[int, ...], slots: int) -> Sight:
         is_still=np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), bool),
         scenery_area=np.array([np.iinfo(np.int64).max]),
         kinds=np.full((layers, SHADES), ANY_KIND),
-        player_kind=np.array([ANY_KIND]),
+        player_kind=np.full(looks, ANY_KIND),
         is_sought=np.zeros((layers, SHADES), bool),
-        player_odds=np.zeros((TRAITS, TRAIT_BINS), np.float32),
+        player_odds=np.zeros((looks * TRAITS, TRAIT_BINS), np.float32),
         slot_kinds=np.full(slots, ANY_KIND),
     )
 
@@ -59,25 +59,35 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     sight.scenery_area[0] = scenery_area_of(background)
     sight = sight._replace(kinds=_find_kinds(spread(frames, _FRAMES_FOR_KINDS), sight))
 
-    path = find_player(frames, steps, actions, sight)
-    its_shade = (path.layer, path.shade)
-    if sight.kinds[its_shade] == ANY_KIND:
-        sight.kinds[its_shade] = sight.kinds.max() + 1
-    sight.player_kind[0] = sight.kinds[its_shade]
-    # It may rest for long, or have the shade of something that always does.
-    sight.is_sought[its_shade] = True
-    if not scrolls.any():  # or the player itself may be fixed to its pixels
-        background[path.layer, _fixtures_in_reach(frames, path)] = path.shade
+    looks = find_player(frames, steps, actions, sight)
+    for path in looks:
+        _seek(path, frames, sight)
+    player_kind = np.array([sight.kinds[path.layer, path.shade] for path in looks])
     followed = spread(steps, min(_FRAMES_FOR_PLAYER, len(steps)))
     things = [find_things(frames[each], sight)[0] for each in followed]
     if scrolls.any():
         is_still[np.isin(sight.kinds, _kinds_of_ground(things, slots)) & ~sight.is_sought] = True
         things = [find_things(frames[each], sight)[0] for each in followed]
-    of_its_kind = [found[found[:, KIND] == sight.player_kind] for found in things]
+    odds = [
+        _player_odds(things, kind, path.blobs[followed], path.chances[followed])
+        for path, kind in zip(looks, player_kind, strict=True)
+    ]
     return sight._replace(
-        player_odds=_player_odds(of_its_kind, path.blobs[followed], path.chances[followed]),
-        slot_kinds=_share_out_slots(things, sight.player_kind[0], slots),
+        player_kind=player_kind,
+        player_odds=np.concatenate(odds),
+        slot_kinds=_share_out_slots(things, player_kind, slots),
     )
+
+
+def _seek(path: Path, frames: np.ndarray, sight: Sight) -> None:
+    """Change the sight so that the player always shows as a thing of its own in this look."""
+    its_shade = (path.layer, path.shade)
+    if sight.kinds[its_shade] == ANY_KIND:
+        sight.kinds[its_shade] = sight.kinds.max() + 1
+    # It may rest for long, or have the shade of something that always does.
+    sight.is_sought[its_shade] = True
+    if not sight.scrolls.any():  # or the player itself may be fixed to its pixels
+        sight.background[path.layer, _fixtures_in_reach(frames, path)] = path.shade
 
 
 def _find_kinds(frames: np.ndarray, sight: Sight) -> np.ndarray:
@@ -133,10 +143,13 @@ def _fixtures_in_reach(frames: np.ndarray, path: Path) -> np.ndarray:
     return np.asarray(ndimage.binary_propagation(is_touched & is_fixed, mask=is_fixed))
 
 
-def _player_odds(things: list[np.ndarray], blobs: np.ndarray, chances: np.ndarray) -> np.ndarray:
+def _player_odds(
+    things: list[np.ndarray], kind: int, blobs: np.ndarray, chances: np.ndarray
+) -> np.ndarray:
     """Naive Bayes on the traits of the things that hold the path's blobs, against the others'."""
     examples = []
-    for found, place, chance in zip(things, blobs[:, [X, Y]], chances, strict=True):
+    for of_frame, place, chance in zip(things, blobs[:, [X, Y]], chances, strict=True):
+        found = of_frame[of_frame[:, KIND] == kind]
         corners, far_corners = boxes_of(found)
         holds_it = ((corners <= place) & (place <= far_corners)).all(axis=1)
         if holds_it.any():
@@ -159,12 +172,12 @@ def _player_odds(things: list[np.ndarray], blobs: np.ndarray, chances: np.ndarra
     return np.array([*by_place, by_width, by_height], np.float32)
 
 
-def _share_out_slots(things: list[np.ndarray], player_kind: int, slots: int) -> np.ndarray:
+def _share_out_slots(things: list[np.ndarray], player_kind: np.ndarray, slots: int) -> np.ndarray:
     """Each kind gets the slots that it fills most often. Those left over take any kind."""
     times_filled: Counter[tuple[int, int]] = Counter()
     for found in things:
         counts = Counter(found[found[:, MOVES] > 0, KIND].astype(int).tolist())
-        counts[player_kind] -= 1
+        counts.subtract(set(player_kind.tolist()))
         del counts[ANY_KIND]
         times_filled.update((kind, rank) for kind, count in counts.items() for rank in range(count))
     kinds = [

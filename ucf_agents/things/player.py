@@ -4,6 +4,7 @@ Each shade is tried in turn. A linear reader guesses the action from how a blob 
 step. One step says little, but the evidence adds up along the player's chain and along no other.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,12 +31,15 @@ _SEEN_ABOVE = 0.05  # of the frames
 _LARGEST_PLAYER = 1.0  # half of the image
 _MOVES_OF_A_PLAYER = 3  # in the steps around
 _SURE_ABOVE = 0.5
+_FEWEST_NATS_OF_A_LOOK = 20
+_ALONE_ABOVE = 0.75  # of a further look's evidence
+_AS_TELLING_ABOVE = 0.5
 _FEWEST_STEPS = 200
 _TRACK_SIDE = 36
 
 
 class Path(NamedTuple):
-    """The likeliest blob of the player's shade in each frame."""
+    """The likeliest blob of one shade in each frame."""
 
     layer: int
     shade: int
@@ -43,29 +47,61 @@ class Path(NamedTuple):
     """(frames, fields), with zeros where there is none."""
     chances: np.ndarray
     """The chance that each is the player."""
-    information: float
-    """How much its moves tell of actions that the reader did not learn from, in nats a step."""
+    nats: np.ndarray
+    """How much its moves tell of each frame's action, to a reader that did not learn from it."""
+    trust: float
+    """How much its evidence counts beside another path's, from 0 to 1."""
 
     @property
     def is_sure(self) -> np.ndarray:
         return self.chances > _SURE_ABOVE
 
-    def as_track(self, frames: np.ndarray, actions: np.ndarray) -> Track:
-        """For the diagnosis. The steps start at the `frames`, and the unsure ones are left out."""
-        chances = self.chances[frames]
-        is_sure = chances >= min(_SURE_ABOVE, np.sort(chances)[-_FEWEST_STEPS:][0])
-        followed = np.union1d(frames[is_sure], frames[is_sure] + 1)
-        rows, columns = ((self.blobs[followed][:, [Y, X]] + 1) / 2 * _TRACK_SIDE).astype(int).T
-        places = np.zeros((len(followed), _TRACK_SIDE, _TRACK_SIDE), np.float32)
-        places[np.arange(len(followed)), rows, columns] = 1
-        weights = np.full(is_sure.sum(), 1 / is_sure.sum())
-        explained = np.clip(self.information / (entropy(np.bincount(actions)) + 1e-6), 0, 1)
-        steps = np.flatnonzero(is_sure)
-        return Track(steps, followed, places, weights, self.information, float(explained))
+
+def as_track(looks: list[Path], frames: np.ndarray, actions: np.ndarray) -> Track:
+    """For the diagnosis. The steps start at the `frames`, and the unsure ones are left out."""
+    likeliest = np.argmax([each.chances for each in looks], axis=0)
+    blobs = np.choose(likeliest[:, None], [each.blobs for each in looks])
+    chances = np.choose(likeliest, [each.chances for each in looks])[frames]
+    information = np.choose(likeliest, [each.nats for each in looks]).sum() / len(frames)
+    is_sure = chances >= min(_SURE_ABOVE, np.sort(chances)[-_FEWEST_STEPS:][0])
+    followed = np.union1d(frames[is_sure], frames[is_sure] + 1)
+    rows, columns = ((blobs[followed][:, [Y, X]] + 1) / 2 * _TRACK_SIDE).astype(int).T
+    places = np.zeros((len(followed), _TRACK_SIDE, _TRACK_SIDE), np.float32)
+    places[np.arange(len(followed)), rows, columns] = 1
+    weights = np.full(is_sure.sum(), 1 / is_sure.sum())
+    explained = np.clip(information / (entropy(np.bincount(actions)) + 1e-6), 0, 1)
+    steps = np.flatnonzero(is_sure)
+    return Track(steps, followed, places, weights, float(information), float(explained))
 
 
-def find_player(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, sight: Sight) -> Path:
-    """Each of the `actions` leads from one of the frames `steps` to the next."""
+def find_player(
+    frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, sight: Sight
+) -> list[Path]:
+    """A path for each look of the player. The `actions` lead on from the frames `steps`."""
+    count = len(frames)
+    nobody = Path(0, 0, np.zeros((count, FIELDS), np.float32), *np.zeros((2, count)), trust=0)
+    paths = [nobody, *_path_of_each_shade(frames, steps, actions, sight)]
+    first, *others = sorted(paths, key=lambda path: -path.trust * path.nats.sum())
+    looks = [first]
+    for path in others:
+        is_free = ~np.any([each.is_sure for each in looks], axis=0)
+        if _is_another_look(path, first, is_free):
+            looks.append(path)
+    return looks
+
+
+def _is_another_look(path: Path, first: Path, is_free: np.ndarray) -> bool:
+    """It tells the actions about as well, and does so where no look found so far is in sight."""
+    told = path.trust * path.nats[is_free].sum()
+    if told < max(_FEWEST_NATS_OF_A_LOOK, _ALONE_ABOVE * path.trust * path.nats.sum()):
+        return False
+    usual = first.trust * first.nats.sum() / first.chances.sum()
+    return bool(told / path.chances[is_free].sum() > _AS_TELLING_ABOVE * usual)
+
+
+def _path_of_each_shade(
+    frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, sight: Sight
+) -> Iterator[Path]:
     follows = sight.scrolls.any()
     # A view that follows the player may keep it on the same pixels for good.
     background = sight.background if follows else with_steady_pixels(sight.background, frames)
@@ -74,8 +110,6 @@ def find_player(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, sigh
     scroll -= np.median(scroll[steps], axis=0)  # a steady drift would hide the moves' signs
     action_in_frame = np.full(len(frames), NO_ACTION)
     action_in_frame[steps] = actions
-    best = Path(0, 0, np.zeros((len(frames), FIELDS), np.float32), np.zeros(len(frames)), 0.0)
-    best_claim = 0.0
     for kind in np.unique(blobs[:, KIND]):
         rows = np.flatnonzero(blobs[:, KIND] == kind)
         if len(np.unique(frame_of_blob[rows])) < _SEEN_ABOVE * len(steps):
@@ -83,12 +117,13 @@ def find_player(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, sigh
         chains = Chains.of(blobs[rows], frame_of_blob[rows], steps, scroll)
         # A score that is fixed to such a view moves against the world just as the player does.
         trust = 1 - follows * abs(chains.blobs[:, [X, Y]]).max(axis=1)
-        chances, nats = _chances_of_being_player(chains, action_in_frame[chains.frames], trust)
-        if (claim := nats * np.average(trust, weights=chances + 1e-9)) > best_claim:
-            likeliest = _likeliest_in_each_frame(chains, chances, len(frames))
-            best = Path(*divmod(int(kind), SHADES), *likeliest, nats / len(steps))
-            best_claim = claim
-    return best
+        chances, evidence = _chances_of_being_player(chains, action_in_frame[chains.frames], trust)
+        yield Path(
+            *divmod(int(kind), SHADES),
+            *_likeliest_in_each_frame(chains, chances, len(frames)),
+            nats=np.log1p(np.bincount(chains.frames, chances * (evidence - 1), len(frames))),
+            trust=np.average(trust, weights=chances + 1e-9),
+        )
 
 
 def _blobs_of_each_shade(
@@ -109,8 +144,8 @@ def _blobs_of_each_shade(
 
 def _chances_of_being_player(
     chains: Chains, actions: np.ndarray, trust: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Alternate between reading the actions and weighing the blobs. Also give the nats read."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Alternate between reading the actions and weighing the blobs. Give the evidence too."""
     features = signs_of([chains.moves(each) for each in STEPS_AROUND])
     is_moving = (abs(chains.moves(0)) > NO_MOVE_BELOW).any(axis=1).astype(float)
     liveliness = np.minimum((is_moving + chains.around(is_moving)) / _MOVES_OF_A_PLAYER, 1)
@@ -126,7 +161,7 @@ def _chances_of_being_player(
         evidence = evidence_of(features, actions, chances, chains.frames)
         # A step's own evidence is left out, so that its action can test the chances.
         chances = shares(priors * np.exp(chains.around(np.log(evidence)).clip(-50, 50)))
-    return chances, float(np.log1p(np.bincount(chains.frames, chances * (evidence - 1))).sum())
+    return chances, evidence
 
 
 def _likeliest_in_each_frame(

@@ -37,11 +37,11 @@ class Sight(NamedTuple):
     kinds: np.ndarray
     """The kind of thing that each shade belongs to, (layers, shades)."""
     player_kind: np.ndarray
-    """The player's kind, (1,)."""
+    """The player's kind in each of its looks, the likeliest first, (looks,)."""
     is_sought: np.ndarray
     """Whether a shade may be the player even where it mostly stands still, (layers, shades)."""
     player_odds: np.ndarray
-    """The log odds that a thing of that kind is the player, for each bin of each trait."""
+    """The log odds that a thing of that kind is the player, (looks × traits, bins)."""
     slot_kinds: np.ndarray
     """The kind that each slot of zu is kept for, (slots,)."""
 
@@ -111,20 +111,27 @@ def _measure_speeds(things: np.ndarray, earlier: np.ndarray, scroll: np.ndarray)
 @compiled()
 def _take_player(things: np.ndarray, player_kind: np.ndarray, odds: np.ndarray) -> np.ndarray:
     """Move the player out of the list. A score or a shot may have its shade, but not its traits."""
+    for look, kind in enumerate(player_kind):
+        row = _likeliest_of_kind(things, kind, odds[look * TRAITS : (look + 1) * TRAITS])
+        if row >= 0:
+            player = things[row, :FIELDS].copy()
+            things[row, PRESENT] = 0
+            return player
+    return np.zeros(FIELDS, np.float32)
+
+
+@compiled()
+def _likeliest_of_kind(things: np.ndarray, kind: int, odds: np.ndarray) -> int:
     best_row = -1
     best_odds = PLAYER_ABOVE
     for row, thing in enumerate(things):
-        if thing[KIND] == player_kind[0]:
+        if thing[KIND] == kind:
             column, line, width, height = trait_bins(thing)
             its_odds = odds[0, column] + odds[1, line] + odds[2, width] + odds[3, height]
             if its_odds > best_odds:
                 best_row = row
                 best_odds = its_odds
-    if best_row < 0:
-        return np.zeros(FIELDS, np.float32)
-    player = things[best_row, :FIELDS].copy()
-    things[best_row, PRESENT] = 0
-    return player
+    return best_row
 
 
 @compiled()
