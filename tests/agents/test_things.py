@@ -231,6 +231,20 @@ def test_a_sky_of_another_shade_is_no_thing():
     assert in_pixels(apple) == pytest.approx([game.apple_x + 1, 16, 2, 2, 0, 3], abs=1e-4)
 
 
+@pytest.mark.parametrize(("width", "is_player"), [(8, True), (16, False)])
+def test_a_shade_of_a_later_level_is_the_player_if_it_has_its_size(
+    representation, width, is_player
+):
+    game = Orchard()
+    game.reset(seed=0)
+    frame = game.frame()
+    frame[GROUND - 2 : GROUND + 2] = 40
+    frame[GROUND - 2 : GROUND + 2, 30 : 30 + width] = 180
+    [player], _, _ = seen(representation, np.stack([frame] * 2)[None])
+    assert player[PRESENT] == is_player
+    assert player[X] == pytest.approx(is_player * (34 * 2 / SIDE - 1))
+
+
 def test_a_large_sprite_is_not_taken_for_scenery():
     class Giant(Orchard):
         def frame(self):

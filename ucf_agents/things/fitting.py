@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
 from ucf_agents.things.blobs import KIND, MOVES, SHADES, cells_along, gap_in
-from ucf_agents.things.latent import MAP_SIDE, X, Y, boxes_of
+from ucf_agents.things.latent import MAP_SIDE, boxes_of
 from ucf_agents.things.player import Path, find_player
 from ucf_agents.things.scenery import (
     find_background,
@@ -18,13 +18,12 @@ from ucf_agents.things.scenery import (
 from ucf_agents.things.scroll import find_scrolling_rows
 from ucf_agents.things.seeing import (
     ANY_KIND,
-    PLAYER_ABOVE,
     TRAIT_BINS,
     TRAITS,
     Sight,
     find_things,
-    trait_bins,
 )
+from ucf_agents.things.traits import examples_of, odds_in_new_shade, player_odds
 
 _FRAMES_FOR_KINDS = 300
 _FRAMES_FOR_PLAYER = 2000
@@ -68,13 +67,13 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     if scrolls.any():
         is_still[np.isin(sight.kinds, _kinds_of_ground(things, slots)) & ~sight.is_sought] = True
         things = [find_things(frames[each], sight)[0] for each in followed]
-    odds = [
-        _player_odds(things, kind, path.blobs[followed], path.chances[followed])
+    examples = [
+        examples_of(things, kind, path.blobs[followed], path.chances[followed])
         for path, kind in zip(looks, player_kind, strict=True)
     ]
     return sight._replace(
-        player_kind=player_kind,
-        player_odds=np.concatenate(odds),
+        player_kind=np.append(player_kind, ANY_KIND),
+        player_odds=np.concatenate([*map(player_odds, examples), odds_in_new_shade(examples[0])]),
         slot_kinds=_share_out_slots(things, player_kind, slots),
     )
 
@@ -141,35 +140,6 @@ def _fixtures_in_reach(frames: np.ndarray, path: Path) -> np.ndarray:
         is_reached[top:bottom, left:right] = True
     is_touched = ndimage.binary_dilation(is_reached, iterations=gap_in(rows, columns))
     return np.asarray(ndimage.binary_propagation(is_touched & is_fixed, mask=is_fixed))
-
-
-def _player_odds(
-    things: list[np.ndarray], kind: int, blobs: np.ndarray, chances: np.ndarray
-) -> np.ndarray:
-    """Naive Bayes on the traits of the things that hold the path's blobs, against the others'."""
-    examples = []
-    for of_frame, place, chance in zip(things, blobs[:, [X, Y]], chances, strict=True):
-        found = of_frame[of_frame[:, KIND] == kind]
-        corners, far_corners = boxes_of(found)
-        holds_it = ((corners <= place) & (place <= far_corners)).all(axis=1)
-        if holds_it.any():
-            examples += [
-                (yes, chance, *trait_bins(each)) for yes, each in zip(holds_it, found, strict=True)
-            ]
-    is_player, weights, *bins = np.reshape(examples, (-1, 2 + TRAITS)).T
-    columns, lines, widths, heights = np.array(bins, int)
-
-    def odds(trait: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        players = np.bincount(trait, weights * is_player, TRAIT_BINS)
-        others = np.bincount(trait, weights * (1 - is_player), TRAIT_BINS)
-        return np.asarray(np.log((1 + players) / (1 + others)))
-
-    by_width, by_height = odds(widths, weights), odds(heights, weights)
-    # The player will go where random play never did. So a place only ever counts against a thing,
-    # and only if the player's twin is often there, and not just a pellet.
-    of_twins = weights * (by_width[widths] + by_height[heights] > PLAYER_ABOVE)
-    by_place = [odds(each, of_twins).clip(max=0) for each in (columns, lines)]
-    return np.array([*by_place, by_width, by_height], np.float32)
 
 
 def _share_out_slots(things: list[np.ndarray], player_kind: np.ndarray, slots: int) -> np.ndarray:

@@ -1,0 +1,61 @@
+"""Learning the size and the haunts that tell the player from other things of its kind."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ucf_agents.things.blobs import KIND
+from ucf_agents.things.latent import X, Y, boxes_of
+from ucf_agents.things.seeing import PLAYER_ABOVE, TRAIT_BINS, TRAITS, trait_bins
+
+_COMMON_ABOVE = 0.2  # of the player's examples
+
+
+class Examples(NamedTuple):
+    """Things of the player's kind, from the frames in which one of them holds the path's blob."""
+
+    is_player: np.ndarray
+    weights: np.ndarray
+    bins: np.ndarray
+    """The column, row, width and height, (traits, examples)."""
+
+
+def examples_of(
+    things: list[np.ndarray], kind: int, blobs: np.ndarray, chances: np.ndarray
+) -> Examples:
+    examples = []
+    for of_frame, place, chance in zip(things, blobs[:, [X, Y]], chances, strict=True):
+        found = of_frame[of_frame[:, KIND] == kind]
+        corners, far_corners = boxes_of(found)
+        holds_it = ((corners <= place) & (place <= far_corners)).all(axis=1)
+        if holds_it.any():
+            examples += [
+                (yes, chance, *trait_bins(each)) for yes, each in zip(holds_it, found, strict=True)
+            ]
+    is_player, weights, *bins = np.reshape(examples, (-1, 2 + TRAITS)).T
+    return Examples(is_player, weights, np.array(bins, int))
+
+
+def player_odds(examples: Examples) -> np.ndarray:
+    """Naive Bayes: the log odds of being the player, (traits, bins)."""
+    is_player, weights, (columns, lines, widths, heights) = examples
+
+    def odds(trait: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        players = np.bincount(trait, weights * is_player, TRAIT_BINS)
+        others = np.bincount(trait, weights * (1 - is_player), TRAIT_BINS)
+        return np.asarray(np.log((1 + players) / (1 + others)))
+
+    by_width, by_height = odds(widths, weights), odds(heights, weights)
+    # The player will go where random play never did. So a place only ever counts against a thing,
+    # and only if the player's twin is often there, and not just a pellet.
+    of_twins = weights * (by_width[widths] + by_height[heights] > PLAYER_ABOVE)
+    by_place = [odds(each, of_twins).clip(max=0) for each in (columns, lines)]
+    return np.array([*by_place, by_width, by_height], np.float32)
+
+
+def odds_in_new_shade(examples: Examples) -> np.ndarray:
+    """A later level may paint the player anew. Then only its commonest sizes can speak for it."""
+    weights = examples.weights * examples.is_player
+    counts = np.array([np.bincount(sizes, weights, TRAIT_BINS) for sizes in examples.bins[2:]])
+    by_size = np.where(counts > _COMMON_ABOVE * weights.sum(), 0, 2 * PLAYER_ABOVE)
+    return np.vstack([np.zeros_like(by_size), by_size]).astype(np.float32)
