@@ -207,6 +207,15 @@ def test_a_twin_that_rests_does_not_hide_the_player_where_random_play_never_went
     assert in_pixels(player)[:2] == pytest.approx([64, GROUND], abs=1e-4)
 
 
+def test_a_digit_that_random_play_never_scored_is_not_taken_for_the_player(representation):
+    game = Orchard()
+    game.reset(seed=0)
+    frame = game.frame()
+    frame[8:12, 60:68] = frame[GROUND - 2 : GROUND + 2, game.basket : game.basket + 8]
+    [player], _, _ = seen(representation, np.stack([frame] * 2)[None])
+    assert in_pixels(player)[:2] == pytest.approx([game.basket + 4, GROUND], abs=1e-4)
+
+
 class Stormy(Orchard):
     """The sky flashes, and takes a new shade at each step."""
 

@@ -14,7 +14,7 @@ from ucf_agents.pretraining.method import Method
 from ucf_agents.things.checks import unfit_for_things
 from ucf_agents.things.encoder import ThingEncoder
 from ucf_agents.things.latent import PRESENT, boxes_of
-from ucf_agents.things.networks import ThingDynamics, ThingPredictor
+from ucf_agents.things.networks import CoursePredictor, ThingDynamics, ThingPredictor
 from ucf_agents.things.picture import draw_things
 from ucf_agents.things.settings import ThingsConfig
 
@@ -22,7 +22,7 @@ from ucf_agents.things.settings import ThingsConfig
 class Things(Method):
     config_class = ThingsConfig
     collapse_advice = "Look at analysis.plot_things, to see what was found."
-    networks: ClassVar = {"things": ThingPredictor}
+    networks: ClassVar = {"things": ThingPredictor, "courses": CoursePredictor}
     picture_name = "things"
     picture_title = "The player (zc) is pink, and the other things are zu"
     encoder: ThingEncoder

@@ -11,6 +11,7 @@ from ucf_agents.core.latent import Sizes
 from ucf_agents.networks.dynamics import Dynamics
 from ucf_agents.networks.layers import mlp
 from ucf_agents.networks.predictors import of_actions
+from ucf_agents.things.courses import view_with_courses
 from ucf_agents.things.latent import FIELDS, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y, parts_of
 from ucf_agents.things.viewpoint import USUAL_SPEED, view_of
 
@@ -20,10 +21,12 @@ _WIDTH_OF_TU = 32
 class ThingPredictor(nn.Module):
     """ReLU layers with layer norm, on the things as the player sees them."""
 
+    view = staticmethod(view_of)
+
     def __init__(self, sizes: Sizes, widths: Sequence[int], outputs: int) -> None:
         super().__init__()
         self.actions = sizes.actions
-        inputs = view_of(np.zeros((2, sizes.latent), np.float32)).shape[1]
+        inputs = self.view(np.zeros((2, sizes.latent), np.float32)).shape[1]
         layers: list[nn.Module] = []
         for before, after in itertools.pairwise([inputs, *widths]):
             layers += [nn.Linear(before, after), nn.LayerNorm(after), nn.ReLU()]
@@ -31,10 +34,16 @@ class ThingPredictor(nn.Module):
 
     def forward(self, latents: Tensor, actions: Tensor | None = None) -> Tensor:
         """(batch, actions, outputs), or (batch, outputs) for the given actions."""
-        views = view_of(latents.detach().cpu().numpy())
+        views = self.view(latents.detach().cpu().numpy())
         outputs = self.layers(torch.from_numpy(views).to(latents.device))
         outputs = outputs.unflatten(1, (self.actions, -1))
         return outputs if actions is None else of_actions(outputs, actions)
+
+
+class CoursePredictor(ThingPredictor):
+    """The same, which also sees where each thing would pass the player."""
+
+    view = staticmethod(view_with_courses)
 
 
 class ThingDynamics(Dynamics):

@@ -12,7 +12,7 @@ from ucf_agents.pretraining.settings import (
 @dataclass(frozen=True, kw_only=True)
 class ThingsConfig(LoopConfig):
     for_agent: ClassVar[Changes] = {
-        "network": "things",
+        "network": "courses",
         "steps": 95_000,
         "replay_size": 100_000,
         "steps_per_update": 8,

@@ -8,6 +8,7 @@ from ucf_agents.things.blobs import KIND
 from ucf_agents.things.latent import X, Y, boxes_of
 from ucf_agents.things.seeing import PLAYER_ABOVE, TRAIT_BINS, TRAITS, trait_bins
 
+_ODDS_OF_A_NEW_PLACE = -4
 _COMMON_ABOVE = 0.2  # of the player's examples
 
 
@@ -46,11 +47,16 @@ def player_odds(examples: Examples) -> np.ndarray:
         return np.asarray(np.log((1 + players) / (1 + others)))
 
     by_width, by_height = odds(widths, weights), odds(heights, weights)
-    # The player will go where random play never did. So a place only ever counts against a thing,
-    # and only if the player's twin is often there, and not just a pellet.
-    of_twins = weights * (by_width[widths] + by_height[heights] > PLAYER_ABOVE)
-    by_place = [odds(each, of_twins).clip(max=0) for each in (columns, lines)]
-    return np.array([*by_place, by_width, by_height], np.float32)
+
+    def by_place(places: np.ndarray) -> np.ndarray:
+        # The player will go where random play never did, so a new place counts only a little
+        # against a thing. It counts more if a twin is often there, and not just a pellet.
+        visits = np.bincount(places, weights * is_player, TRAIT_BINS)
+        if_new = (np.log1p(visits) + _ODDS_OF_A_NEW_PLACE).clip(max=0)
+        is_twin = by_width[widths] + by_height[heights] > PLAYER_ABOVE
+        return np.asarray(if_new + odds(places, weights * is_twin).clip(max=0))
+
+    return np.array([by_place(columns), by_place(lines), by_width, by_height], np.float32)
 
 
 def odds_in_new_shade(examples: Examples) -> np.ndarray:

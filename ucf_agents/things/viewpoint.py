@@ -24,8 +24,8 @@ from ucf_agents.things.latent import (
 )
 
 USUAL_SPEED = 0.04
+NEAR = 0.12
 
-_NEAR = 0.12
 _PLACE_BINS = 10
 _RADAR_SIDE = 7
 _RADAR_REACH = 0.3
@@ -54,13 +54,13 @@ def view_of(latents: np.ndarray) -> np.ndarray:
 
 
 @_compiled
-def _squashed(value: float) -> float:
+def squashed(value: float) -> float:
     """Like tanh, it bounds large values, and it is quicker."""
     return value / np.sqrt(1 + value * value)
 
 
 @_compiled
-def _between(position: float, bins: int) -> tuple[int, float]:
+def between(position: float, bins: int) -> tuple[int, float]:
     """The lower of the two bins around a position, and the share that goes to the upper one."""
     first = min(max(int(position), 0), bins - 2)
     return first, min(max(position - first, 0), 1)
@@ -75,12 +75,12 @@ def _magnified(things: np.ndarray) -> np.ndarray:
             for field in (X, Y, PRESENT):
                 fields[row, slot, field] = things[row, slot, field]
             for field in (WIDTH, HEIGHT):
-                fields[row, slot, field] = _squashed(things[row, slot, field] / (2 * _NEAR))
+                fields[row, slot, field] = squashed(things[row, slot, field] / (2 * NEAR))
             for field in (SPEED_X, SPEED_Y):
                 speed = things[row, slot, field] / USUAL_SPEED
-                fields[row, slot, field] = 2 * _squashed(speed / 2)
+                fields[row, slot, field] = 2 * squashed(speed / 2)
             for field in (LEAN_X, LEAN_Y):
-                fields[row, slot, field] = _squashed(2 * things[row, slot, field] / USUAL_SPEED)
+                fields[row, slot, field] = squashed(2 * things[row, slot, field] / USUAL_SPEED)
     return fields
 
 
@@ -93,7 +93,7 @@ def _offsets(things: np.ndarray, player: np.ndarray) -> np.ndarray:
             for axis in (X, Y):
                 offset = things[row, slot, axis] - player[row, axis]
                 offsets[row, slot, axis, 0] = offset
-                offsets[row, slot, axis, 1] = 1.5 * _squashed(offset / _NEAR)
+                offsets[row, slot, axis, 1] = 1.5 * squashed(offset / NEAR)
     return offsets
 
 
@@ -103,7 +103,7 @@ def _place_in_bins(player: np.ndarray) -> np.ndarray:
     bins = np.zeros((len(player), 2, _PLACE_BINS), np.float32)
     for row in range(len(player)):
         for axis in (X, Y):
-            first, share = _between((player[row, axis] + 1) / 2 * (_PLACE_BINS - 1), _PLACE_BINS)
+            first, share = between((player[row, axis] + 1) / 2 * (_PLACE_BINS - 1), _PLACE_BINS)
             bins[row, axis, first] = player[row, PRESENT] * (1 - share)
             bins[row, axis, first + 1] = player[row, PRESENT] * share
     return bins
@@ -130,7 +130,7 @@ def _radar(things: np.ndarray, player: np.ndarray, steps_ahead: int) -> np.ndarr
 def _on_radar(offset: float) -> tuple[int, float]:
     """Its cells are small near the player, and grow outwards."""
     middle = _RADAR_SIDE // 2
-    return _between(middle + middle * _squashed(offset / _RADAR_REACH), _RADAR_SIDE)
+    return between(middle + middle * squashed(offset / _RADAR_REACH), _RADAR_SIDE)
 
 
 @_compiled
@@ -141,13 +141,13 @@ def _nearby(still: np.ndarray, player: np.ndarray) -> np.ndarray:
         left = (player[row, X] + 1) / 2 * MAP_SIDE - _NEARBY_SIDE / 2
         top = (player[row, Y] + 1) / 2 * MAP_SIDE - _NEARBY_SIDE / 2
         for down_by in range(_NEARBY_SIDE):
-            y, down = _between(top + down_by, MAP_SIDE)
+            y, down = between(top + down_by, MAP_SIDE)
             for right_by in range(_NEARBY_SIDE):
-                x, right = _between(left + right_by, MAP_SIDE)
+                x, right = between(left + right_by, MAP_SIDE)
                 upper = (1 - right) * still[row, y, x] + right * still[row, y, x + 1]
                 lower = (1 - right) * still[row, y + 1, x] + right * still[row, y + 1, x + 1]
                 share = (1 - down) * upper + down * lower
-                cells[row, down_by, right_by] = _squashed(share / _PELLET_SHARE)
+                cells[row, down_by, right_by] = squashed(share / _PELLET_SHARE)
     return cells
 
 
