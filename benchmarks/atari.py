@@ -1,13 +1,10 @@
 """The method "things" under the rules of Atari 100k.
 
-    python benchmarks/atari.py player     # all games' pretraining, with pictures in runs/atari
-    python benchmarks/atari.py seven      # the further games that seeing was tuned on
-    python benchmarks/atari.py six        # the six games that it was tuned on, with three new seeds
-    python benchmarks/atari.py pong       # three further seeds of Pong, which varies most
-    python benchmarks/atari.py others     # the benchmark's other twenty games, with one seed
+    python benchmarks/atari.py games      # all 26 games, with pictures of the play in runs/atari
+    python benchmarks/atari.py player     # two further seeds of each game's pretraining
+    python benchmarks/atari.py pong       # six further seeds of Pong, which varies most
     python benchmarks/atari.py minatar    # MinAtar's five games, with the same settings
-    python benchmarks/atari.py sticky     # Pong with sticky actions
-    python benchmarks/atari.py planning   # the agents of `six` with lookahead
+    python benchmarks/atari.py planning   # six agents of `games` with lookahead
     python benchmarks/atari.py places     # whether zu holds the ball's or the rival's place
     python benchmarks/atari.py cost       # the whole command beside Stable-Baselines3's DQN
     python benchmarks/atari.py parts      # seeing and updating beside the emulator
@@ -45,13 +42,14 @@ from ucf_agents import (
 
 PUBLISHED = json.loads((RESULTS / "atari-published.json").read_text(encoding="utf-8"))
 SIX = ("Pong", "Boxing", "Breakout", "Freeway", "Seaquest", "MsPacman")
-SEVEN = ("BankHeist", "Kangaroo", "Frostbite", "Alien", "UpNDown", "Qbert", "ChopperCommand")
-OTHERS = [each for each in PUBLISHED["random_and_human"] if each not in SIX]
+GAMES = list(PUBLISHED["random_and_human"])
 ALL_STEPS = 100_000
 RANDOM_STEPS = 5000
 FRESH_STEPS = 1000
 ENVS = 8
 EPISODES = 10
+EPISODES_OF_THE_BENCHMARK = 30
+TEST_ENVS = 5
 EPSILON = 0.001  # the benchmark's usual chance of a random action in the test games
 STICKY = 0.25  # the chance that an action is repeated, as in the v5 games
 AGENTS = Path("runs") / "atari"
@@ -76,17 +74,21 @@ def console(game, stickiness=0.0):
     return gym.make(f"ale_py:ALE/{game}-v5", **options)
 
 
-def for_things(game, stickiness=0.0):
-    return gym.wrappers.FrameStackObservation(AtariFrames(console(game, stickiness)), 2)
+def for_things(game):
+    return gym.wrappers.FrameStackObservation(AtariFrames(console(game)), 2)
+
+
+def batch_of(game, count):
+    return gym.vector.SyncVectorEnv([lambda: for_things(game)] * count)
 
 
 def small_frames(game, stickiness=0.0):
     return gym.wrappers.AtariPreprocessing(console(game, stickiness))
 
 
-def trained(game, seed, stickiness=0.0):
+def trained(game, seed):
     """The steps of `ucf train --method things`, without its measures, curve and pictures."""
-    envs = gym.vector.SyncVectorEnv([lambda: for_things(game, stickiness)] * ENVS)
+    envs = batch_of(game, ENVS)
     data = collect(envs, RANDOM_STEPS, seed)
     agent = DDQN(pretrain(data, "things", seed), envs.single_action_space, seed)
     agent.remember(data)
@@ -95,40 +97,43 @@ def trained(game, seed, stickiness=0.0):
     return agent
 
 
-def played(agent, env, episodes=EPISODES):
-    diagnosis = agent.representation.diagnosis
-    return {
-        "return": evaluate(agent, env, episodes, epsilon=EPSILON).mean_return,
-        "latent_ok": int(diagnosis.ok),
-        "problems": list(diagnosis.problems),
-    }
-
-
-def play(game, seed):
-    agent = trained(game, seed)
-    agent.save(AGENTS / f"{game}-{seed}")
-    return played(agent, for_things(game), EPISODES if game in SIX else EPISODES // 2)
-
-
-def play_at_length(game, seed):
-    return played(trained(game, seed), for_things(game), 3 * EPISODES)
-
-
-def player(game, seed):
+def seeing(representation, game, seed, choose):
     """Whether the box is on the player is for a reader of the picture to say."""
-    envs = gym.vector.SyncVectorEnv([lambda: for_things(game)] * ENVS)
-    representation = pretrain(collect(envs, RANDOM_STEPS, seed), "things", seed)
-    fresh = collect(for_things(game), FRESH_STEPS, 1000 + seed).frames[FRESH_STEPS // 10 :]
+    env = for_things(game)
+    env.action_space.seed(seed)
+    frames = [env.reset(seed=1000 + seed)[0]]
+    for _ in range(FRESH_STEPS):
+        frame, _, terminated, truncated, _ = env.step(choose(env, frames[-1]))
+        frames.append(env.reset()[0] if terminated or truncated else frame)
+    fresh = np.array(frames[FRESH_STEPS // 10 :])
     AGENTS.mkdir(parents=True, exist_ok=True)
     picture = analysis.plot_things(representation, fresh[:: len(fresh) // 6 + 1])
     picture.savefig(AGENTS / f"{game}-{seed}.png")
     diagnosis = representation.diagnosis
     return {
         "seen": representation.encode(fresh).controllable[:, -1].mean().item(),
-        "track_information": diagnosis.scores["track_information"],
+        "scrolls": int(representation.model.follows_scroll()),
         "latent_ok": int(diagnosis.ok),
         "problems": list(diagnosis.problems),
     }
+
+
+def games(game, seed):
+    agent = trained(game, seed)
+    agent.save(AGENTS / f"{game}-{seed}")
+    score = evaluate(agent, batch_of(game, TEST_ENVS), EPISODES_OF_THE_BENCHMARK, epsilon=EPSILON)
+    seen = seeing(agent.representation, game, seed, lambda _, frame: agent.act(frame))
+    return {"return": score.mean_return} | seen
+
+
+def player(game, seed):
+    representation = pretrain(collect(batch_of(game, ENVS), RANDOM_STEPS, seed), "things", seed)
+    return seeing(representation, game, seed, lambda env, _: env.action_space.sample())
+
+
+def pong(game, seed):
+    score = evaluate(trained(game, seed), batch_of(game, TEST_ENVS), EPISODES, epsilon=EPSILON)
+    return {"return": score.mean_return}
 
 
 def minatar(game, seed):
@@ -137,12 +142,6 @@ def minatar(game, seed):
     command += ["--seed", seed, "--episodes", 30, "--out", folder.resolve(), "--overwrite"]
     timed_python(*command)
     return json.loads((folder / "results.json").read_text())
-
-
-def sticky(game, seed):
-    env = for_things(game, STICKY)
-    at_random = evaluate("random", env, EPISODES).mean_return
-    return played(trained(game, seed, STICKY), env) | {"random_return": at_random}
 
 
 def planning(game, seed):
@@ -245,13 +244,10 @@ def milliseconds(call, times=500):
 
 # A stage has a function, its arms and its seeds.
 STAGES = {
-    "player": (player, [*SIX, *OTHERS], [0]),
-    "seven": (play_at_length, SEVEN, [0]),
-    "six": (play, SIX, range(3)),
-    "pong": (play, ["Pong"], range(3, 6)),
-    "others": (play, OTHERS, [0]),
+    "games": (games, GAMES, [0]),
+    "player": (player, GAMES, [1, 2]),
+    "pong": (pong, ["Pong"], range(1, 7)),
     "minatar": (minatar, ["Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders"], [0]),
-    "sticky": (sticky, ["Pong"], [1, 2]),  # seed 0 is the command that `cost` runs
     "planning": (planning, SIX, [0]),
     "places": (places, PLACES_IN_RAM, [0]),
     "cost": (cost, ["Pong"], [0]),
