@@ -14,6 +14,21 @@ from ucf_agents.runs.latent_scores import DEPTHS
 
 PAGES = sorted((Path(__file__).parent.parent / "docs" / "results").glob("*.md"))
 PUBLISHED = RESULTS / "atari-published.json"
+TUNED_ON = (
+    "Pong",
+    "Boxing",
+    "Breakout",
+    "Freeway",
+    "Seaquest",
+    "MsPacman",
+    "Alien",
+    "BankHeist",
+    "ChopperCommand",
+    "Frostbite",
+    "Kangaroo",
+    "Qbert",
+    "UpNDown",
+)
 # <!-- FUNCTION ARGUMENT... --> is followed by the table that the function makes.
 MARKED = re.compile(r"(<!-- ([a-z_0-9]+) ?(.*?) -->\n)(?:\|.*\n)*")
 
@@ -179,33 +194,46 @@ def scaling():
 def atari_runs():
     """Seed 0 of each game, with its human-normalised score."""
     references = json.loads(PUBLISHED.read_text(encoding="utf-8"))["random_and_human"]
-    runs = recorded("things-six") + recorded("things-others")
-    results = {run["arm"]: run["results"] for run in runs if run["seed"] == 0}
+    results = {run["arm"]: run["results"] for run in recorded("things-games")}
     for game, (random, human) in references.items():
         normalised = (results[game]["return"] - random) / (human - random)
         yield game, results[game] | {"random": random, "human": human, "normalised": normalised}
 
 
 def atari_games():
-    yield ["game", "random", "human", "ours", "normalised", "diagnosis"]
+    yield ["game", "random", "human", "ours", "normalised", "scroll", "diagnosis"]
     for game, found in atari_runs():
         scores = (f"{found[each]:,.1f}" for each in ("random", "human", "return"))
         first_problem = found["problems"] and re.split("[:.]", found["problems"][0])[0]
-        yield [game, *scores, f"{found['normalised']:.2f}", first_problem or "passed"]
+        name = game + " †" * (game in TUNED_ON)
+        scroll = "followed" if found["scrolls"] else "–"
+        yield [name, *scores, f"{found['normalised']:.2f}", scroll, first_problem or "passed"]
 
 
 def atari_averages():
-    published = json.loads(PUBLISHED.read_text(encoding="utf-8"))["median_and_interquartile_mean"]
-    scores = {game: found["normalised"] for game, found in atari_runs()}
-    untuned = [scores[run["arm"]] for run in recorded("things-others")]
-    yield ["agent", "median", "interquartile mean"]
-    for name, values in (
-        ("ours", [*scores.values()]),
-        ("ours, the 20 games not tuned on", untuned),
-    ):
-        yield [name, f"{np.median(values):.3f}", f"{trim_mean(values, 0.25):.3f}"]
-    for name, averages in published.items():
-        yield [name, *(f"{each:.3f}" for each in averages)]
+    def averages(scores):
+        return np.median(scores), trim_mean(scores, 0.25)
+
+    published = json.loads(PUBLISHED.read_text(encoding="utf-8"))
+    runs = dict(atari_runs())
+    ours = {game: found["return"] for game, found in runs.items()}
+    means = {"ours": ours, **published["mean_of_each_game"]}
+    of_all = {"ours": averages([found["normalised"] for found in runs.values()])}
+    yield [
+        "agent",
+        "median",
+        "interquartile mean",
+        "median, untuned",
+        "interquartile mean, untuned",
+    ]
+    for name, figures in (of_all | published["median_and_interquartile_mean"]).items():
+        untuned = [
+            (score - runs[game]["random"]) / (runs[game]["human"] - runs[game]["random"])
+            for game, score in means.get(name, {}).items()
+            if game not in TUNED_ON
+        ]
+        apart = [f"{each:.2f}" for each in averages(untuned)] if untuned else ["–", "–"]
+        yield [name, *(f"{each:.2f}" for each in figures), *apart]
 
 
 def with_mean(name, measure):

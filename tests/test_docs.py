@@ -128,6 +128,8 @@ def test_the_readmes_figures_are_those_of_the_result_files():
     rooms = ("DoorKey-16x16", "MultiRoom-N6", "KeyCorridorS6R3", "ObstructedMaze-2Dlhb-v1")
     rooms += ("LavaCrossingS11N5", "Dynamic-Obstacles-8x8")
     crafter = recorded("crafter", "score", "game, 100,000 steps")
+    atari_page = (ROOT / "docs/results/atari.md").read_text(encoding="utf-8")
+    atari_median, atari_mean = re.search(r"^\| ours \| (\S+) \| (\S+)", atari_page, re.M).groups()
     expected = [
         f"position R² {found.min():.3f} on {(found > 0.99).sum()} seeds of {len(found)}",
         f"{recorded('maze-seeds', 'untrained_position_r2').mean():.2f} untrained",
@@ -142,9 +144,7 @@ def test_the_readmes_figures_are_those_of_the_result_files():
         f"{recorded('views-pixels', 'random_success', *rooms).max():.0%} or less at random",
         f"{crafter.min():.0f} to {crafter.max():.0f} over {len(crafter)} seeds",
         f"{recorded('crafter', 'score', 'random, 100,000 steps').mean():.1f} at random",
-        f"Pong {recorded('things-six', 'return', 'Pong').mean():.1f}",
-        f"Boxing {recorded('things-six', 'return', 'Boxing').mean():.0f}",
-        f"Breakout {recorded('things-six', 'return', 'Breakout').mean():.0f}",
+        f"interquartile mean {atari_mean}, median {atari_median}",
     ]
     readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").split())
     assert [each for each in expected if each not in readme] == []

@@ -1,4 +1,4 @@
-"""Whether an env is one that things can describe: sprites in front of a fixed background."""
+"""Whether an env is one that things can describe: sprites in front of a steady background."""
 
 import numpy as np
 

@@ -51,7 +51,7 @@ def blank_sight(shape: tuple[int, ...], slots: int, looks: int = 1) -> Sight:
 def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slots: int) -> Sight:
     """Each of the `actions` leads from one of the frames `steps` to the next."""
     scrolls = find_scrolling_rows(frames, steps, actions)
-    background = find_background(frames, scrolls.any())
+    background = find_background(frames, bool(scrolls.any()))
     is_still = find_still_shades(frames, steps, background)
     sight = blank_sight(background.shape, slots)._replace(background=background, is_still=is_still)
     sight.scrolls[:] = scrolls

@@ -78,8 +78,8 @@ def find_player(
     frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, sight: Sight
 ) -> list[Path]:
     """A path for each look of the player. The `actions` lead on from the frames `steps`."""
-    count = len(frames)
-    nobody = Path(0, 0, np.zeros((count, FIELDS), np.float32), *np.zeros((2, count)), trust=0)
+    zeros = np.zeros(len(frames))
+    nobody = Path(0, 0, np.zeros((len(frames), FIELDS), np.float32), zeros, zeros, trust=0)
     paths = [nobody, *_path_of_each_shade(frames, steps, actions, sight)]
     first, *others = sorted(paths, key=lambda path: -path.trust * path.nats.sum())
     looks = [first]
