@@ -53,8 +53,8 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     scrolls = find_scrolling_rows(frames, steps, actions)
     background = find_background(frames, bool(scrolls.any()))
     is_still = find_still_shades(frames, steps, background)
-    sight = blank_sight(background.shape, slots)._replace(background=background, is_still=is_still)
-    sight.scrolls[:] = scrolls
+    sight = blank_sight(background.shape, slots)
+    sight = sight._replace(background=background, scrolls=scrolls, is_still=is_still)
     sight.scenery_area[0] = scenery_area_of(background)
     sight = sight._replace(kinds=_find_kinds(spread(frames, _FRAMES_FOR_KINDS), sight))
 

@@ -78,7 +78,7 @@ def _shift(before: np.ndarray, now: np.ndarray, scrolls: np.ndarray) -> tuple[in
     edges = _some_edges(now, scrolls)
     votes = np.zeros((2 * reach_y + 1, 2 * reach_x + 1), np.uint8)
     for layer, y, x in edges:
-        here, beside, below = now[layer, y, x], now[layer, y, x + 1], now[layer, y + 1, x]
+        here, beside, below = _edge_at(now, layer, y, x)
         first = max(x - reach_x, 0)
         last = min(x + reach_x, columns - 2)
         for source in range(max(y - reach_y, 0), min(y + reach_y, rows - 2) + 1):
@@ -92,6 +92,16 @@ def _shift(before: np.ndarray, now: np.ndarray, scrolls: np.ndarray) -> tuple[in
     shortest = np.argmin(np.abs(lefts - reach_x) + np.abs(ups - reach_y))
     right = reach_x - lefts[shortest]
     down = reach_y - ups[shortest]
+    is_wide = _strips_moved_in(before, now, edges, right, down) >= _STRIPS_THAT_MOVE
+    return (right, down) if is_wide else (0, 0)
+
+
+@compiled()
+def _strips_moved_in(
+    before: np.ndarray, now: np.ndarray, edges: np.ndarray, right: int, down: int
+) -> int:
+    """How many upright strips hold an edge that has moved by this shift."""
+    _, rows, columns = now.shape
     moved_in = np.zeros(_STRIPS, np.bool_)
     for layer, y, x in edges:
         if 0 <= y - down < rows - 1 and 0 <= x - right < columns - 1:
@@ -99,7 +109,7 @@ def _shift(before: np.ndarray, now: np.ndarray, scrolls: np.ndarray) -> tuple[in
             has_moved = edge == _edge_at(before, layer, y - down, x - right)
             has_moved &= edge != _edge_at(before, layer, y, x)
             moved_in[x * _STRIPS // columns] |= has_moved
-    return (right, down) if moved_in.sum() >= _STRIPS_THAT_MOVE else (0, 0)
+    return int(moved_in.sum())
 
 
 @compiled(inline="always")
