@@ -48,6 +48,15 @@ class Optimiser:
         ]
         self._parameters = [each for group in groups for each in group["params"]]
         self._rates = [group["lr"] for group in groups]
+        # Torch's quick Adam would copy a matrix that is stored by columns, at every step. It gets
+        # the transpose instead, which is the same memory, stored by rows.
+        self._transposes = {
+            each: each.detach().T
+            for each in self._parameters
+            if each.dim() == 2 and not each.is_contiguous()
+        }
+        for group in groups:
+            group["params"] = [self._transposes.get(each, each) for each in group["params"]]
         self._adam = torch.optim.AdamW(groups, weight_decay=weight_decay, fused=True)
         self._matrix_rate = matrix_rate
         self._matrices = [
@@ -67,20 +76,30 @@ class Optimiser:
         loss.backward()
         self._clear_tiny_values()
         self._step_matrices(self._matrix_rate * rate_factor)
+        for weights, transpose in self._transposes.items():
+            transpose.grad = None if weights.grad is None else weights.grad.T
         self._adam.step()
         self._steps += 1
 
     def state(self) -> dict[str, Any]:
-        state = {str(index): each for index, each in self._adam.state_dict()["state"].items()}
+        moments = self._adam.state_dict()["state"]
+        state = {str(index): self._turned(index, each) for index, each in moments.items()}
         momenta = {f"matrix{index}": each for index, (_, each) in enumerate(self._matrices)}
         return state | momenta | {"steps": self._steps}
 
     def restore(self, state: dict[str, Any]) -> None:
-        moments = {int(index): each for index, each in state.items() if index.isdigit()}
+        saved = {int(index): each for index, each in state.items() if index.isdigit()}
+        moments = {index: self._turned(index, each) for index, each in saved.items()}
         self._adam.load_state_dict(self._adam.state_dict() | {"state": moments})
         for index, (_, momentum) in enumerate(self._matrices):
             momentum.copy_(state[f"matrix{index}"])
         self._steps = state.get("steps", 0)
+
+    def _turned(self, index: int, moments: dict[str, Tensor]) -> dict[str, Tensor]:
+        """From the shape of a parameter to the shape in which Adam has it, or back."""
+        if self._parameters[index] not in self._transposes:
+            return moments
+        return {name: each.t().contiguous() for name, each in moments.items()}
 
     def _clear_tiny_values(self) -> None:
         for weights in self._parameters:

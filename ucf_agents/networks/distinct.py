@@ -10,6 +10,7 @@ from ucf_agents.core.compiled import compiled
 from ucf_agents.networks.lookup import Lookup
 
 _WORTH_IT_BELOW = 0.8  # the distinct windows' pixels, as a fraction of the batch's
+_RECENT = 4096
 _ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -68,10 +69,13 @@ def _distinct(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     numbers = {flat[0]: 0}
     firsts = [0]
     which = np.zeros(len(flat), np.int64)
+    recent = np.zeros(_RECENT, np.int64)  # by a hash's last bits, and quicker than the dict
     for index in range(1, len(flat)):
-        if flat[index] == flat[index - 1]:  # as it mostly is, on plain ground
-            which[index] = which[index - 1]
+        slot = flat[index] % np.uint64(_RECENT)
+        if flat[recent[slot]] == flat[index]:
+            which[index] = which[recent[slot]]
             continue
+        recent[slot] = index
         which[index] = numbers.setdefault(flat[index], len(firsts))
         if which[index] == len(firsts):
             firsts.append(index)

@@ -130,6 +130,9 @@ class Dense(nn.Sequential):
 
     def __init__(self, shape: torch.Size, *sizes: int) -> None:
         super().__init__(nn.Flatten(), mlp([shape.numel(), *sizes], nn.Tanh), nn.Tanh())
+        # The same values, in the order of memory that a `Lookup` reads fastest.
+        weights = next(self.parameters())
+        weights.data = weights.data.T.contiguous().T
 
     def forward(self, features: Tensor | Lookup) -> Tensor:
         if not isinstance(features, Lookup):

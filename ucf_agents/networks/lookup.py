@@ -11,7 +11,7 @@ import torch
 from einops import einsum
 from torch import Tensor
 
-from ucf_agents.core.compiled import compiled
+from ucf_agents.core.compiled import compiled, inlined
 
 _compiled = compiled(fastmath=True)
 
@@ -23,16 +23,15 @@ class Lookup(NamedTuple):
     which: Tensor
 
     def linear(self, weights: Tensor) -> Tensor:
-        """The flattened features times `weights.T`, (batch, outputs)."""
+        """The flattened features times `weights.T`, (batch, outputs).
+
+        This is quick if `weights.T` is contiguous, so that the weights of a place lie together.
+        """
         if weights.shape[1] != (given := self.which[0].numel() * self.table.shape[1]):
             raise ValueError(f"This layer takes {weights.shape[1]} features, not {given}.")
-        places, entries, pair_at = _pairs(self.which.flatten(1).numpy(), len(self.table))
-        features = self.table.index_select(0, torch.from_numpy(entries))
-        by_place = weights.unflatten(1, (-1, features.shape[1]))
-        products = _Products.apply(features, by_place, places)
-        has_pair = products.new_zeros(len(pair_at), len(places))
-        has_pair.scatter_(1, torch.from_numpy(pair_at), 1)
-        return (products @ has_pair.T).T
+        pairs = _pairs(self.which.flatten(1).T.contiguous().numpy(), len(self.table))
+        by_place = weights.T.unflatten(0, (-1, self.table.shape[1]))
+        return _SumOfProducts.apply(self.table, by_place, pairs)
 
     def convolved(self, kernel: Tensor) -> Tensor:
         """The convolution with one kernel of shape (channels, y, x), (batch, rows, columns)."""
@@ -47,21 +46,34 @@ def laid_out(features: Tensor | Lookup) -> Tensor:
     return table.index_select(0, which.flatten()).view(*which.shape, -1)
 
 
-class _Products(torch.autograd.Function):
-    """Each feature times the weights of its own place, (outputs, features)."""
+class _Pairs(NamedTuple):
+    """The pairs of a place and an entry of the table that occur in a batch, ordered by place."""
+
+    starts: np.ndarray
+    """Each place's first pair, and then the number of pairs."""
+    entries: np.ndarray
+    of_frames: np.ndarray
+    """Which of a place's own pairs each frame has there, (places, batch)."""
+
+
+class _SumOfProducts(torch.autograd.Function):
+    """Each feature is multiplied by the weights of its place, (places, channels, outputs)."""
 
     @staticmethod
-    def forward(context: Any, features: Tensor, weights: Tensor, places: np.ndarray) -> Tensor:
-        context.save_for_backward(features, weights)
-        context.places = places
-        return torch.from_numpy(_products(_array(features), _array(weights), places))
+    def forward(context: Any, table: Tensor, weights: Tensor, pairs: _Pairs) -> Tensor:
+        features = _array(table)[pairs.entries]
+        context.save_for_backward(table, weights)
+        context.features = features
+        context.pairs = pairs
+        return torch.from_numpy(_sum_of_products(features, _array(weights), pairs))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        features, weights = map(_array, context.saved_tensors)
-        of_features = _gradient_of_features(weights, context.places, _array(gradient))
-        of_weights = _gradient_of_weights(features, context.places, _array(gradient))
-        return torch.from_numpy(of_features), torch.from_numpy(of_weights), None
+        table, weights = map(_array, context.saved_tensors)
+        of_table, of_weights = _gradient_of_factors(
+            len(table), context.features, weights, context.pairs, _array(gradient)
+        )
+        return torch.from_numpy(of_table), torch.from_numpy(of_weights), None
 
 
 class _SumOfShares(torch.autograd.Function):
@@ -84,65 +96,55 @@ def _array(tensor: Tensor) -> np.ndarray:
 
 
 @_compiled
-def _pairs(which: np.ndarray, table_size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The place and the entry of each pair that occurs, and each frame's pair at each place."""
-    places = np.empty(which.size, np.uint32)
+def _pairs(which: np.ndarray, table_size: int) -> _Pairs:
+    starts = np.zeros(len(which) + 1, np.int64)
     entries = np.empty(which.size, np.int64)
-    pair_at = np.empty_like(which)
+    of_frames = np.empty(which.shape, np.uint32)
     latest_pair = np.full(table_size, -1)
     count = 0
-    for place in range(which.shape[1]):
-        first_of_place = count
-        for frame, entry in enumerate(which[:, place]):
-            if latest_pair[entry] < first_of_place:
+    for place in range(len(which)):
+        for frame, entry in enumerate(which[place]):
+            if latest_pair[entry] < starts[place]:
                 latest_pair[entry] = count
-                places[count] = place
                 entries[count] = entry
                 count += 1
-            pair_at[frame, place] = latest_pair[entry]
-    return places[:count], entries[:count], pair_at
+            of_frames[place, frame] = latest_pair[entry] - starts[place]
+        starts[place + 1] = count
+    return _Pairs(starts, entries[:count], of_frames)
+
+
+@inlined
+def _add_row(values: np.ndarray, row: int, sums: np.ndarray, sum_row: int) -> None:
+    for column in range(values.shape[1]):
+        sums[sum_row, column] += values[row, column]
 
 
 @_compiled
-def _products(features: np.ndarray, weights: np.ndarray, places: np.ndarray) -> np.ndarray:
-    products = np.empty((len(weights), len(places)), features.dtype)
-    for output in range(len(weights)):
-        for pair in range(len(places)):
-            place = places[pair]
-            total = np.float32(0)
-            for channel in range(weights.shape[2]):
-                total += weights[output, place, channel] * features[pair, channel]
-            products[output, pair] = total
-    return products
+def _sum_of_products(features: np.ndarray, weights: np.ndarray, pairs: _Pairs) -> np.ndarray:
+    sums = np.zeros((pairs.of_frames.shape[1], weights.shape[2]), features.dtype)
+    for place in range(len(weights)):
+        products = features[pairs.starts[place] : pairs.starts[place + 1]] @ weights[place]
+        for frame, pair in enumerate(pairs.of_frames[place]):
+            _add_row(products, pair, sums, frame)
+    return sums
 
 
 @_compiled
-def _gradient_of_features(
-    weights: np.ndarray, places: np.ndarray, gradient: np.ndarray
-) -> np.ndarray:
-    of_features = np.zeros((len(places), weights.shape[2]), weights.dtype)
-    for output in range(len(weights)):
-        for pair in range(len(places)):
-            place = places[pair]
-            factor = gradient[output, pair]
-            for channel in range(weights.shape[2]):
-                of_features[pair, channel] += factor * weights[output, place, channel]
-    return of_features
-
-
-@_compiled
-def _gradient_of_weights(
-    features: np.ndarray, places: np.ndarray, gradient: np.ndarray
-) -> np.ndarray:
-    of_weights = np.empty((len(gradient), places[-1] + 1, features.shape[1]), features.dtype)
-    for output in range(len(gradient)):
-        of_weights[output] = 0
-        for pair in range(len(places)):
-            place = places[pair]
-            factor = gradient[output, pair]
-            for channel in range(features.shape[1]):
-                of_weights[output, place, channel] += factor * features[pair, channel]
-    return of_weights
+def _gradient_of_factors(
+    table_size: int, features: np.ndarray, weights: np.ndarray, pairs: _Pairs, gradient: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    of_table = np.zeros((table_size, features.shape[1]), features.dtype)
+    of_weights = np.empty_like(weights)
+    for place in range(len(weights)):
+        first, end = pairs.starts[place], pairs.starts[place + 1]
+        of_products = np.zeros((end - first, gradient.shape[1]), gradient.dtype)
+        for frame, pair in enumerate(pairs.of_frames[place]):
+            _add_row(gradient, frame, of_products, pair)
+        np.dot(features[first:end].T, of_products, of_weights[place])
+        of_features = of_products @ weights[place].T
+        for pair, entry in enumerate(pairs.entries[first:end]):
+            _add_row(of_features, pair, of_table, entry)
+    return of_table, of_weights
 
 
 @_compiled

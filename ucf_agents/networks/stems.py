@@ -91,8 +91,8 @@ class PaperStem(Convolutions):
             pixels.unfold(2, 3, 2).unfold(3, 3, 2), "n colour row col y x -> n row col (colour y x)"
         )
         hidden = linear(patches, first.weight.flatten(1), first.bias).relu()
-        hidden = rearrange(hidden, "n row col channel -> n (channel row col)")
-        return linear(hidden, second.weight.flatten(1), second.bias).relu()[:, None, None]
+        kernels = rearrange(second.weight, "out channel row col -> out (row col channel)")
+        return linear(hidden.flatten(1), kernels, second.bias).relu()[:, None, None]
 
 
 class ForegroundStem(nn.Module):
