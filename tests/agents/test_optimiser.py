@@ -1,4 +1,5 @@
 import contextlib
+import copy
 import sys
 
 import pytest
@@ -30,6 +31,28 @@ def test_a_matrix_steps_about_equally_far_in_every_direction():
     lengths = torch.linalg.svdvals(step)
     assert 0.6 < lengths.min() <= lengths.max() < 1.3
     assert (step * gradient).sum() < 0
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (4, 4)])
+def test_a_matrix_stored_by_columns_learns_resumes_and_is_copied_like_any_other(shape):
+    inputs = torch.randn(8, shape[0], generator=torch.manual_seed(0))
+    by_rows = nn.Linear(*shape)
+    by_columns = copy.deepcopy(by_rows)
+    by_columns.weight.data = by_columns.weight.data.T.contiguous().T
+    plain, turned = (Optimiser([(layer, 0.1)]) for layer in (by_rows, by_columns))
+
+    def step_both():
+        plain.step(by_rows(inputs).square().sum())
+        turned.step(by_columns(inputs).square().sum())
+        torch.testing.assert_close(by_columns.weight, by_rows.weight)
+        torch.testing.assert_close(turned.state(), plain.state())
+
+    step_both()
+    turned = Optimiser([(by_columns, 0.1)])
+    turned.restore(copy.deepcopy(plain.state()))
+    step_both()
+    by_columns, turned = copy.deepcopy((by_columns, turned))
+    step_both()
 
 
 def is_subnormal(values):

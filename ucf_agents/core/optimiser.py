@@ -77,6 +77,7 @@ class Optimiser:
         self._clear_tiny_values()
         self._step_matrices(self._matrix_rate * rate_factor)
         for weights, transpose in self._transposes.items():
+            transpose.data = weights.data.T  # they would part when a model is copied or moved
             transpose.grad = None if weights.grad is None else weights.grad.T
         self._adam.step()
         self._steps += 1

@@ -61,18 +61,14 @@ class _SumOfProducts(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, table: Tensor, weights: Tensor, pairs: _Pairs) -> Tensor:
-        features = _array(table)[pairs.entries]
         context.save_for_backward(table, weights)
-        context.features = features
         context.pairs = pairs
-        return torch.from_numpy(_sum_of_products(features, _array(weights), pairs))
+        return torch.from_numpy(_sum_of_products(_array(table), _array(weights), pairs))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
         table, weights = map(_array, context.saved_tensors)
-        of_table, of_weights = _gradient_of_factors(
-            len(table), context.features, weights, context.pairs, _array(gradient)
-        )
+        of_table, of_weights = _gradient_of_factors(table, weights, context.pairs, _array(gradient))
         return torch.from_numpy(of_table), torch.from_numpy(of_weights), None
 
 
@@ -120,10 +116,21 @@ def _add_row(values: np.ndarray, row: int, sums: np.ndarray, sum_row: int) -> No
 
 
 @_compiled
-def _sum_of_products(features: np.ndarray, weights: np.ndarray, pairs: _Pairs) -> np.ndarray:
-    sums = np.zeros((pairs.of_frames.shape[1], weights.shape[2]), features.dtype)
+def _features_at(place: int, table: np.ndarray, pairs: _Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """The entries that occur at a place, and their rows of the table."""
+    entries = pairs.entries[pairs.starts[place] : pairs.starts[place + 1]]
+    features = np.zeros((len(entries), table.shape[1]), table.dtype)
+    for pair, entry in enumerate(entries):  # Numba is slow at `table[entries]`
+        _add_row(table, entry, features, pair)
+    return entries, features
+
+
+@_compiled
+def _sum_of_products(table: np.ndarray, weights: np.ndarray, pairs: _Pairs) -> np.ndarray:
+    sums = np.zeros((pairs.of_frames.shape[1], weights.shape[2]), table.dtype)
     for place in range(len(weights)):
-        products = features[pairs.starts[place] : pairs.starts[place + 1]] @ weights[place]
+        _, features = _features_at(place, table, pairs)
+        products = features @ weights[place]
         for frame, pair in enumerate(pairs.of_frames[place]):
             _add_row(products, pair, sums, frame)
     return sums
@@ -131,18 +138,18 @@ def _sum_of_products(features: np.ndarray, weights: np.ndarray, pairs: _Pairs) -
 
 @_compiled
 def _gradient_of_factors(
-    table_size: int, features: np.ndarray, weights: np.ndarray, pairs: _Pairs, gradient: np.ndarray
+    table: np.ndarray, weights: np.ndarray, pairs: _Pairs, gradient: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    of_table = np.zeros((table_size, features.shape[1]), features.dtype)
+    of_table = np.zeros_like(table)
     of_weights = np.empty_like(weights)
     for place in range(len(weights)):
-        first, end = pairs.starts[place], pairs.starts[place + 1]
-        of_products = np.zeros((end - first, gradient.shape[1]), gradient.dtype)
+        entries, features = _features_at(place, table, pairs)
+        of_products = np.zeros((len(entries), gradient.shape[1]), gradient.dtype)
         for frame, pair in enumerate(pairs.of_frames[place]):
             _add_row(gradient, frame, of_products, pair)
-        np.dot(features[first:end].T, of_products, of_weights[place])
+        np.dot(features.T, of_products, of_weights[place])
         of_features = of_products @ weights[place].T
-        for pair, entry in enumerate(pairs.entries[first:end]):
+        for pair, entry in enumerate(entries):
             _add_row(of_features, pair, of_table, entry)
     return of_table, of_weights
 
