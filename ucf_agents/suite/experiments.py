@@ -215,8 +215,8 @@ EXPERIMENTS = {
     "catcher-differences": Experiment(
         "What Catcher's adversary depends on: the authors' setup, less one thing at a time",
         1,
-        (0.3, 8),
-        _pretraining(CATCHER) | _at_most(30_000, "updates"),
+        (0.3, 10),
+        _pretraining(CATCHER) | _at_most(40_000, "updates"),
         {
             "authors": _AUTHORS_CATCHER,
             "our-sprites": _AUTHORS_STEP,
