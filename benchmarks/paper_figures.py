@@ -24,6 +24,12 @@ IMAGES = ROOT / "docs" / "images"
 DEPTHS = (3, 9)
 FIGURE_3 = ("frozen", "inverse", "end-to-end")
 CATCHER = ("no-adversary", "adversarial", "one-dimension")
+FOLDERS = {
+    "inverse": "ablations-paper/inverse/seed-0",
+    "end-to-end": "four-arms-paper/end-to-end/seed-0",
+    "planning": "figure-5",
+    **{arm: f"catcher-paper/{arm}/seed-0" for arm in CATCHER},
+}
 
 
 def note(arm, sketches, paths=()):
@@ -41,10 +47,8 @@ def note_new_runs():
     maze.reset(seed=0)
     if not is_recorded("sketches", "frozen", 0):
         note("frozen", [Scene.of(load_representation("paper-maze"), maze).sketch()])
-    for arm in (*FIGURE_3, "planning", *CATCHER):
-        folder = Path(
-            "runs", "catcher-paper" if arm in CATCHER else "four-arms-paper", arm, "seed-0"
-        )
+    for arm, name in FOLDERS.items():
+        folder = Path("runs", name)
         if is_recorded("sketches", arm, 0) or not (folder / "results.json").exists():
             continue
         if arm in CATCHER:
