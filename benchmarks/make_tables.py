@@ -163,18 +163,6 @@ def race(name):
         yield [arm, *cells, " / ".join(map(number, last))]
 
 
-def along_the_way(name, measure, *steps):
-    """The measure at the curves' points nearest to `steps`."""
-
-    def at(curve, step):
-        point = min(curve, key=lambda point: abs(point["env_steps"] - step))
-        return score(point, measure)
-
-    yield [measure, *(f"{int(step):,} env steps" for step in steps)]
-    for arm, runs in runs_by_arm(name).items():
-        yield [arm, *(listed([at(run["curve"], int(step)) for run in runs]) for step in steps)]
-
-
 def env_speed():
     rates = {run["arm"]: run["results"]["steps_a_second"] for run in recorded("env-speed")}
     yield ["env", "steps a second", "ratios"]
@@ -254,7 +242,7 @@ def achievements():
 
 TABLES = (means, each_seed, ranges, verdicts, depths, bundled_models, race)
 TABLES += (env_speed, scaling, verdicts_by_r2, atari_games, atari_averages, with_mean)
-TABLES += (along_the_way, achievements)
+TABLES += (achievements,)
 
 
 def filled(match):

@@ -2,8 +2,8 @@
 
     python benchmarks/paper_figures.py
 
-It first notes what the figures need of any run in runs/ that is not in the results yet. A figure
-for which a run was never noted is left as it is.
+To show a new run instead, delete its arm's line from sketches.jsonl there. What the figure needs is
+then noted from the run's folder, which `FOLDERS` names.
 """
 
 from pathlib import Path
@@ -49,7 +49,7 @@ def note_new_runs():
         note("frozen", [Scene.of(load_representation("paper-maze"), maze).sketch()])
     for arm, name in FOLDERS.items():
         folder = Path("runs", name)
-        if is_recorded("sketches", arm, 0) or not (folder / "results.json").exists():
+        if is_recorded("sketches", arm, 0):
             continue
         if arm in CATCHER:
             note(arm, catcher_sketches(load_representation(folder)))
@@ -64,9 +64,6 @@ def note_new_runs():
 
 def draw(name, arms, labels=()):
     noted = {run["arm"]: run for run in recorded("sketches")}
-    if missing := [arm for arm in arms if arm not in noted]:
-        print(f"{name} is left as it is, since these runs were never noted: {', '.join(missing)}.")
-        return
     rows = [row for arm in arms for row in noted[arm]["rows"]]
     sketches = [Sketch(**{key: np.array(value) for key, value in row.items()}) for row in rows]
     paths = [np.array(path) for arm in arms for path in noted[arm]["paths"]]

@@ -140,7 +140,7 @@ EXPERIMENTS = {
     "four-arms": Experiment(
         "UCF figure 4: frozen latent, with planning, end to end, inverse prediction",
         3,
-        (1.5, 120),
+        (1.5, 90),
         _FIGURE_4,
         {
             "frozen": {"remember_data": True},
@@ -199,7 +199,7 @@ EXPERIMENTS = {
     "catcher": Experiment(
         "UCF figures 14 and 15: the adversarial loss; then control with a moving zu",
         5,
-        (1, 300),
+        (1, 60),
         _pretraining(CATCHER),
         {
             "adversarial": {"train_agent": True},
