@@ -143,9 +143,9 @@ def bundled_models():
         yield [run["arm"], ", ".join(cells)]
 
 
-def score(point, measure="success"):
+def score(point):
     """A curve's point counts with its planner, where there is one."""
-    return point.get(f"planner_{measure}", point[measure])
+    return point.get("planner_success", point["success"])
 
 
 def first_reaching(curve, level, unit):
