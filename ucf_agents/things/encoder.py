@@ -24,6 +24,7 @@ from ucf_agents.things.shades import Layout
 
 _STEPS_FOR_LAYOUT = 100
 _PIXELS_AT_ONCE = 2**22
+_LATER_FIELDS = ("is_sought", "scenery_area", "scrolls", "signs")  # older files see as if blank
 
 
 class ThingEncoder(nn.Module):
@@ -104,7 +105,7 @@ class ThingEncoder(nn.Module):
         looks = state[prefix + "player_kind"].numel()
         blank = blank_sight((layout.layers(channels), rows, columns), self.slots, looks)
         for name, array in blank._asdict().items():
-            if name in ("is_sought", "scenery_area", "scrolls") and prefix + name not in state:
+            if name in _LATER_FIELDS and prefix + name not in state:
                 continue
             stored = state[prefix + name].cpu().numpy()
             if stored.shape != array.shape:

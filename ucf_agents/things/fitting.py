@@ -11,8 +11,10 @@ from ucf_agents.things.latent import MAP_SIDE, boxes_of
 from ucf_agents.things.player import Path, find_player
 from ucf_agents.things.scenery import (
     find_background,
+    find_resting_sprites,
     find_still_shades,
     scenery_area_of,
+    signs_on_map,
     spread,
 )
 from ucf_agents.things.scroll import find_scrolling_rows
@@ -29,6 +31,7 @@ _FRAMES_FOR_KINDS = 300
 _FRAMES_FOR_PLAYER = 2000
 _SAME_SPRITE_ABOVE = 0.75  # the share of a shade's blobs that touch another shade
 _WORTH_A_SLOT_ABOVE = 0.02  # the share of frames in which the slot is filled
+_NEVER_MOVES_ABOVE = 0.9  # the share of the cells in which a shade stands still
 _SLOTS_FOR_ANY_KIND = 0.2  # of all slots
 
 
@@ -39,6 +42,7 @@ def blank_sight(shape: tuple[int, ...], slots: int, looks: int = 1) -> Sight:
         background=np.zeros(shape, np.uint8),
         scrolls=np.zeros(rows, bool),
         is_still=np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), bool),
+        signs=np.ones((layers, SHADES), np.float32),
         scenery_area=np.array([np.iinfo(np.int64).max]),
         kinds=np.full((layers, SHADES), ANY_KIND),
         player_kind=np.full(looks, ANY_KIND),
@@ -56,11 +60,14 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     sight = blank_sight(background.shape, slots)
     sight = sight._replace(background=background, scrolls=scrolls, is_still=is_still)
     sight.scenery_area[0] = scenery_area_of(background)
-    sight = sight._replace(kinds=_find_kinds(spread(frames, _FRAMES_FOR_KINDS), sight))
+    some = spread(frames, _FRAMES_FOR_KINDS)
+    kinds, goes_with = _find_kinds(some, sight)
+    sight = sight._replace(kinds=kinds, signs=signs_on_map(frames))
 
     looks = find_player(frames, steps, actions, sight)
     for path in looks:
-        _seek(path, frames, sight)
+        _seek(path, frames, goes_with, sight)
+    _wake_resting_sprites(some, sight)
     player_kind = np.array([sight.kinds[path.layer, path.shade] for path in looks])
     followed = spread(steps, min(_FRAMES_FOR_PLAYER, len(steps)))
     things = [find_things(frames[each], sight)[0] for each in followed]
@@ -78,26 +85,40 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     )
 
 
-def _seek(path: Path, frames: np.ndarray, sight: Sight) -> None:
+def _seek(path: Path, frames: np.ndarray, goes_with: np.ndarray, sight: Sight) -> None:
     """Change the sight so that the player always shows as a thing of its own in this look."""
     its_shade = (path.layer, path.shade)
-    if sight.kinds[its_shade] == ANY_KIND:
-        sight.kinds[its_shade] = sight.kinds.max() + 1
+    # A shade that others have too, such as an outline's, would make them all of its kind.
+    is_its_own = goes_with[path.layer, :, path.shade] & ~sight.is_sought[path.layer]
+    sight.kinds[path.layer, is_its_own] = sight.kinds[its_shade] = sight.kinds.max() + 1
     # It may rest for long, or have the shade of something that always does.
     sight.is_sought[its_shade] = True
     if not sight.scrolls.any():  # or the player itself may be fixed to its pixels
         sight.background[path.layer, _fixtures_in_reach(frames, path)] = path.shade
 
 
-def _find_kinds(frames: np.ndarray, sight: Sight) -> np.ndarray:
-    """Shades are of one kind if one of them is hardly ever seen without the other beside it."""
+def _wake_resting_sprites(frames: np.ndarray, sight: Sight) -> None:
+    """Change the sight so that they are things, each shade of a kind of its own."""
+    never_moves = sight.is_still.mean(axis=(2, 3)) > _NEVER_MOVES_ABOVE
+    is_resting = find_resting_sprites(frames, sight.background) & never_moves & ~sight.is_sought
+    sight.is_still[is_resting] = False
+    sight.kinds[is_resting] = sight.kinds.max() + 1 + np.arange(is_resting.sum())
+
+
+def _find_kinds(frames: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
+    """Shades are of one kind if one goes with the other, and is hardly ever seen without it.
+
+    Give the kinds, and whether each shade goes with each other one, (layers, shades, shades).
+    """
     kinds = sight.kinds.copy()
+    goes_with = np.zeros((len(kinds), SHADES, SHADES), bool)
     for layer, background in enumerate(sight.background):
         blobs, touching = _count_contacts(frames[:, layer], background, sight.is_still[layer])
-        _, sprites = connected_components(touching > _SAME_SPRITE_ABOVE * blobs[:, None])
+        goes_with[layer] = touching > _SAME_SPRITE_ABOVE * blobs[:, None]
+        _, sprites = connected_components(goes_with[layer])
         _, numbers = np.unique(sprites[blobs > 0], return_inverse=True)
         kinds[layer, blobs > 0] = kinds.max() + 1 + numbers
-    return kinds
+    return kinds, goes_with
 
 
 def _count_contacts(

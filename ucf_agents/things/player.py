@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import entropy
 
 from ucf_agents.finding.track import Track
-from ucf_agents.things.blobs import KIND, SHADES, blobs_of, find_runs
+from ucf_agents.things.blobs import KIND, SHADES, blobs_by_shade
 from ucf_agents.things.chains import Chains
 from ucf_agents.things.latent import FIELDS, HEIGHT, WIDTH, X, Y
 from ucf_agents.things.reading import (
@@ -105,7 +105,9 @@ def _path_of_each_shade(
     follows = sight.scrolls.any()
     # A view that follows the player may keep it on the same pixels for good.
     background = sight.background if follows else with_steady_pixels(sight.background, frames)
-    blobs, frame_of_blob = _blobs_of_each_shade(frames, background)
+    # Other still shades are tried too, since the player may have a pellet's.
+    is_still = still_as_scenery(frames, background)
+    blobs, frame_of_blob = blobs_by_shade(frames, background, is_still, scenery_area_of(background))
     scroll = scroll_after_each(frames, steps, sight.scrolls)
     scroll -= np.median(scroll[steps], axis=0)  # a steady drift would hide the moves' signs
     action_in_frame = np.full(len(frames), NO_ACTION)
@@ -124,22 +126,6 @@ def _path_of_each_shade(
             nats=np.log1p(np.bincount(chains.frames, chances * (evidence - 1), len(frames))),
             trust=np.average(trust, weights=chances + 1e-9),
         )
-
-
-def _blobs_of_each_shade(
-    frames: np.ndarray, background: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Also those that mostly stand still, since the player may have a pellet's shade."""
-    layers, rows, columns = background.shape
-    is_still = still_as_scenery(frames, background)
-    kinds = np.arange(layers * SHADES).reshape(layers, SHADES)
-    sought = np.zeros(kinds.shape, bool)
-    area = scenery_area_of(background)
-    found = [
-        blobs_of(find_runs(frame, background, is_still, kinds, sought, area)[0], rows, columns)
-        for frame in frames
-    ]
-    return np.concatenate(found), np.repeat(np.arange(len(frames)), [len(each) for each in found])
 
 
 def _chances_of_being_player(

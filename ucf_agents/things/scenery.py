@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage, stats
 
 from ucf_agents.core.compiled import compiled
-from ucf_agents.things.blobs import SHADES, cells_along, scenery_of
-from ucf_agents.things.latent import MAP_SIDE
+from ucf_agents.things.blobs import KIND, SHADES, blobs_by_shade, cells_along, scenery_of
+from ucf_agents.things.latent import HEIGHT, MAP_SIDE, WIDTH, X, Y
 
 _BACKGROUND_FRAMES = 201
 _LARGEST_ISLAND = 0.003  # of the image
@@ -19,6 +19,9 @@ _GROUND_ABOVE = 0.01  # of the background
 _SCENERY_ABOVE = 0.08  # of the image
 _FEWEST_PIXELS_OF_SCENERY = 500
 _OFTEN_SCENERY_ABOVE = 0.02  # of the frames
+_MOST_RESTING_SPRITES = 6  # of one shade
+_LARGEST_RESTING_SPRITE = 0.25  # in halves of the image
+_PLACES_OF_A_SPRITE = 3
 
 
 def find_background(frames: np.ndarray, follows_player: bool) -> np.ndarray:
@@ -78,6 +81,32 @@ def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndar
     elsewhere = (cells_moved_in + if_never_seen) / (np.count_nonzero(seen, axis=(2, 3)) + 1)
     here = (changed + _PRIOR_STEPS * elsewhere[..., None, None]) / (seen + _PRIOR_STEPS)
     return np.asarray(here < moves_above) | still_as_scenery(frames, background)
+
+
+def find_resting_sprites(frames: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """The shades of things that wait to be picked up, now here and now there, (layers, shades).
+
+    They are few and small, unlike pellets or walls, and keep to no place, unlike a score.
+    """
+    none_still = np.zeros((len(background), SHADES, MAP_SIDE, MAP_SIDE), bool)
+    area = scenery_area_of(background)
+    blobs, frame_of_blob = blobs_by_shade(frames, background, none_still, area)
+    is_sprite = np.zeros((len(background), SHADES), bool)
+    for kind in np.unique(blobs[:, KIND]).astype(int):
+        has_it = blobs[:, KIND] == kind
+        most = np.quantile(np.unique_counts(frame_of_blob[has_it]).counts, 0.9)
+        is_small = np.median(blobs[has_it][:, [WIDTH, HEIGHT]], axis=0) < _LARGEST_RESTING_SPRITE
+        places = np.unique(blobs[has_it][:, [X, Y]] // _LARGEST_RESTING_SPRITE, axis=0)
+        roams = len(places) > _PLACES_OF_A_SPRITE * most
+        is_sprite.flat[kind] = most <= _MOST_RESTING_SPRITES and is_small.all() and roams
+    return is_sprite
+
+
+def signs_on_map(frames: np.ndarray) -> np.ndarray:
+    """1 for the shades of the usual picture and −1 for the rest, so that a repainted tile shows."""
+    commonest, _ = _commonest_shades(frames)
+    is_usual = [np.isin(np.arange(SHADES), layer) for layer in commonest]
+    return np.where(is_usual, 1, -1).astype(np.float32)
 
 
 def scenery_area_of(background: np.ndarray) -> int:
