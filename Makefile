@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet -c constraints.txt
+PIP := $(BIN)/pip install --quiet --no-compile -c constraints.txt
 
-.PHONY: setup demo test
+# Python compiles only the modules that are imported, and must keep them for the next process.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup demo test lint pytest
 
 setup: .venv/.developing
 
@@ -10,10 +13,15 @@ demo: .venv/.running
 	$(BIN)/python examples/pretrain_then_dqn.py $(ARGS)
 
 test: setup
+	$(MAKE) --jobs 2 lint pytest
+
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+pytest: setup
 	$(BIN)/pytest -n 2 --dist worksteal
 
 .venv/.running: pyproject.toml constraints.txt
