@@ -97,15 +97,10 @@ def trained(game, seed):
     return agent
 
 
-def seeing(representation, game, seed, choose):
+def seeing(representation, game, seed, policy=None):
     """Whether the box is on the player is for a reader of the picture to say."""
-    env = for_things(game)
-    env.action_space.seed(seed)
-    frames = [env.reset(seed=1000 + seed)[0]]
-    for _ in range(FRESH_STEPS):
-        frame, _, terminated, truncated, _ = env.step(choose(env, frames[-1]))
-        frames.append(env.reset()[0] if terminated or truncated else frame)
-    fresh = np.array(frames[FRESH_STEPS // 10 :])
+    play = collect(for_things(game), FRESH_STEPS, 1000 + seed, policy=policy)
+    fresh = play.frames[FRESH_STEPS // 10 :]
     AGENTS.mkdir(parents=True, exist_ok=True)
     picture = analysis.plot_things(representation, fresh[:: len(fresh) // 6 + 1])
     picture.savefig(AGENTS / f"{game}-{seed}.png")
@@ -122,13 +117,13 @@ def games(game, seed):
     agent = trained(game, seed)
     agent.save(AGENTS / f"{game}-{seed}")
     score = evaluate(agent, batch_of(game, TEST_ENVS), EPISODES_OF_THE_BENCHMARK, epsilon=EPSILON)
-    seen = seeing(agent.representation, game, seed, lambda _, frame: agent.act(frame))
+    seen = seeing(agent.representation, game, seed, agent)
     return {"return": score.mean_return} | seen
 
 
 def player(game, seed):
     representation = pretrain(collect(batch_of(game, ENVS), RANDOM_STEPS, seed), "things", seed)
-    return seeing(representation, game, seed, lambda env, _: env.action_space.sample())
+    return seeing(representation, game, seed)
 
 
 def pong(game, seed):

@@ -254,6 +254,80 @@ def test_a_shade_of_a_later_level_is_the_player_if_it_has_its_size(
     assert player[X] == pytest.approx(is_player * (34 * 2 / SIDE - 1))
 
 
+class Littered(Orchard):
+    """A later level, with stones that lie still and a bird that flies, both in new shades."""
+
+    def frame(self):
+        frame = super().frame()
+        frame[40:42, 3::10] = 60
+        frame[30:32, self.apple_y : self.apple_y + 3] = 70
+        return frame
+
+
+def test_what_stands_still_in_a_later_level_goes_to_the_map(representation, tmp_path):
+    def things_seen(representation):
+        return after_moving_right(representation, Littered()).things[..., PRESENT].sum()
+
+    agent = DDQN(representation, Orchard.action_space)
+    earlier_level = collect(stacked(Orchard()), 50).frames
+    remembered = agent.world_model.encode(earlier_level)
+    agent.learn(stacked(Littered()), 150)
+    assert things_seen(agent.representation) == 3  # the apple, the cloud and the bird
+    assert things_seen(representation) == 2 + 8 + 1
+    assert torch.equal(agent.world_model.encode(earlier_level), remembered)
+
+    agent.save(tmp_path)
+    assert things_seen(load_agent(tmp_path).representation) == 3
+    resumed = DDQN(representation, Orchard.action_space)
+    resumed.learner.restore(agent.learner.state())
+    assert things_seen(resumed.representation) == 3
+
+    judged = DDQN(representation, Orchard.action_space)
+    evaluate(judged, stacked(Littered()), 10)
+    assert things_seen(judged.representation) == things_seen(representation)
+
+
+def test_a_sprite_that_rests_now_here_and_now_there_is_a_thing():
+    class WithChest(Orchard):
+        def frame(self):
+            frame = super().frame()
+            frame[50:54, self.apple_x + 4 : self.apple_x + 8] = 60
+            return frame
+
+    game = WithChest()
+    _, [things], [still] = after_moving_right(pretrained(WithChest(), updates=5), game)
+    chest = pytest.approx([game.apple_x + 6, 52, 4, 4, 0, 0], abs=1e-4)
+    assert chest in [in_pixels(each) for each in things]
+    assert np.count_nonzero(still) == game.berries.sum()
+
+
+def test_a_repainted_tile_changes_the_map(representation):
+    game = Orchard()
+    game.reset(seed=0)
+    frame = game.frame()
+    frame[GROUND + 6 : GROUND + 8, BERRIES] = 160
+    repainted = np.where(frame == 160, 60, frame)
+    agent = DDQN(representation, Orchard.action_space)
+    agent.learn(stacked(Littered()), 150)  # in which the shade 60 stands still
+    _, _, [usual, other] = seen(agent.representation, np.stack([[frame] * 2, [repainted] * 2]))
+    assert np.count_nonzero(usual) == len(BERRIES)
+    assert other == pytest.approx(-usual)
+
+
+def test_an_outline_that_all_sprites_have_does_not_join_the_player_to_them():
+    class Outlined(Orchard):
+        def frame(self):
+            frame = super().frame()
+            frame[self.apple_y + 2, self.apple_x : self.apple_x + 2] = 200
+            return frame
+
+    game = Outlined()
+    game.reset(seed=0)
+    game.apple_x, game.apple_y = game.basket + 2, GROUND - 6  # they touch
+    [player], _, _ = seen(pretrained(Outlined(), updates=5), np.stack([game.frame()] * 2)[None])
+    assert in_pixels(player)[:4] == pytest.approx([game.basket + 4, GROUND - 1, 8, 2], abs=1e-4)
+
+
 def test_a_large_sprite_is_not_taken_for_scenery():
     class Giant(Orchard):
         def frame(self):

@@ -51,6 +51,10 @@ class DDQNConfig(Settings):
         "Let a return end where the latent loses sight of the player, which in a game is mostly a "
         "lost life. Only the method 'things' can lose sight of it.",
     )
+    keeps_seeing: bool = setting(
+        False,
+        "Let the encoder go on learning from the agent's play, as 'things' does of later levels.",
+    )
     target_rate: float = setting(
         0.05, "The fraction by which the target network moves towards Q at each update.", 0, 1
     )

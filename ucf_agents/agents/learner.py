@@ -67,8 +67,11 @@ class Learner:
 
     def observe(self, step: Step) -> None:
         before = self.states(step.observations)
-        after = self.states(step.next_observations)
         rows = np.flatnonzero(step.valid)
+        if self.config.keeps_seeing and len(rows):
+            method = self.model.representation.model
+            method.learn_from_play(step.observations[rows], step.next_observations[rows])
+        after = self.states(step.next_observations)
         columns = (before, step.actions, step.rewards, after, step.terminated)
         batch = self._experience(*(column[rows] for column in columns))
         replay = self._replay_for(batch.states)
@@ -141,9 +144,11 @@ class Learner:
         return dict(zip(losses, values.tolist(), strict=True))
 
     def state(self) -> dict[str, Any]:
+        encoder = self.model.representation.encoder
         return {
             "env_steps": self.exploration.env_steps,
             "weights": self.model.networks.state_dict(),
+            "encoder": encoder.state_dict() if self.config.keeps_seeing else None,
             "updates": self._updates,
             "trust": self.model_check.sums,
             "target": self.target.state_dict(),
@@ -158,6 +163,8 @@ class Learner:
         self._updates = state["updates"]
         self.model.networks.load_state_dict(state["weights"])
         self.target.load_state_dict(state["target"])
+        if self.config.keeps_seeing:
+            self.model.representation.encoder.load_state_dict(state["encoder"])
         self.model_check.sums |= state.get("trust", {})
         self._optimiser.restore(state["optimiser"])
         self.exploration.rng.bit_generator.state = state["rng"]

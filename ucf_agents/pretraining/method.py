@@ -109,6 +109,13 @@ class Method(nn.Module):
         if not self.has_own_encoder and isinstance(self.encoder, SplitEncoder):
             self.encoder.fit_background(data.frames)
 
+    def learn_from_play(self, before: np.ndarray, after: np.ndarray) -> None:
+        """Let the encoder learn from an agent's steps, if its setting `keeps_seeing` is true.
+
+        These are batches of observations. The replay holds latents, so frames like those of
+        pretraining must keep theirs.
+        """
+
     def problems(self, data: Transitions) -> list[str]:
         """Return a sentence for each problem that checks of your own find, for the diagnosis."""
         return []

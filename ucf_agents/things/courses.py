@@ -8,7 +8,7 @@ import numpy as np
 
 from ucf_agents.core.compiled import compiled
 from ucf_agents.things.latent import PRESENT, SPEED_X, X, Y, parts_of
-from ucf_agents.things.viewpoint import NEAR, between, squashed, view_of
+from ucf_agents.things.viewpoint import NEAR, between, place_in_waves, squashed, view_of
 
 _SOON = 4  # steps
 _FURTHEST_AHEAD = 30  # steps
@@ -19,7 +19,7 @@ _MISS_BINS = 11
 def view_with_courses(latents: np.ndarray) -> np.ndarray:
     player, things, _ = parts_of(latents)
     passes = _passes(things, player)
-    parts = (view_of(latents), 1.5 * passes, 2 * _counted(passes))
+    parts = (view_of(latents), 1.5 * passes, 2 * _counted(passes), place_in_waves(player))
     return np.concatenate([each.reshape(len(latents), -1) for each in parts], axis=1)
 
 

@@ -18,13 +18,15 @@ from ucf_agents.networks.layers import (
 from ucf_agents.things.colours import Recolouring
 from ucf_agents.things.fitting import blank_sight, fitted_sight
 from ucf_agents.things.latent import FIELDS, MAP_CELLS
+from ucf_agents.things.levels import learn_new_shades
 from ucf_agents.things.player import as_track, find_player
 from ucf_agents.things.seeing import see
 from ucf_agents.things.shades import Layout
 
 _STEPS_FOR_LAYOUT = 100
 _PIXELS_AT_ONCE = 2**22
-_LATER_FIELDS = ("is_sought", "scenery_area", "scrolls", "signs")  # older files see as if blank
+# A file without these sees as a blank sight would.
+_LATER_FIELDS = ("is_sought", "scenery_area", "scrolls", "signs", "new_shades")
 
 
 class ThingEncoder(nn.Module):
@@ -45,6 +47,9 @@ class ThingEncoder(nn.Module):
         self.recolouring = Recolouring.of(self.layout.frame(self._bytes_of(data.frames[some])))
         actions = data.spaces.action_indices(data.actions)
         self.sight = fitted_sight(self.shades(data.frames), steps, actions, self.slots)
+
+    def learn_from_play(self, before: np.ndarray, after: np.ndarray) -> None:
+        learn_new_shades(self.shades(before), self.shades(after), self.sight)
 
     def track(self, data: Transitions) -> Track:
         """The player's path by the actions in this data. It is sought anew, among all shades."""

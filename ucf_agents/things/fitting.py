@@ -30,6 +30,7 @@ from ucf_agents.things.traits import examples_of, odds_in_new_shade, player_odds
 _FRAMES_FOR_KINDS = 300
 _FRAMES_FOR_PLAYER = 2000
 _SAME_SPRITE_ABOVE = 0.75  # the share of a shade's blobs that touch another shade
+_PLAYERS_OWN_ABOVE = 0.4  # the share of a shade's blobs that touch the player's shade
 _WORTH_A_SLOT_ABOVE = 0.02  # the share of frames in which the slot is filled
 _NEVER_MOVES_ABOVE = 0.9  # the share of the cells in which a shade stands still
 _SLOTS_FOR_ANY_KIND = 0.2  # of all slots
@@ -49,6 +50,7 @@ def blank_sight(shape: tuple[int, ...], slots: int, looks: int = 1) -> Sight:
         is_sought=np.zeros((layers, SHADES), bool),
         player_odds=np.zeros((looks * TRAITS, TRAIT_BINS), np.float32),
         slot_kinds=np.full(slots, ANY_KIND),
+        new_shades=np.zeros((3, layers, SHADES), np.int64),
     )
 
 
@@ -61,12 +63,12 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     sight = sight._replace(background=background, scrolls=scrolls, is_still=is_still)
     sight.scenery_area[0] = scenery_area_of(background)
     some = spread(frames, _FRAMES_FOR_KINDS)
-    kinds, goes_with = _find_kinds(some, sight)
+    kinds, contacts = _find_kinds(some, sight)
     sight = sight._replace(kinds=kinds, signs=signs_on_map(frames))
 
     looks = find_player(frames, steps, actions, sight)
     for path in looks:
-        _seek(path, frames, goes_with, sight)
+        _seek(path, frames, contacts, sight)
     _wake_resting_sprites(some, sight)
     player_kind = np.array([sight.kinds[path.layer, path.shade] for path in looks])
     followed = spread(steps, min(_FRAMES_FOR_PLAYER, len(steps)))
@@ -85,11 +87,12 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     )
 
 
-def _seek(path: Path, frames: np.ndarray, goes_with: np.ndarray, sight: Sight) -> None:
+def _seek(path: Path, frames: np.ndarray, contacts: np.ndarray, sight: Sight) -> None:
     """Change the sight so that the player always shows as a thing of its own in this look."""
     its_shade = (path.layer, path.shade)
-    # A shade that others have too, such as an outline's, would make them all of its kind.
-    is_its_own = goes_with[path.layer, :, path.shade] & ~sight.is_sought[path.layer]
+    # A shade that many others have too, such as an outline's, would make them all of its kind.
+    is_its_own = sight.kinds[path.layer] == sight.kinds[its_shade]
+    is_its_own &= contacts[path.layer, :, path.shade] > _PLAYERS_OWN_ABOVE
     sight.kinds[path.layer, is_its_own] = sight.kinds[its_shade] = sight.kinds.max() + 1
     # It may rest for long, or have the shade of something that always does.
     sight.is_sought[its_shade] = True
@@ -106,19 +109,19 @@ def _wake_resting_sprites(frames: np.ndarray, sight: Sight) -> None:
 
 
 def _find_kinds(frames: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
-    """Shades are of one kind if one goes with the other, and is hardly ever seen without it.
+    """Shades are of one kind if one of them is hardly ever seen without the other beside it.
 
-    Give the kinds, and whether each shade goes with each other one, (layers, shades, shades).
+    Also give the share of each shade's blobs that touch each other one, (layers, shades, shades).
     """
     kinds = sight.kinds.copy()
-    goes_with = np.zeros((len(kinds), SHADES, SHADES), bool)
+    contacts = np.zeros((len(kinds), SHADES, SHADES))
     for layer, background in enumerate(sight.background):
         blobs, touching = _count_contacts(frames[:, layer], background, sight.is_still[layer])
-        goes_with[layer] = touching > _SAME_SPRITE_ABOVE * blobs[:, None]
-        _, sprites = connected_components(goes_with[layer])
+        contacts[layer] = touching / blobs.clip(1)[:, None]
+        _, sprites = connected_components(contacts[layer] > _SAME_SPRITE_ABOVE)
         _, numbers = np.unique(sprites[blobs > 0], return_inverse=True)
         kinds[layer, blobs > 0] = kinds.max() + 1 + numbers
-    return kinds, goes_with
+    return kinds, contacts
 
 
 def _count_contacts(

@@ -40,6 +40,9 @@ class Things(Method):
     def fit_input_statistics(self, data: Transitions) -> None:
         self.encoder.fit(data)
 
+    def learn_from_play(self, before: np.ndarray, after: np.ndarray) -> None:
+        self.encoder.learn_from_play(before, after)
+
     def forward(self, frames: Tensor) -> Tensor:
         return self.encoder.of_frames(as_numpy(frames)).to(frames.device)
 

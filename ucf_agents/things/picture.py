@@ -43,7 +43,7 @@ def draw_things(axes: Any, encoder: ThingEncoder, frame: np.ndarray) -> None:
     placing: Any = {"extent": _WHOLE_IMAGE, "aspect": height / width, "vmin": 0}
     show_image(axes, image, vmax=max(image.max(), 1), **placing)
     [player], [things], [still] = parts_of(encoder.of_frames(frame[None]).numpy())
-    axes.imshow(still > 0, cmap="winter_r", alpha=0.25 * (still > 0), vmax=1, **placing)
+    axes.imshow(still != 0, cmap="winter_r", alpha=0.25 * (still != 0), vmax=1, **placing)
     for thing, kind in zip(things, encoder.sight.slot_kinds, strict=True):
         of_kind = _KIND_COLOURS[(kind - 1) % len(_KIND_COLOURS)]
         _draw_thing(axes, thing, _ANY_KIND_COLOUR if kind == ANY_KIND else of_kind)

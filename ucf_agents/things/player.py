@@ -87,7 +87,8 @@ def find_player(
         is_free = ~np.any([each.is_sure for each in looks], axis=0)
         if _is_another_look(path, first, is_free):
             looks.append(path)
-    return looks
+    # Where two looks show at once, the rarer is more likely a flame or a sword than the body.
+    return sorted(looks, key=lambda path: -path.chances.sum())
 
 
 def _is_another_look(path: Path, first: Path, is_free: np.ndarray) -> bool:

@@ -46,6 +46,8 @@ class Sight(NamedTuple):
     """The log odds that a thing of that kind is the player, (looks × traits, bins)."""
     slot_kinds: np.ndarray
     """The kind that each slot of zu is kept for, (slots,)."""
+    new_shades: np.ndarray
+    """Of shades first seen in play: their steps, pixels and changed pixels, (3, layers, shades)."""
 
 
 def see(before: np.ndarray, now: np.ndarray, sight: Sight) -> np.ndarray:

@@ -26,6 +26,7 @@ class ThingsConfig(LoopConfig):
         "action_gap": 0.6,
         "reward_signs": True,
         "ends_when_unseen": True,
+        "keeps_seeing": True,
         "q_lr": 2e-3,
         "q_matrix_lr": 0.05,
         "weight_decay": 0.05,

@@ -27,6 +27,7 @@ USUAL_SPEED = 0.04
 NEAR = 0.12
 
 _PLACE_BINS = 10
+_WAVES = np.kron([[4], [8], [16]], [[1, 0], [0, 1], [0.7, 0.7], [0.7, -0.7]]).astype(np.float32)
 _RADAR_SIDE = 7
 _RADAR_REACH = 0.3
 _STEPS_AHEAD = 3
@@ -51,6 +52,12 @@ def view_of(latents: np.ndarray) -> np.ndarray:
         _districts(still),
     )
     return np.concatenate([each.reshape(len(latents), -1) for each in parts], axis=1)
+
+
+def place_in_waves(player: np.ndarray) -> np.ndarray:
+    """The player's place in waves of three lengths and four directions, to tell a maze's turns."""
+    phases = player[:, [X, Y]] @ _WAVES.T
+    return np.hstack([np.sin(phases), np.cos(phases)]) * player[:, [PRESENT]]
 
 
 @_compiled
