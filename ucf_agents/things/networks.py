@@ -41,7 +41,7 @@ class ThingPredictor(nn.Module):
 
 
 class CoursePredictor(ThingPredictor):
-    """The same, which also sees where each thing would pass the player."""
+    """The same, which also sees where each thing would pass the player, and its place in waves."""
 
     view = staticmethod(view_with_courses)
 
