@@ -68,6 +68,7 @@ class Learner:
     def observe(self, step: Step) -> None:
         before = self.states(step.observations)
         rows = np.flatnonzero(step.valid)
+        # Learn before `after` is encoded, so that a resumed run encodes that frame alike.
         if self.config.keeps_seeing and len(rows):
             method = self.model.representation.model
             method.learn_from_play(step.observations[rows], step.next_observations[rows])

@@ -1,7 +1,7 @@
 """Seeing that goes on learning in play: which shades of a later level stand still.
 
-Only shades that pretraining never saw can change their part. So a frame without them keeps its
-latent, and what the replay holds of the earlier levels stays true.
+Only shades that pretraining saw too seldom to give them a part can change it. So a frame without
+them keeps its latent, and what the replay holds of the earlier levels stays true.
 """
 
 import numpy as np
