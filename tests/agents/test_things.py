@@ -301,17 +301,18 @@ def test_a_sprite_that_rests_now_here_and_now_there_is_a_thing():
     assert np.count_nonzero(still) == game.berries.sum()
 
 
-def test_a_repainted_tile_changes_the_map(representation):
-    game = Orchard()
-    game.reset(seed=0)
-    frame = game.frame()
-    frame[GROUND + 6 : GROUND + 8, BERRIES] = 160
-    repainted = np.where(frame == 160, 60, frame)
-    agent = DDQN(representation, Orchard.action_space)
-    agent.learn(stacked(Littered()), 150)  # in which the shade 60 stands still
-    _, _, [usual, other] = seen(agent.representation, np.stack([[frame] * 2, [repainted] * 2]))
-    assert np.count_nonzero(usual) == len(BERRIES)
-    assert other == pytest.approx(-usual)
+def test_a_hole_through_which_the_background_shows_is_no_sprite():
+    class Dug(Orchard):
+        def frame(self):
+            frame = super().frame()
+            frame[44:58] = 90
+            frame[50:54, self.apple_x + 4 : self.apple_x + 8] = 40
+            return frame
+
+    game = Dug()
+    _, [things], [still] = after_moving_right(pretrained(Dug(), updates=5), game)
+    assert things[:, PRESENT].sum() == 2  # the apple and the cloud
+    assert np.count_nonzero(still) > game.berries.sum()
 
 
 def test_an_outline_that_all_sprites_have_does_not_join_the_player_to_them():

@@ -47,7 +47,6 @@ def find_runs(
     shades: np.ndarray,
     background: np.ndarray,
     is_still: np.ndarray,
-    signs: np.ndarray,
     kinds: np.ndarray,
     is_sought: np.ndarray,
     scenery_area: int,
@@ -76,7 +75,7 @@ def find_runs(
                     continue
                 stands = is_scenery[shade] or is_still[layer, shade, cell_y[y], cell_x[x]]
                 if stands:
-                    still[cell_y[y], cell_x[x]] += signs[layer, shade] * share_of_cell
+                    still[cell_y[y], cell_x[x]] += share_of_cell
                     if not is_sought[layer, shade]:
                         continue
                 kind = kinds[layer, shade]
@@ -99,7 +98,7 @@ def blobs_by_shade(
     """The blobs of all the frames, with each shade as a kind of its own, and the frame of each."""
     layers, rows, columns = background.shape
     kinds = np.arange(layers * SHADES).reshape(layers, SHADES)
-    rules = (is_still, np.ones(kinds.shape, np.float32), kinds, np.zeros(kinds.shape, bool))
+    rules = (is_still, kinds, np.zeros(kinds.shape, bool))
     found = [
         blobs_of(find_runs(frame, background, *rules, scenery_area)[0], rows, columns)
         for frame in frames

@@ -14,7 +14,6 @@ from ucf_agents.things.scenery import (
     find_resting_sprites,
     find_still_shades,
     scenery_area_of,
-    signs_on_map,
     spread,
 )
 from ucf_agents.things.scroll import find_scrolling_rows
@@ -43,7 +42,6 @@ def blank_sight(shape: tuple[int, ...], slots: int, looks: int = 1) -> Sight:
         background=np.zeros(shape, np.uint8),
         scrolls=np.zeros(rows, bool),
         is_still=np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), bool),
-        signs=np.ones((layers, SHADES), np.float32),
         scenery_area=np.array([np.iinfo(np.int64).max]),
         kinds=np.full((layers, SHADES), ANY_KIND),
         player_kind=np.full(looks, ANY_KIND),
@@ -64,7 +62,7 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     sight.scenery_area[0] = scenery_area_of(background)
     some = spread(frames, _FRAMES_FOR_KINDS)
     kinds, contacts = _find_kinds(some, sight)
-    sight = sight._replace(kinds=kinds, signs=signs_on_map(frames))
+    sight = sight._replace(kinds=kinds)
 
     looks = find_player(frames, steps, actions, sight)
     for path in looks:

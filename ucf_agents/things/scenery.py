@@ -86,7 +86,8 @@ def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndar
 def find_resting_sprites(frames: np.ndarray, background: np.ndarray) -> np.ndarray:
     """The shades of things that wait to be picked up, now here and now there, (layers, shades).
 
-    They are few and small, unlike pellets or walls, and keep to no place, unlike a score.
+    They are few and small, unlike pellets or walls, and keep to no place, unlike a score. A shade
+    of the background is none, since it shows where a wall has moved or a hole was dug.
     """
     none_still = np.zeros((len(background), SHADES, MAP_SIDE, MAP_SIDE), bool)
     area = scenery_area_of(background)
@@ -99,14 +100,7 @@ def find_resting_sprites(frames: np.ndarray, background: np.ndarray) -> np.ndarr
         places = np.unique(blobs[has_it][:, [X, Y]] // _LARGEST_RESTING_SPRITE, axis=0)
         roams = len(places) > _PLACES_OF_A_SPRITE * most
         is_sprite.flat[kind] = most <= _MOST_RESTING_SPRITES and is_small.all() and roams
-    return is_sprite
-
-
-def signs_on_map(frames: np.ndarray) -> np.ndarray:
-    """1 for the shades of the usual picture and −1 for the rest, so that a repainted tile shows."""
-    commonest, _ = _commonest_shades(frames)
-    is_usual = [np.isin(np.arange(SHADES), layer) for layer in commonest]
-    return np.where(is_usual, 1, -1).astype(np.float32)
+    return is_sprite & [~np.isin(np.arange(SHADES), layer) for layer in background]
 
 
 def scenery_area_of(background: np.ndarray) -> int:

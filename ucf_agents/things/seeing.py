@@ -32,8 +32,6 @@ class Sight(NamedTuple):
     """Whether the world moves across each row of pixels when the player does, (rows,)."""
     is_still: np.ndarray
     """Whether a shade stands still in a cell of the map, (layers, shades, rows, columns)."""
-    signs: np.ndarray
-    """Whether a shade that stands still adds to its cell or takes from it, (layers, shades)."""
     scenery_area: np.ndarray
     """A shade that hides more pixels of the background than this is no sprite's, (1,)."""
     kinds: np.ndarray
@@ -71,7 +69,6 @@ def find_things(shades: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarra
         shades,
         sight.background,
         sight.is_still,
-        sight.signs,
         sight.kinds,
         sight.is_sought,
         sight.scenery_area[0],
