@@ -329,6 +329,31 @@ def test_an_outline_that_all_sprites_have_does_not_join_the_player_to_them():
     assert in_pixels(player)[:4] == pytest.approx([game.basket + 4, GROUND - 1, 8, 2], abs=1e-4)
 
 
+class Sparking(Orchard):
+    """The basket often slips. A spark never does, but shows only early in an episode."""
+
+    def reset(self, **options):
+        self.spark = SIDE // 2
+        return super().reset(**options)
+
+    def step(self, action):
+        self.spark += 4 * (action - 1)
+        slips = self.np_random.random() < 0.41
+        return super().step(self.np_random.integers(3) if slips else action)
+
+    def frame(self):
+        frame = super().frame()
+        if self.apple_y < 33:
+            frame[45:48, self.spark : self.spark + 3] = 60
+        return frame
+
+
+def test_a_spark_that_tells_a_little_more_than_the_body_is_not_the_player():
+    game = Sparking()
+    [player], _, _ = after_moving_right(pretrained(Sparking(), updates=5), game)
+    assert in_pixels(player)[:2] == pytest.approx([game.basket + 4, GROUND], abs=1.01)
+
+
 def test_a_large_sprite_is_not_taken_for_scenery():
     class Giant(Orchard):
         def frame(self):
@@ -657,3 +682,43 @@ def test_a_run_that_ends_no_better_than_chance_says_so(tmp_path):
     config = RunConfig(env="Yard-v0", method="things", transitions=300, episodes=2, num_envs=2)
     with pytest.warns(UserWarning, match="hardly better than random play's 0"):
         run(config.changed({"pretrain": {"updates": 2}, "agent": {"steps": 10}}), tmp_path)
+
+
+class WithIdleButton(Orchard):
+    """Actions 3 to 5 are the three moves again."""
+
+    action_space = gym.spaces.Discrete(6)
+
+    def step(self, action):
+        return super().step(action % 3)
+
+
+class Unplugged(WithIdleButton):
+    def step(self, action):
+        return super().step(self.np_random.integers(3))
+
+
+def after_an_update(game):
+    data = collect(stacked(game), 1500)
+    representation = pretrain(data, "things", steps=5)
+    agent = DDQN(representation, game.action_space)
+    agent.remember(data)
+    agent.update()
+    return agent
+
+
+def test_actions_that_do_the_same_share_their_advantages(tmp_path):
+    agent = after_an_update(WithIdleButton())
+    mixing = agent.world_model.q.likeness.mixing.clone()
+    assert mixing.argsort(descending=True)[:, 1].tolist() == [3, 4, 5, 0, 1, 2]
+    assert torch.linalg.matrix_rank(mixing) == 6
+
+    agent.save(tmp_path)
+    loaded = load_agent(tmp_path)
+    loaded.remember(collect(stacked(Unplugged()), 1000))
+    assert loaded.update()
+    assert torch.equal(loaded.world_model.q.likeness.mixing, mixing)
+
+
+def test_actions_with_no_effect_to_see_share_nothing():
+    assert torch.equal(after_an_update(Unplugged()).world_model.q.likeness.mixing, torch.eye(6))

@@ -86,6 +86,9 @@ class DDQNConfig(Settings):
     dueling: bool = setting(
         False, "Learn Q as a value that all actions share, plus each action's advantage."
     )
+    shares_advantages: bool = setting(
+        False, "Let actions that change the latent alike share what Q learns of them."
+    )
     q_widths: tuple[int, ...] = widths((128, 128), "the Q-network")
     outcome_widths: tuple[int, ...] = widths((64,), "the reward and discount predictors")
     imagined_targets: bool = setting(
@@ -114,6 +117,11 @@ class DDQNConfig(Settings):
                 f"replay_size ({self.replay_size}) is below warmup_steps ({self.warmup_steps}), "
                 "so learning would never start. Raise the one or lower the other."
             )
+        if self.end_to_end and self.shares_advantages:
+            raise ValueError(
+                "An end-to-end agent has no fixed latent to compare its actions in. "
+                "Set shares_advantages to false."
+            )
         if self.end_to_end and self.imagined_targets:
             raise ValueError("An end-to-end agent has no model. Set imagined_targets to false.")
 
@@ -136,4 +144,5 @@ def agent_config(
     if given and given.get("end_to_end"):
         # An untrained encoder's outputs hardly vary, and only the full schedule can wait for them.
         changes |= {"imagined_targets": False, "standardise": preset != "paper"}
+        changes["shares_advantages"] = False
     return DDQNConfig().changed(changes | dict(given or {}))

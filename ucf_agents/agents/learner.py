@@ -128,6 +128,9 @@ class Learner:
         env_steps = self.exploration.env_steps
         if self.replay is None or len(self.replay) < config.warmup_steps:
             return {}
+        if (likeness := self.model.q.likeness) and not likeness.is_fitted:
+            likeness.fit(self.replay)
+            self.target.load_state_dict(self.model.q.state_dict())
         with repeatable():
             losses = self._losses(self.replay)
             values = torch.stack(list(losses.values()))

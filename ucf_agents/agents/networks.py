@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.agents.config import DDQNConfig
+from ucf_agents.agents.likeness import ActionLikeness
 from ucf_agents.core.policy import Exploration
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.networks.layers import to_images
@@ -27,6 +28,7 @@ class QNetwork(nn.Module):
         scaler = copy.deepcopy(representation.model.dynamics.scaler)
         self.scaler = scaler if config.standardise and config.network == "tanh" else None
         self.dueling = config.dueling
+        self.likeness = ActionLikeness(self.spaces.actions) if config.shares_advantages else None
         self.head = representation.model.predictor(
             config.network, scaler, config.q_widths, 1 + self.dueling, is_q=True
         )
@@ -41,9 +43,9 @@ class QNetwork(nn.Module):
 
     def of_latents(self, latents: Tensor) -> Tensor:
         outputs = self.head(self.scaler(latents) if self.scaler else latents)
+        advantages = self.likeness(outputs[..., 0]) if self.likeness else outputs[..., 0]
         if not self.dueling:
-            return outputs[..., 0]
-        advantages = outputs[..., 0]
+            return advantages
         value = outputs[..., 1].mean(dim=1, keepdim=True)
         return value + _ADVANTAGE_SCALE * (advantages - advantages.mean(dim=1, keepdim=True))
 

@@ -31,6 +31,7 @@ _SEEN_ABOVE = 0.05  # of the frames
 _LARGEST_PLAYER = 1.0  # half of the image
 _MOVES_OF_A_PLAYER = 3  # in the steps around
 _SURE_ABOVE = 0.5
+_CLOSE_ABOVE = 0.75  # of the best path's evidence
 _FEWEST_NATS_OF_A_LOOK = 20
 _ALONE_ABOVE = 0.75  # of a further look's evidence
 _AS_TELLING_ABOVE = 0.5
@@ -51,6 +52,10 @@ class Path(NamedTuple):
     """How much its moves tell of each frame's action, to a reader that did not learn from it."""
     trust: float
     """How much its evidence counts beside another path's, from 0 to 1."""
+
+    @property
+    def evidence(self) -> float:
+        return float(self.trust * self.nats.sum())
 
     @property
     def is_sure(self) -> np.ndarray:
@@ -81,22 +86,24 @@ def find_player(
     zeros = np.zeros(len(frames))
     nobody = Path(0, 0, np.zeros((len(frames), FIELDS), np.float32), zeros, zeros, trust=0)
     paths = [nobody, *_path_of_each_shade(frames, steps, actions, sight)]
-    first, *others = sorted(paths, key=lambda path: -path.trust * path.nats.sum())
+    paths.sort(key=lambda path: -path.evidence)
+    # A flame or a sword may tell the actions as well as the body does, but shows less often.
+    close = [path for path in paths if path.evidence > _CLOSE_ABOVE * paths[0].evidence]
+    first = max(close, key=lambda path: path.chances.sum(), default=nobody)
     looks = [first]
-    for path in others:
+    for path in paths:
         is_free = ~np.any([each.is_sure for each in looks], axis=0)
-        if _is_another_look(path, first, is_free):
+        if path is not first and _is_another_look(path, first, is_free):
             looks.append(path)
-    # Where two looks show at once, the rarer is more likely a flame or a sword than the body.
-    return sorted(looks, key=lambda path: -path.chances.sum())
+    return looks
 
 
 def _is_another_look(path: Path, first: Path, is_free: np.ndarray) -> bool:
     """It tells the actions about as well, and does so where no look found so far is in sight."""
     told = path.trust * path.nats[is_free].sum()
-    if told < max(_FEWEST_NATS_OF_A_LOOK, _ALONE_ABOVE * path.trust * path.nats.sum()):
+    if told < max(_FEWEST_NATS_OF_A_LOOK, _ALONE_ABOVE * path.evidence):
         return False
-    usual = first.trust * first.nats.sum() / first.chances.sum()
+    usual = first.evidence / first.chances.sum()
     return bool(told / path.chances[is_free].sum() > _AS_TELLING_ABOVE * usual)
 
 
