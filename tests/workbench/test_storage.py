@@ -81,7 +81,11 @@ def test_version_1_models_and_data_still_give_the_same_numbers():
 
 @pytest.mark.parametrize(
     "stored",
-    ["v2/pretraining-run", *(f"v{version}/interrupted-run" for version in (1, 2, 3, 4))],
+    [
+        "v2/pretraining-run",
+        "v3/things-run",
+        *(f"v{version}/interrupted-run" for version in (1, 2, 3, 4)),
+    ],
 )
 def test_a_stored_run_still_resumes_and_reports(ucf, tmp_path, stored):
     shutil.copytree(STORED / stored, tmp_path / "run")
