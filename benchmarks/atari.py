@@ -2,7 +2,7 @@
 
     python benchmarks/atari.py games      # all 26 games, with pictures of the play in runs/atari
     python benchmarks/atari.py player     # two further seeds of each game's pretraining
-    python benchmarks/atari.py pong       # six further seeds of Pong, which varies most
+    python benchmarks/atari.py pong       # twelve further seeds of Pong, which varies most
     python benchmarks/atari.py minatar    # MinAtar's five games, with the same settings
     python benchmarks/atari.py planning   # six agents of `games` with lookahead
     python benchmarks/atari.py places     # whether zu holds the ball's or the rival's place
@@ -241,7 +241,7 @@ def milliseconds(call, times=500):
 STAGES = {
     "games": (games, GAMES, [0]),
     "player": (player, GAMES, [1, 2]),
-    "pong": (pong, ["Pong"], range(1, 7)),
+    "pong": (pong, ["Pong"], range(1, 13)),
     "minatar": (minatar, ["Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders"], [0]),
     "planning": (planning, SIX, [0]),
     "places": (places, PLACES_IN_RAM, [0]),
