@@ -1,11 +1,13 @@
 # The public names. They load on first use, so that `ucf --help` does not wait for torch.
 
 from .agents.config import DDQNConfig as DDQNConfig
+from .agents.config import SACConfig as SACConfig
 from .agents.ddqn import DDQN as DDQN
 from .agents.evaluation import Episode as Episode
 from .agents.evaluation import Score as Score
 from .agents.evaluation import evaluate as evaluate
 from .agents.model_check import PlanningWarning as PlanningWarning
+from .agents.sac import SAC as SAC
 from .core.latent import Latent as Latent
 from .core.latent import Sizes as Sizes
 from .core.policy import UnreachableWarning as UnreachableWarning
@@ -14,6 +16,7 @@ from .core.spaces import Spaces as Spaces
 from .core.world_model import WorldModel as WorldModel
 from .data.atari import AtariFrames as AtariFrames
 from .data.collect import collect as collect
+from .data.control import ControlFrames as ControlFrames
 from .data.transitions import Transitions as Transitions
 from .data.transitions import load_transitions as load_transitions
 from .grid.belief import Belief as Belief
@@ -35,7 +38,9 @@ from .methods import register_method as register_method
 from .planning.imagined_env import imagined_env as imagined_env
 from .planning.planner import LatentPlanner as LatentPlanner
 from .planning.planner import Plan as Plan
+from .planning.shooting import GoalPlanner as GoalPlanner
 from .pretraining.batches import Batch as Batch
+from .pretraining.batches import Sequences as Sequences
 from .pretraining.diagnosis import CollapseWarning as CollapseWarning
 from .pretraining.diagnosis import LatentWarning as LatentWarning
 from .pretraining.loop import DivergedError as DivergedError

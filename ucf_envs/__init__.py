@@ -1,6 +1,7 @@
 """Pixel worlds for Gymnasium. Importing this package registers their ids."""
 
 from ucf_envs.registry import register_world
+from ucf_envs.video import VideoBackground
 from ucf_envs.world import World
 from ucf_envs.worlds.catcher import Catcher
 from ucf_envs.worlds.cyclic_gridworld import CyclicGridworld
@@ -9,7 +10,7 @@ from ucf_envs.worlds.quadruple_maze import QuadrupleMaze
 from ucf_envs.worlds.random_maze import LargeMaze, RandomMaze
 from ucf_envs.worlds.sokoban import Sokoban
 
-__all__ = ["ENV_IDS", "HELD_OUT_LEVEL", "World", "register_world"]
+__all__ = ["ENV_IDS", "HELD_OUT_LEVEL", "VideoBackground", "World", "register_world"]
 
 _WORLDS: dict[str, type[World]] = {
     "UCF/RandomMaze-v0": RandomMaze,

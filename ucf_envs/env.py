@@ -22,7 +22,9 @@ class WorldEnv(WorldAccess, gym.Env[np.ndarray, Any]):
         self.observation_space, self.action_space = self._build(world, 1, render_mode, options)
         self._action_count = len(self.world.actions)
         self._terminated = False
-        self._steps_left = self._limit = self._own_step_limit() or math.inf
+        own_limit = self.world.own_step_limit
+        self.keeps_own_limit = not _is_given_a_limit() if own_limit else None
+        self._steps_left = self._limit = (self.keeps_own_limit and own_limit) or math.inf
         self.world.check_step_limit()
 
     def reset(
@@ -66,14 +68,6 @@ class WorldEnv(WorldAccess, gym.Env[np.ndarray, Any]):
         """The key map that `gymnasium.utils.play` asks for."""
         return {(key,): action for key, action in actions_by_key(self).items()}
 
-    def _own_step_limit(self) -> int | None:
-        """gym.make hands max_episode_steps to a wrapper and tells the env nothing, so look."""
-        frame = inspect.currentframe()
-        while frame and frame.f_code is not gym.make.__code__:
-            frame = frame.f_back
-        is_replaced = frame and frame.f_locals.get("max_episode_steps") is not None
-        return None if is_replaced else self.world.own_step_limit
-
     def _after_set_state(self) -> tuple[np.ndarray, dict[str, Any]]:
         self._terminated = False
         return self._observe()
@@ -83,3 +77,13 @@ class WorldEnv(WorldAccess, gym.Env[np.ndarray, Any]):
             self._show()
         frames, info = self._simulation.observe(0)
         return frames[0], info
+
+
+def _is_given_a_limit() -> bool:
+    """gym.make hands max_episode_steps to a wrapper and tells the env nothing, so look."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not gym.make.__code__:
+        frame = frame.f_back
+    arguments = frame.f_locals if frame else {}
+    of_spec = getattr(arguments.get("id"), "max_episode_steps", None)
+    return (arguments.get("max_episode_steps") or of_spec) is not None

@@ -36,7 +36,7 @@ class Game:
         is_solved = self.world and self.world.has_reward and self.world.defines("solve")
         self.best = self.total_reward + float(self.core.optimal_return()) if is_solved else None
 
-    def step(self, action: int) -> None:
+    def step(self, action: Any) -> None:
         if not self.ending:
             self.observation, reward, terminated, truncated, _ = self.env.step(action)
             self.steps += 1

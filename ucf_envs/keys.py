@@ -17,6 +17,9 @@ def named_actions(env: gym.Env[Any, Any]) -> dict[int, str]:
     """Return each action with the name that the env gives it, or else with its number."""
     core: Any = env.unwrapped
     space: Any = env.action_space
+    if isinstance(space, gym.spaces.Box):  # no key takes these, and figures show their bounds
+        values = range(space.shape[0])
+        return dict(enumerate(f"{end} a{value}" for value in values for end in ("low", "high")))
     actions = range(int(space.start), int(space.start + space.n))
     names = getattr(getattr(core, "world", None), "actions", ())
     if hasattr(core, "get_action_meanings"):
@@ -29,6 +32,8 @@ def named_actions(env: gym.Env[Any, Any]) -> dict[int, str]:
 def actions_by_key(env: gym.Env[Any, Any]) -> dict[int, int]:
     """A direction gets its arrow and its letter. Other actions get the digit of their place."""
     keys: dict[int, int] = {}
+    if isinstance(env.action_space, gym.spaces.Box):
+        return keys
     for place, (action, name) in enumerate(named_actions(env).items()):
         digit = [ord(str(place))] if place < 10 else []
         keys |= dict.fromkeys(_KEYS.get(name, digit), action)

@@ -47,6 +47,8 @@ class World(ABC):
     """The NumPy record type of one state."""
     has_reward: bool = True
     """If this is false, `ucf train` refuses the world, since an agent has nothing to learn."""
+    background: int | tuple[int, int, int] = 0
+    """The grey level or the colour that `VideoBackground` replaces."""
     grid: tuple[int, int] | None = None
     """The rows and columns, if `info["controllable"]` is a cell of a grid over the picture."""
 

@@ -30,7 +30,9 @@ def baseline(name: str, env: Any, seed: int) -> Callable[[Any, np.ndarray], np.n
         actions = single_spaces(env)[1]
         actions = actions if is_single(env) else batch_space(actions, env.num_envs)
         actions.seed(seed)
-        return lambda _, running: np.atleast_1d(actions.sample())[running]
+        return lambda _, running: np.array(
+            [actions.sample()] if is_single(env) else actions.sample()
+        )[running]
     if name != "optimal":
         raise ValueError(unknown("policy", name, ["random", "optimal"]))
     if not has_solver(env):

@@ -112,11 +112,7 @@ class DDQNConfig(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.warmup_steps > self.replay_size:
-            raise ValueError(
-                f"replay_size ({self.replay_size}) is below warmup_steps ({self.warmup_steps}), "
-                "so learning would never start. Raise the one or lower the other."
-            )
+        _require_warm_replay(self)
         if self.end_to_end and self.shares_advantages:
             raise ValueError(
                 "An end-to-end agent has no fixed latent to compare its actions in. "
@@ -124,6 +120,36 @@ class DDQNConfig(Settings):
             )
         if self.end_to_end and self.imagined_targets:
             raise ValueError("An end-to-end agent has no model. Set imagined_targets to false.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SACConfig(Settings):
+    """The settings of `SAC`. Each is one of Stable-Baselines3's, under the name that DDQN has."""
+
+    steps: int = setting(20_000, "The env steps that `learn` takes.", 1)
+    warmup_steps: int = setting(1000, "The transitions to store before the first update.", 1)
+    steps_per_update: int = setting(2, "The env steps that `learn` takes for each update.", 1)
+    batch_size: int = setting(256, "The transitions in an update.", 1, 65_536)
+    replay_size: int = setting(200_000, "The most transitions that the replay holds.", 1)
+    discount: float = setting(
+        0.94, "The factor γ by which a reward counts less a step later.", 0, 1
+    )
+    return_steps: int = setting(3, "The steps of real rewards in a target.", 1, 100)
+    target_rate: float = setting(0.02, "The fraction τ by which the target critics move.", 0, 1)
+    q_lr: float = learning_rate(1e-3, "the actor, the critics and the entropy's weight")
+    q_widths: tuple[int, ...] = widths((128, 128), "the actor and of each critic")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_warm_replay(self)
+
+
+def _require_warm_replay(config: DDQNConfig | SACConfig) -> None:
+    if config.warmup_steps > config.replay_size:
+        raise ValueError(
+            f"replay_size ({config.replay_size}) is below warmup_steps ({config.warmup_steps}), "
+            "so learning would never start. Raise the one or lower the other."
+        )
 
 
 def agent_config(

@@ -3,25 +3,24 @@
 import copy
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 import torch
 from gymnasium.vector import AutoresetMode
-from torch import Tensor, nn
+from torch import Tensor
 
 from ucf_agents.agents.config import DDQNConfig, agent_config
 from ucf_agents.agents.learner import Learner
 from ucf_agents.agents.networks import AgentModel
-from ucf_agents.agents.training import Trainer
+from ucf_agents.agents.training import Trainer, learn
 from ucf_agents.core.compute import Device, Record, generator, pick_device, repeatable, seeded
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.policy import Exploration, Policy
-from ucf_agents.core.progress import records_of
 from ucf_agents.core.settings import Changes
-from ucf_agents.core.spaces import AnyEnv, discrete
+from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.env_checks import checked_rewards
 from ucf_agents.data.rollout import Step, final_observations
 from ucf_agents.data.transitions import Transitions
@@ -60,8 +59,11 @@ class DDQN(Policy):
         config: DDQNConfig | Changes | None = None,
         device: Device | None = None,
     ) -> None:
-        self.spaces = spaces = representation.spaces
-        if discrete(action_space) != (spaces.actions, spaces.first_action):
+        self.spaces = spaces = representation.spaces.require_discrete("DDQN")
+        if (
+            Spaces.with_actions(spaces.shape, action_space).as_gymnasium()[1]
+            != spaces.as_gymnasium()[1]
+        ):
             raise ValueError(
                 f"The representation was pretrained with {spaces.actions} actions that start at "
                 f"{spaces.first_action}, not with {action_space}. Pretrain on the env that the "
@@ -129,12 +131,7 @@ class DDQN(Policy):
         """
         steps = self.config.steps if steps is None else integer("steps", steps, 1, 2**40)
         trainer = Trainer(self.learner, self if policy is None else policy, env, steps)
-        history = []
-        for record in records_of(trainer, "learning", progress):
-            history.append(record)
-            if callback:
-                callback(record)
-        return history
+        return learn(trainer, progress, callback)
 
     def observe(
         self,
@@ -180,7 +177,6 @@ class DDQN(Policy):
 
     def remember(self, data: Transitions) -> None:
         """Put a dataset, such as the pretraining data, in the replay. It counts as no env steps."""
-        data.require_fit(self.spaces)
         self.learner.remember(data)
 
     def update(self) -> Record:
@@ -193,6 +189,7 @@ class DDQN(Policy):
 
     def to_tree(self) -> dict[str, Any]:
         return {
+            "algorithm": "ddqn",
             "config": dataclasses.asdict(self.config),
             "env_steps": self.env_steps,
             "trust": self.learner.model_check.sums,
@@ -200,34 +197,17 @@ class DDQN(Policy):
             "representation": self.representation.to_tree(),
         }
 
-    @torch.no_grad()
-    def _values(self, frames: np.ndarray) -> Tensor:
-        with repeatable():
-            return self.world_model.q(self.learner.states(frames))
-
-
-def load_agent(
-    source: PathLike,
-    device: Device = "auto",
-    *,
-    encoder: nn.Module | None = None,
-    trust_code: bool = False,
-) -> DDQN:
-    """Read a saved agent, or a bundled one by name: "random-maze", "catcher" or "pong".
-
-    If it was made with an encoder of your own, pass a new module of the same class as `encoder`.
-    Code that came with the folder runs only with `trust_code`.
-    """
-    folder = trees.locate(source, trust_code)
-    device = pick_device(device)
-    tree = trees.load(folder, "agent")
-    with trees.reading(folder, "agent"):
-        representation = Representation.from_tree(tree["representation"], encoder)
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], representation: Representation) -> Self:
         actions = representation.spaces.as_gymnasium()[1]
-        config = tree["config"]
-        agent = DDQN(representation, actions, config=DDQNConfig().changed(config), device=device)
+        agent = cls(representation, actions, config=DDQNConfig().changed(tree["config"]))
         agent.env_steps = integer("env_steps", tree["env_steps"], 0, 2**62)
         agent.world_model.networks.load_state_dict(tree["weights"])
         agent.learner.target.load_state_dict(agent.world_model.q.state_dict())
         agent.learner.model_check.sums |= {k: float(v) for k, v in tree["trust"].items()}
         return agent
+
+    @torch.no_grad()
+    def _values(self, frames: np.ndarray) -> Tensor:
+        with repeatable():
+            return self.world_model.q(self.learner.states(frames))

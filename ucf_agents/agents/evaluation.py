@@ -16,10 +16,12 @@ from ucf_agents.core.compute import generator
 from ucf_agents.core.policy import Actor, Exploration
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.progress import progress_bar
-from ucf_agents.core.spaces import AnyEnv, Spaces
+from ucf_agents.core.spaces import AnyEnv, Spaces, single_spaces
 from ucf_agents.data.atari import is_atari
-from ucf_agents.data.recipe import EnvRecipe, clips_rewards, known_id, world_of
+from ucf_agents.data.env_checks import first_spec
+from ucf_agents.data.recipe import EnvRecipe, clips_rewards, known_id
 from ucf_agents.data.rollout import Rollout, Step, autoreset_mode
+from ucf_agents.data.transitions import Transitions
 from ucf_envs.checks import integer
 
 MAX_EPISODE_STEPS = 108_000
@@ -27,6 +29,7 @@ MAX_EPISODE_STEPS = 108_000
 
 _MOST_BATCH_BYTES = 36 * 2**20
 _STALLED_AFTER = 1000
+_IDLE_AFTER = 10_000
 _WHILE_IT_LASTS = {"delay": 3, "leave": False, "miniters": 0}
 
 Player = Callable[[Rollout, np.ndarray], np.ndarray]
@@ -71,7 +74,8 @@ def evaluate(
     """Score a policy. The same seed gives every policy the same episodes.
 
     An Atari game is cut off once it has shown no new frame and given no reward for 1,000 steps, as
-    when a policy never serves the ball. Its score would be the same at the game's time limit.
+    when a policy never serves the ball. Its score would be the same at the game's time limit. In
+    another env that states no limit, an episode is cut off after 10,000 steps without a reward.
 
     Args:
         policy: An agent, a planner, a model of Stable-Baselines3, a function of batched
@@ -103,13 +107,12 @@ def evaluate(
                 "This env clips its rewards. Make it with reward_clipping=False.", stacklevel=2
             )
         require_fit(env)
-        if profile_of(getattr(env.unwrapped.spec, "id", None)).wins_by_ending:
-            success = success or _ends_with_a_reward
+        spec = first_spec(env)
         player: Player
         if isinstance(policy, str):
             player = baseline(policy, env, seed)
         else:
-            player = _PolicyPlayer(Actor(policy))
+            player = _PolicyPlayer(Actor(policy), env)
         if epsilon:
             player = _with_random_actions(player, epsilon, Spaces.of(env), seed)
         is_blind = isinstance(policy, str) and _can_skip_frames(env)
@@ -119,13 +122,28 @@ def evaluate(
         bar = made.enter_context(
             progress_bar("scoring", episodes, progress, unit="episode", **_WHILE_IT_LASTS)
         )
-        may_stall = is_atari(env.spec) and not epsilon and not isinstance(policy, str)
+        may_loop = is_atari(spec) and not epsilon and not isinstance(policy, str)
+        limit = _stated_limit(env)
+        may_idle = not (limit or is_atari(spec))
         played: list[Episode] = []
         while len(played) < episodes:
             rollout = Rollout(env, int(seeds.integers(2**31)), has_frames=not is_blind)
-            stalls = _Stalls(rollout.count) if may_stall else None
-            played += _first_episodes(player, rollout, _longest_episode(env), stalls, bar)
-    return _score(played[:episodes], success)
+            stalls = _Stalls(rollout.count, may_loop, may_idle)
+            played += _first_episodes(player, rollout, max(limit, MAX_EPISODE_STEPS), stalls, bar)
+    return _score(played[:episodes], success, getattr(spec, "id", None))
+
+
+def score_of(data: Transitions, success: Callable[[Episode], bool] | None) -> Score:
+    """The score of a dataset's episodes, without any that collecting cut off."""
+    played = []
+    for each in data.episodes():
+        rewards = each["rewards"]
+        if (terminated := bool(each["terminated"][-1])) or each["truncated"][-1]:
+            scored = bool((rewards[:-1] > 0).any())
+            played.append(Episode(rewards.sum(), rewards[-1], len(rewards), terminated, scored))
+    return (
+        _score(played, success, data.recipe and data.recipe.id) if played else Score(np.nan, np.nan)
+    )
 
 
 def batch_for(recipe: EnvRecipe, episodes: int) -> contextlib.closing[AnyEnv]:
@@ -143,14 +161,16 @@ def _can_skip_frames(env: AnyEnv) -> bool:
     return is_bare and autoreset_mode(env) is AutoresetMode.NEXT_STEP
 
 
-def _longest_episode(env: AnyEnv) -> int:
-    world = world_of(env)
-    of_batch = env.spec.kwargs.get("max_episode_steps") if isinstance(env.spec, EnvSpec) else 0
-    stated = (getattr(env.spec, "max_episode_steps", 0), of_batch, world and world.own_step_limit)
-    return max(MAX_EPISODE_STEPS, *(each or 0 for each in stated))
+def _stated_limit(env: AnyEnv) -> int:
+    spec = first_spec(env)
+    of_batch = spec.kwargs.get("max_episode_steps") if isinstance(spec, EnvSpec) else 0
+    of_world = getattr(getattr(env.unwrapped, "world", None), "own_step_limit", 0)
+    return max(each or 0 for each in (getattr(spec, "max_episode_steps", 0), of_batch, of_world))
 
 
-def _score(played: list[Episode], success: Callable[[Episode], bool] | None) -> Score:
+def _score(played: list[Episode], success: Callable[[Episode], bool] | None, env_id: Any) -> Score:
+    if profile_of(env_id).wins_by_ending:
+        success = success or _ends_with_a_reward
     mean_return = float(np.mean([each.total_reward for each in played]))
     if success is None and not _pays_for_success(played):
         return Score(np.nan, mean_return)
@@ -180,24 +200,25 @@ def _ends_with_a_reward(episode: Episode) -> bool:
 class _PolicyPlayer:
     """Asks a policy about no more envs than it has to."""
 
-    def __init__(self, actor: Actor) -> None:
+    def __init__(self, actor: Actor, env: AnyEnv) -> None:
         self._actor = actor
-        self._shown = np.empty(0)
-        self._actions = np.empty(0, np.int64)
+        self._space = single_spaces(env)[1]
+        self._shown = self._actions = np.empty(0)
 
     def __call__(self, rollout: Rollout, running: np.ndarray) -> np.ndarray:
         frames = rollout.observations
         asked = running.copy()
         if rollout.episode_starts.all():
             self._shown = frames.copy()
-            self._actions = np.zeros(rollout.count, np.int64)
+            self._actions = np.zeros((rollout.count, *self._space.shape), self._space.dtype)  # type: ignore[misc]
         elif self._actor.is_repeatable:  # a policy that is stuck may see one frame for hours
             asked &= (frames != self._shown).reshape(rollout.count, -1).any(axis=1)
         self._shown[asked] = frames[asked]
         if self._actor.remembers:
             # An env that has finished keeps its row and its last frame. That does not follow from
             # the last action, so it is marked as a start.
-            self._actions[:] = self._actor(self._shown.copy(), rollout.episode_starts | ~running)
+            starts = rollout.episode_starts | ~running
+            self._actions[:] = self._actor(self._shown.copy(), starts, running)
         elif asked.any():
             self._actions[asked] = self._actor(frames[asked], None)
         return self._actions[running]
@@ -209,29 +230,39 @@ def _with_random_actions(player: Player, epsilon: float, spaces: Spaces, seed: i
 
 
 class _Stalls:
-    """Notices games that only go round in frames which they have shown since their last reward."""
+    """Notices episodes that would go on for ever, or to a distant limit, with no more reward."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, may_loop: bool, may_idle: bool) -> None:
+        self._may_loop = may_loop
+        self._may_idle = may_idle
         self._seen: list[set[int]] = [set() for _ in range(count)]
-        self._steps_without_news = np.zeros(count, np.int64)
+        self._without_news, self._without_reward = np.zeros((2, count), np.int64)
 
     def after(self, step: Step, running: np.ndarray) -> np.ndarray:
-        for env in np.flatnonzero(running):
+        if self._may_idle:
+            self._without_reward = (self._without_reward + 1) * (running & (step.rewards == 0))
+            if self._without_reward.max() >= _IDLE_AFTER:
+                warnings.warn(
+                    f"An episode was cut off after {_IDLE_AFTER:,} steps without a reward, since "
+                    "the env states no limit. To choose one, give it a max_episode_steps.",
+                    stacklevel=4,
+                )
+        for env in np.flatnonzero(running) if self._may_loop else ():
             if step.rewards[env]:
                 self._seen[env].clear()
             checksum = zlib.crc32(step.next_observations[env].tobytes())
             is_known = checksum in self._seen[env]
-            self._steps_without_news[env] = self._steps_without_news[env] + 1 if is_known else 0
+            self._without_news[env] = self._without_news[env] + 1 if is_known else 0
             self._seen[env].add(checksum)
-        return self._steps_without_news >= _STALLED_AFTER
+        return (self._without_news >= _STALLED_AFTER) | (self._without_reward >= _IDLE_AFTER)
 
 
 def _first_episodes(
-    player: Player, rollout: Rollout, limit: int, stalls: _Stalls | None, bar: Any
+    player: Player, rollout: Rollout, limit: int, stalls: _Stalls, bar: Any
 ) -> list[Episode]:
     """One episode an env: counting later ones too would favour the short."""
     running = np.ones(rollout.count, bool)
-    actions = np.zeros(rollout.count, np.int64)
+    actions = np.empty(0)
     lengths = np.zeros(rollout.count, np.int64)
     totals = np.zeros(rollout.count)
     last_rewards = np.zeros(rollout.count)
@@ -239,7 +270,10 @@ def _first_episodes(
     scored = np.zeros(rollout.count, bool)
     done_before = bar.n
     for steps in range(1, limit + 1):
-        actions[running] = player(rollout, running)
+        if steps == 1:
+            actions = np.array(player(rollout, running))
+        else:
+            actions[running] = player(rollout, running)
         step = rollout.step(actions)
         scored |= running & (last_rewards > 0)
         last_rewards[running] = step.rewards[running]
@@ -247,8 +281,7 @@ def _first_episodes(
         totals += step.rewards * running
         lengths += running
         running &= ~(step.terminated | step.truncated)
-        if stalls:
-            running &= ~stalls.after(step, running)
+        running &= ~stalls.after(step, running)
         bar.set_postfix_str(f"step {steps}", refresh=False)
         bar.update(min(done_before + int((~running).sum()), bar.total) - bar.n)
         if not running.any():

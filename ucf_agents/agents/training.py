@@ -2,13 +2,15 @@
 
 import warnings
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ucf_agents.agents.learner import Learner
+from ucf_agents.agents.off_policy import OffPolicyLearner
 from ucf_agents.core.compute import Record
 from ucf_agents.core.policy import Actor
+from ucf_agents.core.progress import records_of
 from ucf_agents.core.spaces import AnyEnv
 from ucf_agents.data.rollout import Rollout
 
@@ -16,7 +18,7 @@ REPORT_EVERY = 5000
 
 
 class Trainer:
-    def __init__(self, learner: Learner, policy: Any, env: AnyEnv, steps: int) -> None:
+    def __init__(self, learner: OffPolicyLearner, policy: Any, env: AnyEnv, steps: int) -> None:
         learner.spaces.require_same(env)
         self._actor = Actor(policy)
         self._learner = learner
@@ -24,6 +26,7 @@ class Trainer:
         self.total = steps
         self._rollout = Rollout(env, int(learner.exploration.rng.integers(2**31)))
         self._history = bytearray()
+        self._action_type = np.float32 if learner.spaces.is_continuous else np.uint8
         self._returns = np.zeros(self._rollout.count)
         self._held, self._steps_to_hold = np.zeros((2, self._rollout.count), np.int64)
         self._since_report: dict[str, list[float]] = {}
@@ -33,9 +36,11 @@ class Trainer:
         learner = self._learner
         exploration = self._learner.exploration
         chosen = self._actor(self._rollout.observations, self._rollout.episode_starts)
-        actions = self._explored(chosen.reshape(self._rollout.count))
+        actions = self._explored(chosen.reshape(self._rollout.count, *learner.spaces.action_shape))
         before = exploration.env_steps
-        self._history += learner.spaces.action_indices(actions).astype(np.uint8).tobytes()
+        inputs = learner.spaces.to_inputs(actions).astype(self._action_type)
+        self._history += inputs.tobytes()
+        actions = self._from_history(inputs)
         step = self._rollout.step(actions)
         within_budget = step.valid.cumsum() <= self.total - self.done
         learner.observe(step._replace(valid=step.valid & within_budget))
@@ -59,11 +64,15 @@ class Trainer:
         self._since_report = {}
         return {"env_steps": exploration.env_steps, "epsilon": exploration.epsilon, **means}
 
+    def _from_history(self, inputs: np.ndarray) -> np.ndarray:
+        spaces = self._learner.spaces
+        return spaces.from_inputs(inputs if spaces.is_continuous else inputs.astype(np.int64))
+
     def _explored(self, chosen: np.ndarray) -> np.ndarray:
         """Hold a random action for n steps with a chance ∝ 1/n² (Dabney et al. 2021)."""
         exploration = self._learner.exploration
         spaces = self._learner.spaces
-        if (longest := self._learner.config.longest_hold) == 1:
+        if (longest := getattr(self._learner.config, "longest_hold", 1)) == 1:
             return exploration.mixed_into(chosen, spaces)
         at_random, is_due = exploration.draw(len(chosen), spaces)
         starts = is_due & (self._steps_to_hold == 0)
@@ -77,7 +86,7 @@ class Trainer:
         return {
             "done": self.done,
             "agent": self._learner.state(),
-            "actions": np.array(self._history, np.uint8),
+            "actions": np.frombuffer(bytes(self._history), self._action_type),
             "observations_crc": zlib.crc32(self._rollout.observations.tobytes()),
             "returns": self._returns,
             "holds": np.stack([self._held, self._steps_to_hold]),
@@ -98,8 +107,19 @@ class Trainer:
         self._learner.restore(state["agent"])
         history = state["actions"].numpy()
         self._history = bytearray(history.tobytes())
-        for actions in history.reshape(-1, self._rollout.count):
-            self._rollout.step(actions.astype(np.int64) + self._learner.spaces.first_action)
+        for inputs in history.reshape(-1, self._rollout.count, *self._learner.spaces.action_shape):
+            self._rollout.step(self._from_history(inputs))
         if zlib.crc32(self._rollout.observations.tobytes()) != state["observations_crc"]:
             message = "The env is not determined by its seed, so the resumed run will differ."
             warnings.warn(message, stacklevel=2)
+
+
+def learn(
+    trainer: Trainer, progress: bool, callback: Callable[[Record], object] | None
+) -> list[Record]:
+    history = []
+    for record in records_of(trainer, "learning", progress):
+        history.append(record)
+        if callback:
+            callback(record)
+    return history

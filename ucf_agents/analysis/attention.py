@@ -69,7 +69,8 @@ def _attention(representation: Representation, frames: np.ndarray) -> np.ndarray
     blur = max(height, width) / 60
     if isinstance(encoder, SplitEncoder) and isinstance(encoder.controllable, Place):
         with torch.no_grad():
-            heat = encoder.controllable.heat(encoder.stem(images)).cpu().numpy()
+            seen = encoder.key(images) if encoder.key else images
+            heat = encoder.controllable.heat(encoder.stem(seen)).cpu().numpy()
         first = encoder.stem.first_centre
         stride = encoder.stem.stride
         centres = weights[:, first::stride, first::stride]

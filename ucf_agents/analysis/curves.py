@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from ucf_agents.analysis.drawing import colour, new_figure, plain_text
+from ucf_agents.analysis.glossary import limits
 
 Records = Sequence[Mapping[str, Any]]
 
@@ -70,4 +71,6 @@ def _draw_mean(
     means = ys.mean(axis=0)
     errors = ys.std(axis=0) / max(len(curves) - 1, 1) ** 0.5
     axes.plot(xs, means, linestyle, marker=".", color=color, label=plain_text(label))
-    axes.fill_between(xs, means - errors, means + errors, color=color, alpha=0.2, lw=0)
+    axes.fill_between(
+        xs, *np.clip([means - errors, means + errors], *limits(y)), color=color, alpha=0.2, lw=0
+    )

@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -14,6 +15,7 @@ from ucf_agents.pretraining.representation import Representation
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#666666", "#000000")
 PATH_COLOUR = "#c1121f"
+FORMATS = ("png", "pdf", "svg")
 
 _MOST_FRAMES = 24
 _COLUMNS = 6
@@ -30,8 +32,15 @@ class _Figure(Figure):
 
 
 def as_png(figure: Figure, dpi: int = 100) -> bytes:
+    return as_file(figure, "png", dpi)
+
+
+def as_file(figure: Figure, form: str, dpi: int = 100) -> bytes:
+    """With our mark, and in a PDF with the TrueType fonts that publishers ask for."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi, metadata={"Author": "ucf-gym"})
+    mark = {"Title" if form == "svg" else "Author": "ucf-gym"}
+    with matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(buffer, format=form, dpi=dpi, metadata=mark)
     return buffer.getvalue()
 
 
@@ -73,7 +82,10 @@ def plain_text(text: str) -> str:
 def predicted_moves(representation: Representation, latent: Latent) -> np.ndarray:
     """The predicted next latent, zc then zu, for each action: (actions, states, n)."""
     spaces = representation.spaces
-    actions = range(spaces.first_action, spaces.first_action + spaces.actions)
+    inputs = np.arange(spaces.actions)
+    if spaces.is_continuous:  # each value at its two bounds, as `named_actions` lists them
+        inputs = np.kron(np.eye(spaces.actions), [[-1], [1]])
+    actions = spaces.from_inputs(inputs)
     return np.stack([joined(representation.predict(latent, action)) for action in actions])
 
 

@@ -1,5 +1,6 @@
 """What each measure means, and which way is good, for tables and reports."""
 
+import math
 import re
 
 UNTRAINED = "untrained_"
@@ -18,6 +19,7 @@ _MEANINGS = {
     "unexpected_steps": f"The held-out steps that did not go as the model expects. {_LOW}",
     "unexpected_events": f"The held-out rewards, costs and ends that it got wrong. {_LOW}",
     "unexpected_wins": f"The held-out wins that it did not foresee. {_LOW}",
+    "unread_frames": f"The frames of play in which the grid model knew few tiles. {_LOW}",
     "changing_maps": f"The episodes in which the map changed in a way that no rule holds. {_LOW}",
     "restarts": f"How often pretraining started afresh. {_LOW}",
     "position_r2": f"R² of a linear map from zc to the agent's true place. {_HIGH}",
@@ -47,11 +49,23 @@ _MEANINGS = {
     "zc_keeps_apart": f"The same for a curved map, which a fold still confuses. {_HIGH}",
     "scene_in_zu": f"The share of the still scene, such as walls, that zu gives. {_HIGH}",
     "zc_scene_share": f"The share of zc's variance that seems to come from the scene. {_LOW}",
+    "zc_exogenous_share": f"The share of zc's variance that moves whatever the actions are. {_LOW}",
+    "zc_action_display": f"The share of zc's variance that the last action alone gives. {_LOW}",
     "zc_correlation": f"The highest correlation between two dimensions of zc. {_LOW}",
     "prediction_gain": f"The share of zc's change that Tc predicts. {_HIGH}",
     "encoder_weights": "The number of the encoder's weights.",
     "env_steps": "The env steps taken, with those collected for pretraining.",
     "seconds": "The time spent collecting and training, with any restarts.",
+}
+_LABELS = {
+    "position_r2": "position from zc",
+    "controllable_share": "agent's share of zc",
+    "controllable_leak": "scene's share of zc",
+    "uncontrollable_share": "scene's share of zu",
+    "uncontrollable_leak": "leak into zu",
+    "planner_success": "success with planning",
+    "planner_return": "return with planning",
+    "mig": "MIG",
 }
 _OF_PLAY = {
     "success": "The episodes that succeed, under {}. " + _HIGH,
@@ -75,4 +89,25 @@ def meaning(measure: str) -> str:
         return _OF_PLAY[last].format(
             _PLAYERS.get(player, f"planning at {player.replace('_', ' ')}")
         )
+    if found := re.fullmatch(r"(\w+)_(from_z[cu]|floor)", measure):
+        source = found[2].removeprefix("from_").replace("floor", "the other true factors")
+        return _MEANINGS.get(measure, f"R² of the factor {found[1]}, read from {source}.")
     return _MEANINGS.get(re.sub(r"_\d+_depth_\d+", "", measure), "")
+
+
+def label(measure: str) -> str:
+    """For a figure."""
+    words = _LABELS.get(measure, measure).replace("_", " ").replace("dci", "DCI")
+    words = (
+        re.sub(r"(.+) from (z[cu])$", r"\2 gives \1 (R²)", words)
+        if "action" not in words
+        else words
+    )
+    return words if words.startswith(("zc", "zu")) else words[:1].upper() + words[1:]
+
+
+def limits(measure: str) -> tuple[float, float]:
+    """The values that a measure can take."""
+    if re.search(r"(success|share|leak|accuracy|_ok|mig|floor|from_z[cu])$|dci_|forest_", measure):
+        return 0, 1
+    return -math.inf, 1 if measure.endswith(("_r2", "_gain", "zc_on_track")) else math.inf

@@ -8,16 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.stats import entropy
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LinearRegression
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.metrics import mutual_info_score, r2_score
-from sklearn.model_selection import KFold, cross_val_predict, train_test_split
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from ucf_agents.core.pixels import as_numpy
 
 _MOST_CLASSES = 40
 _BINS = 20
 _ROWS_A_GROUP = 10
+_FOLDS = 4
+_FEWEST_IN_A_LEAF = 2
+_STILL_BELOW = 0.01  # of the widest coordinate's spread
 
 
 class DCI(NamedTuple):
@@ -57,6 +62,39 @@ def leak(latents: Any, factor: Any) -> float:
     For zu and the maze, that is its variance over agent positions. A constant latent has none.
     """
     return 0.0 if _is_constant(_tables(latents)[0]) else max(1 - share(latents, factor), 0.0)
+
+
+def unexplained(latents: Any, factor: Any, episodes: np.ndarray) -> np.ndarray:
+    # The latents less what a factor predicts of them, by a forest that saw other episodes only.
+    latents, factor = _tables(latents, factor)
+    forest = ExtraTreesRegressor(20, min_samples_leaf=_FEWEST_IN_A_LEAF, random_state=0)
+    return latents - _from_other_episodes(forest, factor, latents, episodes)
+
+
+def readability(latents: Any, factor: Any, episodes: np.ndarray) -> float:
+    # The R² of a line or a forest on held-out episodes, averaged over the factor's coordinates.
+    latents, factor = _tables(latents, factor)
+    spreads = factor.std(axis=0)
+    factor = factor[:, spreads > _STILL_BELOW * spreads.max()]
+    if not (latents.size and factor.size) or _is_constant(latents):
+        return 0.0
+    factor = StandardScaler().fit_transform(factor)
+    readers = (
+        make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 4, 7))),
+        ExtraTreesRegressor(20, min_samples_leaf=3, max_features=0.5, random_state=0),
+    )
+    guesses = (_from_other_episodes(each, latents, factor, episodes) for each in readers)
+    return max(0.0, *(float(r2_score(factor, each)) for each in guesses))
+
+
+def _from_other_episodes(
+    model: Any, inputs: np.ndarray, targets: np.ndarray, episodes: np.ndarray
+) -> np.ndarray:
+    """With too few episodes, the folds are unbroken stretches."""
+    folds = GroupKFold(_FOLDS) if len(np.unique(episodes)) >= _FOLDS else KFold(_FOLDS)
+    splits = folds.split(inputs, groups=episodes if isinstance(folds, GroupKFold) else None)
+    flat = targets[:, 0] if targets.shape[1] == 1 else targets
+    return np.reshape(cross_val_predict(model, inputs, flat, cv=splits), targets.shape)
 
 
 def position_r2(latents: Any, positions: Any) -> float:

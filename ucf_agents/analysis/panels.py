@@ -20,7 +20,7 @@ from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.sketches import Sketch, sketch_rows
 from ucf_agents.core.spaces import is_single
 from ucf_agents.data.collect import collect
-from ucf_agents.data.recipe import world_of
+from ucf_agents.data.origin import world_of
 from ucf_agents.networks.viewing import viewable
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation

@@ -18,7 +18,10 @@ from ucf_agents.pretraining.representation import Representation
 
 Factors = Callable[[Any, dict[str, Any]], Mapping[str, Any]]
 
-_PARTS = ("controllable", "uncontrollable")
+_IN_INFO = ("controllable", "uncontrollable", "distractors", "background")
+_STEPS_OF_OWN_PROBE = 2000
+_MANY_EPISODES = 200
+_SHORT_BELOW = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,9 +31,23 @@ class Probe:
     frames: np.ndarray
     """The observations, (n, *shape)."""
     factors: dict[str, np.ndarray]
-    """Whichever of "controllable" and "uncontrollable" are known, with a row for each frame."""
+    """Each factor by its name, such as "controllable", with a row for each frame."""
     data: Transitions | None = None
     """The random play that the frames come from, without any factors."""
+
+    @property
+    def episodes(self) -> np.ndarray:
+        # The number of each frame's episode.
+        assert self.data is not None
+        return np.arange(len(lengths := self.data.episode_lengths)).repeat(lengths + 1)
+
+    @property
+    def has_many_episodes(self) -> bool:
+        return self.data is not None and len(self.data.episode_lengths) >= _MANY_EPISODES
+
+    @property
+    def has_short_episodes(self) -> bool:
+        return self.data is not None and self.data.episode_lengths.max() < _SHORT_BELOW
 
     def moves(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # For each known step: the frame it starts at, its action, and the factor that it leads to.
@@ -54,13 +71,14 @@ def probe(env: AnyEnv, steps: int = 2000, seed: int = 1, factors: Factors | None
         env: A single env, from `gym.make`.
         steps: The number of random steps.
         seed: The default differs from that of `collect`, so that the episodes are fresh.
-        factors: A function of the env and its `info` that returns a dict with "controllable",
-            "uncontrollable" or both. Each is a number or an array, discrete or continuous. By
-            default they are read from `info` itself. An env may also have none.
+        factors: A function of the env and its `info` that returns a dict of named factors, each a
+            number or an array. `measure` reads "controllable" and "uncontrollable", and
+            `factor_table` reads all. By default, those two and "distractors" and "background" are
+            taken from `info`. An env may also have none.
     """
     if not is_single(env):
         raise ValueError("A probe reads the state of one env. Make the env with gym.make.")
-    recorder = _Recorder(cast(Any, env), factors)
+    recorder = FactorRecorder(cast(Any, env), factors)
     data = collect(recorder, steps, seed)
     rows = recorder.rows[: len(data.frames)]
     if len({tuple((name, value.shape) for name, value in row.items()) for row in rows}) > 1:
@@ -79,21 +97,39 @@ def recipe_of(representation: Representation, options: Changes) -> EnvRecipe:
     """The env that a representation was trained in, with `options` changed, for evaluating."""
     if representation.recipe is None:
         raise ValueError(
-            "This representation does not know its env, because its data was your own or came "
-            "through wrappers. Make the env yourself, and pass analysis.probe(env)."
+            "This representation does not know its env, because its data was your own or its env "
+            "had no id. Make the env yourself, and pass analysis.probe(env)."
         )
-    return representation.recipe.for_evaluation().with_options(options)
+    return representation.recipe.require_makeable().for_evaluation().with_options(options)
 
 
-def probe_of(representation: Representation, options: Changes) -> Probe:
+def given_or_made(representation: Representation, given: Probe | None, options: Changes) -> Probe:
+    if given is None:
+        return probe_in(recipe_of(representation, options), representation, seed=1)
+    if not isinstance(given, Probe) or options:
+        raise ValueError("Pass either a probe from analysis.probe(env), or options for the env.")
+    return given
+
+
+def probe_in(recipe: EnvRecipe, representation: Representation, seed: int) -> Probe:
     """A survey of every state where the env's profile has one, and otherwise random play."""
-    if survey := profile_of(representation.env_id).hook("survey"):
-        return survey(representation, options)
-    with contextlib.closing(env_of(representation, options)) as made:
-        return probe(made)
+    survey = profile_of(representation.env_id).hook("survey")
+    if survey and not recipe.wrappers:
+        return survey(representation, recipe.options)
+    if recipe.has_no_single:
+        with contextlib.closing(recipe.make_batch(4)) as envs:
+            data = collect(envs, _STEPS_OF_OWN_PROBE, seed, channels=recipe.channels)
+        return Probe(data.frames, {}, data)
+    return played_probe(recipe, representation, seed)
 
 
-class _Recorder(gym.Wrapper[Any, Any, Any, Any]):
+def played_probe(recipe: EnvRecipe, representation: Representation, seed: int) -> Probe:
+    with contextlib.closing(recipe.with_options(profile_of(recipe.id).probe_options).make()) as env:
+        representation.spaces.require_same(env)
+        return probe(env, _STEPS_OF_OWN_PROBE, seed)
+
+
+class FactorRecorder(gym.Wrapper[Any, Any, Any, Any]):
     """Notes the factors of every observation, in the order in which `collect` keeps the frames."""
 
     def __init__(self, env: gym.Env[Any, Any], factors: Factors | None) -> None:
@@ -109,10 +145,11 @@ class _Recorder(gym.Wrapper[Any, Any, Any, Any]):
 
     def _noted(self, results: Any) -> Any:
         found = self._factors(self.env, results[-1]) if self._factors else results[-1]
-        if self._factors and not (isinstance(found, Mapping) and set() < set(found) <= set(_PARTS)):
+        if self._factors and not (isinstance(found, Mapping) and found):
             raise ValueError(
-                'factors must return a dict with "controllable", "uncontrollable" or both, '
+                'factors must return a dict of named factors, such as "controllable", '
                 f"not {found!r:.80}."
             )
-        self.rows.append({n: np.array(found[n], float, ndmin=1) for n in _PARTS if n in found})
+        names = found if self._factors else [name for name in _IN_INFO if name in found]
+        self.rows.append({name: np.array(found[name], float, ndmin=1) for name in names})
         return results

@@ -7,7 +7,7 @@ import numpy as np
 import ucf_agents.analysis.measures as measures
 from ucf_agents.analysis.drawing import predicted_moves
 from ucf_agents.analysis.measures import as_array
-from ucf_agents.analysis.probes import Probe, probe_of
+from ucf_agents.analysis.probes import Probe, given_or_made
 from ucf_agents.pretraining.representation import Representation, diagnose
 
 _ROWS_FOR_FORESTS = 2000
@@ -23,11 +23,9 @@ def measure(
     probe, the representation's own env is made again, with any `options` changed. Our worlds are
     then measured at every state, and the random maze at every cell of 400 unseen mazes.
     """
-    if probe is None:
-        probe = probe_of(representation, options)
-    elif not isinstance(probe, Probe) or options:
-        raise ValueError("Pass either a probe from analysis.probe(env), or options for the env.")
-    label_free = diagnose(representation, probe.data).scores if probe.data else {}
+    probe = given_or_made(representation, probe, options)
+    is_play = probe.data is not None and not probe.has_short_episodes
+    label_free = diagnose(representation, probe.data).scores if probe.data and is_play else {}
     return factor_scores(representation, probe) | label_free
 
 
@@ -36,17 +34,12 @@ def factor_scores(representation: Representation, probe: Probe) -> dict[str, flo
     zc = as_array(latent.controllable)
     zu = as_array(latent.uncontrollable)
     place, rest = (_varying(probe, name) for name in ("controllable", "uncontrollable"))
-    scores = {}
-    if place.size:
-        scores["position_r2"] = measures.position_r2(zc, place)
-        scores["controllable_share"] = measures.share(zc, place)
-    if probe.factors.get("uncontrollable", rest).size:
-        scores["controllable_leak"] = measures.share(zc, probe.scene())
-        if zu.size:
-            scores["uncontrollable_share"] = measures.share(zu, probe.factors["uncontrollable"])
-            scores["uncontrollable_leak"] = measures.leak(zu, probe.scene())
-    scores |= probe.extra_scores(representation)
-    if place.size and measures.is_discrete(place):
+    scores = {"position_r2": measures.position_r2(zc, place)} if place.size else {}
+    scores |= _shares(zc, zu, place, probe) | probe.extra_scores(representation)
+    walls = probe.factors.get("uncontrollable", place)
+    if zu.size and walls.ndim == 3 and np.isin(walls, (0, 1)).all() and probe.has_many_episodes:
+        scores["wall_accuracy"] = measures.wall_accuracy(zu, rest)
+    if place.size and measures.is_discrete(place) and not representation.spaces.is_continuous:
         moves = predicted_moves(representation, latent)[..., : zc.shape[1]]
         scores |= _step_accuracies(zc, moves, probe)
     # A whole map is no list of factors, and a latent with no zu does not claim to hold the scene.
@@ -55,6 +48,34 @@ def factor_scores(representation: Representation, probe: Probe) -> dict[str, flo
     elif place.size:
         scores |= _dimension_scores(np.hstack([zc, zu]), np.hstack([place, rest]))
     return scores
+
+
+def _shares(zc: np.ndarray, zu: np.ndarray, place: np.ndarray, probe: Probe) -> dict[str, float]:
+    """A random walk stays near its start, so there a scene would seem to explain the agent's place.
+
+    Unless the probe has every place in every scene, the place is therefore accounted for first.
+    """
+
+    def parts(latents: np.ndarray) -> tuple[float, np.ndarray]:
+        """The share that the place leaves open, and the latents in which to look for the scene."""
+        if not (probe.data and place.size and latents.var(axis=0).sum()):
+            return 1.0, latents
+        left = measures.unexplained(latents, place, probe.episodes)
+        return min(left.var(axis=0).sum() / latents.var(axis=0).sum(), 1.0), left
+
+    scores = {}
+    open_share, left = parts(zc)
+    if place.size:
+        scores["controllable_share"] = 1 - open_share if probe.data else measures.share(zc, place)
+    if "uncontrollable" in probe.factors and probe.factors["uncontrollable"].size:
+        scores["controllable_leak"] = open_share * measures.share(left, probe.scene())
+        if zu.size:
+            open_share, left = parts(zu)
+            of_scene = open_share * measures.share(left, probe.factors["uncontrollable"])
+            scores["uncontrollable_share"] = of_scene
+            leak = 1 - open_share * (1 - measures.leak(left, probe.scene()))
+            scores["uncontrollable_leak"] = leak
+    return {name: float(value) for name, value in scores.items()}
 
 
 def _varying(probe: Probe, name: str) -> np.ndarray:

@@ -10,13 +10,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ucf_agents.agents.networks import AgentModel
+from ucf_agents.agents.sac import SAC
 from ucf_agents.analysis.belief_figures import BELIEF_FIGURE, draw_belief
 from ucf_agents.analysis.drawing import colour, new_figure, plain_text, show_image
 from ucf_agents.analysis.grid_views import GRID_FIGURE, draw_grid_plan
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.panels import Scene, wander
 from ucf_agents.core.policy import UnreachableWarning
-from ucf_agents.data.recipe import world_of
+from ucf_agents.data.origin import world_of
 from ucf_agents.grid.doubts import SURPRISE
 from ucf_agents.grid.planner import GridPlanner
 from ucf_agents.networks.viewing import viewable
@@ -24,7 +25,7 @@ from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation
 from ucf_envs.game import Game
 
-Subject = LatentPlanner | GridPlanner | Representation
+Subject = LatentPlanner | GridPlanner | SAC | Representation
 
 _LEAST_LIMIT = 0.01  # of the axis of the bars, which shrinks slowly after a large value
 _FADING = 0.7
@@ -55,13 +56,17 @@ def view_of(subject: Subject, env: gym.Env[Any, Any]) -> View:
     if isinstance(subject, GridPlanner):
         return (BeliefView if subject.model.reader.camera.follows else GridView)(subject, env)
     model = subject.model if isinstance(subject, LatentPlanner) else None
-    representation = model.representation if isinstance(model, AgentModel) else subject
+    holder = model if isinstance(model, AgentModel) else subject
+    representation = getattr(holder, "representation", holder)
     if not isinstance(representation, Representation):
         raise ValueError("This view needs a representation, or a planner of one of our models.")
     representation.spaces.require_same(env)
     planner = subject if isinstance(subject, LatentPlanner) else None
     kind = OwnPictureView if representation.model.has_picture else LatentView
-    return kind(representation, planner, env)
+    view = kind(representation, planner, env)
+    if isinstance(subject, SAC):
+        view.player = subject
+    return view
 
 
 class _RepresentationView(View):
@@ -71,9 +76,10 @@ class _RepresentationView(View):
         self._representation = representation
         self._planner = planner
         self._model: Any = planner and planner.model
+        self.player: SAC | LatentPlanner | None = planner
 
-    def action(self, game: Game) -> int | None:
-        return self._planner.act(game.observation) if self._planner else None
+    def action(self, game: Game) -> Any:
+        return self.player.act(game.observation) if self.player else None
 
     def _values(self, game: Game) -> np.ndarray:
         return np.asarray(as_array(self._model.q_values(self._model.encode(game.observation)))[0])

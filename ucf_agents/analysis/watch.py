@@ -10,8 +10,8 @@ import numpy as np
 
 from ucf_agents.analysis.drawing import pixels
 from ucf_agents.analysis.views import Subject, view_of
-from ucf_agents.core.spaces import is_single
-from ucf_agents.data.recipe import world_of
+from ucf_agents.core.spaces import Spaces, is_single
+from ucf_agents.data.origin import world_of
 from ucf_agents.pretraining.representation import Representation
 from ucf_agents.storage.files import PathLike, require_ours, write_atomically
 from ucf_envs import World
@@ -44,7 +44,8 @@ class Viewer:
         self._drawn: tuple[Any, np.ndarray] | None = None
 
     def keys(self) -> str:
-        keys = f"{self.game.keys()}: take over   space: autopilot on or off   R: reset   Q: quit"
+        keys = f"{self.game.keys()}: take over   " * bool(self.game.keys())
+        keys += "space: autopilot on or off   R: reset   Q: quit"
         keys += "   click: change a cell" * bool(self._world)
         return keys + "   right click: set the goal" * self.view.takes_goals
 
@@ -56,7 +57,7 @@ class Viewer:
         elif (action := self.view.action(self.game)) is not None:
             self.game.step(action)
         else:
-            self.game.step(int(self._rng.choice(list(self.game.actions))))
+            self.game.step(Spaces.of(self.game.env).random_actions(self._rng, 1)[0])
 
     def press(self, key: int) -> None:
         self.note = ""
@@ -137,7 +138,7 @@ def record_gif(
 ) -> None:
     """Record what `ucf watch` shows of a planner, or of a representation under random actions."""
     integer("frames", frames, 1, MAX_GIF_FRAMES)
-    require_ours(Path(path), _GIF_COMMENT, *_RELEASED_GIFS)
+    require_ours(Path(path).expanduser(), _GIF_COMMENT, *_RELEASED_GIFS)
     viewer = Viewer(subject, env, seed)
     pictures = []
     viewer.autopilot = True
@@ -146,4 +147,6 @@ def record_gif(
         viewer.tick()
     milliseconds = 1000 / viewer.view.steps_per_second
     style: Any = {"duration": milliseconds, "loop": 0, "comment": _GIF_COMMENT}
-    write_atomically(Path(path), imageio.imwrite("<bytes>", pictures, extension=".gif", **style))
+    write_atomically(
+        Path(path).expanduser(), imageio.imwrite("<bytes>", pictures, extension=".gif", **style)
+    )

@@ -40,10 +40,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        command = parse((sys.argv[1:] if arguments is None else arguments) or ["--help"])
-    except SystemExit as stop:  # tyro has shown the help, or what is wrong
-        return int(bool(stop.code))
-    try:
+        try:
+            command = parse((sys.argv[1:] if arguments is None else arguments) or ["--help"])
+        except SystemExit as stop:  # tyro has shown the help, or what is wrong
+            return int(bool(stop.code))
         with warnings.catch_warnings():
             warnings.showwarning = functools.partial(_show_once, set())
             command.run()
@@ -69,6 +69,9 @@ def _show_once(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> N
 
 
 def parse(arguments: Sequence[str]) -> Any:
+    flags = [each.partition("=")[0].replace("_", "-") for each in arguments if each[:2] == "--"]
+    for flag in (each for each in flags if flags.count(each) > 1):  # tyro would keep the last
+        raise ValueError(f"{flag} is given twice. Give it once, with all its values after it.")
     return tyro.extras.subcommand_cli_from_dict(
         {command.__name__.lower(): command for command in COMMANDS},
         args=arguments,

@@ -10,7 +10,14 @@ import tyro
 from ucf_agents.agents.config import agent_config
 from ucf_agents.core.settings import Settings, about
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.pretraining.methods.ucf_settings import MultistepInverseConfig, UCFConfig
+from ucf_agents.pretraining.methods.keypoints_settings import KeypointsConfig
+from ucf_agents.pretraining.methods.ucf_settings import (
+    ACROConfig,
+    ACStateConfig,
+    ContrastiveConfig,
+    MultistepInverseConfig,
+    UCFConfig,
+)
 from ucf_agents.pretraining.methods.vae_settings import (
     AutoencoderConfig,
     CCIVAEConfig,
@@ -46,6 +53,10 @@ TrustCode = Annotated[
 
 _SETTINGS_OF_METHODS: dict[str, type[LoopConfig]] = {
     "ucf": UCFConfig,
+    "keypoints": KeypointsConfig,
+    "acro": ACROConfig,
+    "ac-state": ACStateConfig,
+    "contrastive": ContrastiveConfig,
     "multistep-inverse": MultistepInverseConfig,
     "autoencoder": AutoencoderConfig,
     "cci-vae": CCIVAEConfig,

@@ -10,6 +10,7 @@ from tyro.conf import Positional
 
 from ucf_agents.cli.flags import EnvOptions, RunFlags, TrustCode, Wrappers, env_options, run_config
 from ucf_agents.cli.tables import print_measures, print_results, print_table
+from ucf_agents.core.profiles import CONTINUOUS
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.toml import parse_pairs, parse_value
 from ucf_agents.storage.trust import trust
@@ -49,7 +50,7 @@ class Collect:
 
         if self.policy and self.from_minari:
             raise ValueError("Pass either --policy or --from-minari, not both.")
-        trees.require_place(self.out, "dataset")
+        trees.require_place(self.out.expanduser(), "dataset")
         if trees.exists(self.out, "dataset") and not self.overwrite:
             raise FileExistsError(
                 f"{self.out} already holds a dataset. Pass --overwrite to replace it."
@@ -66,19 +67,34 @@ class Collect:
 
     def _collected(self) -> "Transitions":
         from ucf_agents.data.recipe import known_id
+        from ucf_agents.data.wrappers import check_typed
         from ucf_agents.runs.loading import load
-        from ucf_agents.runs.playing import collect_for
+        from ucf_agents.runs.playing import collect_for, demonstrations
 
         options = env_options(self.env_options)
         changes = {"env_options": options, "wrappers": self.wrappers, "transitions": self.steps}
         if not self.policy:
             env = known_id(self.env or RunConfig.env)
-            config = RunConfig(env=env).changed(changes).filled(env, {})
+            check_typed(self.wrappers)
+            config = RunConfig(env=env).changed(changes)
+            config = config.in_env(config.recipe.with_frames())
+            if is_continuous := config.recipe.is_continuous:
+                config = config.in_env(config.recipe.with_history(2))
+            config = config.filled(CONTINUOUS if is_continuous else env, {})
             return collect_for(config, config.transitions, self.seed)
         learner = load(self.policy, self.env, changes, self.trust_code)
-        if not hasattr(planner := learner.subject(), "act"):
+        if not hasattr(learner.subject(), "act"):
             raise ValueError(f"{self.policy} has a latent but no agent, so it cannot play.")
-        return collect_for(learner.config, learner.config.transitions, self.seed, planner)
+        data = demonstrations(learner, self.seed)
+        print(data.metadata["verdict"])
+        scores = {
+            name: data.metadata[name] for name in ("success", "return") if name in data.metadata
+        }
+        if scores:
+            print_results(scores)
+        else:
+            print("No episode ended, so there is no score. Take more --steps.")
+        return data
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -177,7 +177,7 @@ class Compare:
         out = self.out or self.sweeps[0]
         comparison.save(out)
         print(comparison)
-        print(f"Saved comparison.md, .tex, .csv and .png in {out}")
+        print(f"Saved comparison.md, .tex, .csv, .png, .pdf and .svg in {out}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,9 +23,11 @@ class Sizes(NamedTuple):
     uncontrollable_shape: tuple[int, ...]
     """The shape of zu: (rows, columns) if it is a map of the image, and (n,) if not."""
     actions: int
-    """The number of actions."""
+    """The number of Discrete actions, or of the values in a Box action."""
     map_margin: float | None = None
     """If zc is a place on zu's map, this is how many cells past the outer ones its ±1 lies."""
+    is_continuous: bool = False
+    """Whether the actions are a Box."""
 
     @property
     def uncontrollable(self) -> int:

@@ -34,12 +34,11 @@ class Exploration:
 
     def draw(self, count: int, spaces: Spaces) -> tuple[np.ndarray, np.ndarray]:
         """Random actions, and whether each is to be taken."""
-        at_random = self.rng.integers(spaces.actions, size=count) + spaces.first_action
-        return at_random, self.rng.random(count) < self.epsilon
+        return spaces.random_actions(self.rng, count), self.rng.random(count) < self.epsilon
 
     def mixed_into(self, actions: np.ndarray, spaces: Spaces) -> np.ndarray:
         at_random, is_due = self.draw(len(actions), spaces)
-        return np.where(is_due, at_random, actions)
+        return np.where(is_due, at_random.T, actions.T).T
 
 
 class Policy:
@@ -104,15 +103,20 @@ class Actor:
                 f"of observations, not {policy!r:.80}."
             )
         owner = getattr(self._act, "__self__", None)
-        self.remembers = _takes_episode_start(self._act) and getattr(owner, "remembers", True)
+        self.remembers = _takes(self._act, "episode_start") and getattr(owner, "remembers", True)
         """If so, row i of every batch must be env i."""
+        self._skips_rows = _takes(self._act, "active")
         is_ours = getattr(self._act, "__func__", None) is Policy.act
         self.is_repeatable = is_ours and getattr(owner, "is_repeatable", False)
 
-    def __call__(self, observations: np.ndarray, episode_starts: Any) -> np.ndarray:
-        if self.remembers:
-            return as_numpy(self._act(observations, episode_start=episode_starts))
-        return as_numpy(self._act(observations))
+    def __call__(
+        self, observations: np.ndarray, episode_starts: Any, active: Any = None
+    ) -> np.ndarray:
+        """`active` marks the rows whose actions matter. The others show an episode's last frame."""
+        if not self.remembers:
+            return as_numpy(self._act(observations))
+        rows = {"active": active} if self._skips_rows else {}
+        return as_numpy(self._act(observations, episode_start=episode_starts, **rows))
 
     def _predict(self, observations: np.ndarray, episode_start: Any) -> Any:
         starts = np.atleast_1d(episode_start)
@@ -120,9 +124,9 @@ class Actor:
         return actions
 
 
-def _takes_episode_start(function: Any) -> bool:
+def _takes(function: Any, keyword: str) -> bool:
     try:
-        return "episode_start" in inspect.signature(function).parameters
+        return keyword in inspect.signature(function).parameters
     except ValueError:  # some built-in functions have no signature
         return False
 

@@ -15,8 +15,8 @@ PRESETS = ("fast", "paper", "short")
 # These have a profile as an env does, for presets that belong to no one env.
 EVERY_ENV = "every env"
 OTHER_ENVS = "other envs"
-OWN_ENCODER = "own encoder"
 ATARI = "Atari"
+CONTINUOUS = "continuous actions"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +26,8 @@ class Profile:
     presets: Mapping[str, ByPreset] = field(default_factory=dict)
     """What each preset changes in the settings of a method, the "agent", a "run" or the "grid"."""
     collection_options: Changes = field(default_factory=dict)
+    probe_options: Changes = field(default_factory=dict)
+    """The options under which random play shows the most of the factors."""
     small_options: Changes = field(default_factory=dict)
     """The changes that give a small env, in which the grid model learns for a large one."""
     held_out_options: Changes = field(default_factory=dict)

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self, get_args, get_type_hints
+from typing import Any, ClassVar, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _IN_WORDS = {
     "bool_type": "true or false",
     "string_type": "text",
     "tuple_type": "a list",
+    "list_type": "a list",
     "dict_type": "a table",
 }
 
@@ -29,7 +30,7 @@ _IN_WORDS = {
 def setting(default: Any, doc: str, low: float = 0, high: float = math.inf) -> Any:
     """Return a config field with its help text and, for numbers, its inclusive range."""
     metadata = {"doc": doc, "low": low, "high": high}
-    if isinstance(default, dict):
+    if isinstance(default, dict | list):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
 
@@ -81,7 +82,7 @@ def _checked(owner: type, field: dataclasses.Field[Any], value: Any) -> Any:
         raise ValueError(f"{field.name} must be {wanted}, not {fault['input']!r}.") from None
     if value == () and field.default:
         raise ValueError(f"{field.name} needs at least one value.")
-    for item in value if isinstance(value, tuple) else [value]:
+    for item in value if isinstance(value, tuple | list) else [value]:
         if type(item) in (int, float):
             _require_in_range(field.name, item, about(owner, field.name))
     return value
@@ -98,7 +99,8 @@ def _plain(value: Any, kind: Any) -> Any:
     """As people write them, 5e4 is a whole number, [1, 2] a tuple, and "Paper" a choice."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, list | tuple):
-        return tuple(_plain(item, kind) for item in value)
+        is_list = list in map(get_origin, (kind, *get_args(kind))) or kind is list
+        return (list if is_list else tuple)(_plain(item, kind) for item in value)
     if isinstance(value, str) and value.strip().lower() in _choices(kind):
         return value.strip().lower()
     return int(value) if isinstance(value, float) and value.is_integer() else value

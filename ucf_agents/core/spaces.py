@@ -29,7 +29,7 @@ class Spaces:
     shape: tuple[int, ...]
     """The shape of one observation, as the env gives it."""
     actions: int
-    """The number of actions."""
+    """The number of Discrete actions, or of the values in a Box action."""
     first_action: int = 0
     """The lowest action."""
     black: float = 0.0
@@ -38,8 +38,14 @@ class Spaces:
     """The pixel value that an encoder sees as 1."""
     channels: Channels = None
     """Whether the channels come "first" or "last". If this is None, the shape decides."""
+    low: tuple[float, ...] = ()
+    """The lower bound of each value of a Box action. It is empty for Discrete actions."""
+    high: tuple[float, ...] = ()
+    """The upper bounds."""
 
     def __post_init__(self) -> None:
+        for name in ("low", "high"):  # in the precision of stored actions
+            object.__setattr__(self, name, tuple(np.array(getattr(self, name), "f").tolist()))
         object.__setattr__(self, "shape", tuple(int(length) for length in self.shape))
         if self.channels not in (None, "first", "last"):
             raise ValueError(unknown("channel order", self.channels, ["first", "last"]))
@@ -72,7 +78,37 @@ class Spaces:
                 "gymnasium.wrappers.TransformObservation to pick the image out (in MiniGrid, "
                 "ImgObsWrapper), or AddRenderObservation to see pixels."
             )
-        return cls(observations.shape, *discrete(actions)).ordered(channels)
+        return cls.with_actions(observations.shape, actions).ordered(channels)
+
+    @classmethod
+    def with_actions(cls, shape: tuple[int, ...], space: gym.Space[Any]) -> Self:
+        if isinstance(space, gym.spaces.Discrete):
+            return cls(shape, int(space.n), int(space.start))
+        if not isinstance(space, gym.spaces.Box):
+            raise ValueError(
+                f"Actions must be Discrete or a Box, not {type(space).__name__}. Use gymnasium."
+                "wrappers.TransformAction; of a vector env, take single_action_space."
+            )
+        is_ranged = space.is_bounded() and (space.low < space.high).all()
+        if len(space.shape) != 1 or space.low.dtype.kind != "f" or not is_ranged:
+            raise ValueError(
+                f"A Box action must be a row of floats, each with a finite range, not {space}. "
+                "Give it that form with gymnasium.wrappers.TransformAction."
+            )
+        return cls(shape, space.shape[0], low=tuple(space.low), high=tuple(space.high))
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether the actions are a Box."""
+        return bool(self.low)
+
+    def require_discrete(self, who: str) -> Self:
+        if self.is_continuous:
+            raise ValueError(
+                f"{who} needs Discrete actions, and these are a Box. Use pretrain(data) and SAC, "
+                "or gymnasium.wrappers.DiscretizeAction."
+            )
+        return self
 
     def ordered(self, channels: Channels) -> Self:
         # Stored models read (12, 12, 16) as channels first, so new data has to say otherwise.
@@ -97,9 +133,23 @@ class Spaces:
             else (first, second, count * third)
         )
 
-    def as_gymnasium(self) -> tuple[gym.spaces.Box, gym.spaces.Discrete]:
+    @property
+    def stacked(self) -> int:
+        # The frames in one observation. Where the shape does not tell, each is RGB or else grey.
+        channels = self.image[2]
+        return (
+            self.shape[0]
+            if len(self.shape) == 4
+            else channels // 3
+            if channels % 3 == 0
+            else channels
+        )
+
+    def as_gymnasium(self) -> tuple[gym.spaces.Box, Any]:
         dtype = np.uint8 if (self.black, self.white) == (0, 255) else np.float32
         pixels = gym.spaces.Box(self.black, self.white, self.shape, dtype)
+        if self.is_continuous:
+            return pixels, gym.spaces.Box(np.array(self.low, "f"), np.array(self.high, "f"))
         return pixels, gym.spaces.Discrete(self.actions, start=self.first_action)
 
     def scaled_to(self, frames: np.ndarray) -> Self:
@@ -112,6 +162,11 @@ class Spaces:
 
     def require_same(self, env: "AnyEnv | Spaces") -> None:
         other = env if isinstance(env, Spaces) else Spaces.of(env)
+        if (other.low, other.high) != (self.low, self.high):
+            raise ValueError(
+                f"This env's actions are {other.as_gymnasium()[1]}, and the model's are "
+                f"{self.as_gymnasium()[1]}. Use the same env and wrappers as in pretraining."
+            )
         if other.actions == self.actions and other.first_action != self.first_action:
             raise ValueError(
                 f"This env's actions start at {other.first_action}, and the model's at "
@@ -138,11 +193,37 @@ class Spaces:
         return given[None] if single else given, single
 
     def action_indices(self, actions: Any) -> np.ndarray:
+        self.require_discrete("This")
         array = as_numpy(actions)
         last = self.first_action + self.actions - 1
         if array.dtype.kind not in "iu" or ((array < self.first_action) | (array > last)).any():
             raise ValueError(f"Actions must be integers from {self.first_action} to {last}.")
         return array.astype(np.int64) - self.first_action
+
+    def to_inputs(self, actions: Any) -> np.ndarray:
+        # As networks take them: indices from zero, or values from −1 to 1.
+        if not self.is_continuous:
+            return self.action_indices(actions)
+        array = as_numpy(actions)
+        is_numeric = array.dtype.kind in "iuf" and np.isfinite(array).all()
+        if not is_numeric or array.shape[-1:] != (self.actions,):
+            raise ValueError(f"Each action must be a row of {self.actions} finite numbers.")
+        return (2 * (array - self.low) / np.subtract(self.high, self.low) - 1).astype(np.float32)
+
+    def from_inputs(self, inputs: np.ndarray) -> np.ndarray:
+        if not self.is_continuous:
+            return inputs + self.first_action
+        actions = self.low + (inputs + 1) / 2 * np.subtract(self.high, self.low)
+        return np.asarray(actions.clip(self.low, self.high), np.float32)
+
+    def random_actions(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        if self.is_continuous:
+            return self.from_inputs(rng.uniform(-1, 1, (count, self.actions)))
+        return self.from_inputs(rng.integers(self.actions, size=count))
+
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        return (self.actions,) * self.is_continuous
 
 
 def is_single(env: object) -> bool:
@@ -154,13 +235,3 @@ def single_spaces(env: AnyEnv) -> tuple[gym.Space[Any], gym.Space[Any]]:
     if isinstance(env, gym.vector.VectorEnv):
         return env.single_observation_space, env.single_action_space
     return env.observation_space, env.action_space
-
-
-def discrete(space: gym.Space[Any]) -> tuple[int, int]:
-    """The number of actions and the first of them."""
-    if not isinstance(space, gym.spaces.Discrete):
-        raise ValueError(
-            f"Actions must be Discrete, not {type(space).__name__}. Use gymnasium.wrappers."
-            "DiscretizeAction or TransformAction; of a vector env, take single_action_space."
-        )
-    return int(space.n), int(space.start)

@@ -10,7 +10,7 @@ from ucf_agents.core.compute import generator
 from ucf_agents.core.memory import require_memory
 from ucf_agents.core.policy import Actor
 from ucf_agents.core.spaces import AnyEnv, Channels, Spaces, single_spaces
-from ucf_agents.data.recipe import origin
+from ucf_agents.data.origin import origin
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import Transitions
 from ucf_envs.checks import integer
@@ -28,27 +28,29 @@ def collect(
 
     Actions are uniformly random unless there is a `policy`: an agent, a planner, or a function from
     observations, as the env gives them, to actions. One that remembers is told when each episode
-    starts. `channels` says whether they come "first" or "last" in an observation. By default they
-    come last, unless the last axis is longer than 4 and than the first, and the image is not square
-    that way.
+    starts, and in a single env each of its episodes gets a seed of its own. `channels` says whether
+    they come "first" or "last" in an observation. By default they come last, unless the last axis
+    is longer than 4 and than the first, and the image is not square that way.
     """
     spaces = Spaces.of(env, channels).require_images()
     steps = integer("steps", steps, 1, 2**62)
     require_room(env, steps)
     actor = None if policy is None else Actor(policy)
     rng = generator(seed, "collect")
-    rollout = Rollout(env, int(rng.integers(2**31)))
+    first_seed = int(rng.integers(2**31))
+    rollout = Rollout(env, first_seed, seeds_each_episode=actor is not None)
     shelves = _Shelves(rollout.observations, steps)
     rows: list[tuple[np.ndarray, ...]] = []
     starting = np.ones(rollout.count, bool)
     while steps:
         if actor is None:
-            actions = rng.integers(spaces.actions, size=rollout.count)
+            actions = spaces.random_actions(rng, rollout.count)
         else:
-            rows_shown = 0 if rollout.is_single else slice(None)
-            chosen = actor(rollout.observations[rows_shown], rollout.episode_starts[rows_shown])
-            actions = spaces.action_indices(chosen).reshape(rollout.count)
-        step = rollout.step(actions + spaces.first_action)
+            shown = 0 if rollout.is_single else slice(None)
+            is_active = ~rollout.is_resetting[shown]
+            chosen = actor(rollout.observations[shown], rollout.episode_starts[shown], is_active)
+            actions = spaces.from_inputs(spaces.to_inputs(chosen))
+        step = rollout.step(actions.reshape(rollout.count, *spaces.action_shape))
         envs = np.flatnonzero(step.valid)[:steps]
         shelves.add(envs[starting[envs]], step.observations)
         shelves.add(envs, step.next_observations)
@@ -61,19 +63,25 @@ def collect(
     order = envs.argsort(kind="stable")
     actions, rewards, terminated, truncated, starts = (column[order] for column in joined)
     lengths = np.diff(np.flatnonzero(starts), append=len(starts))
-    env_id, recipe = origin(env, rollout.observations[0])
-    return Transitions(
+    data = Transitions(
         shelves.end_to_end(),
         actions,
         rewards.astype(float),
         terminated,
         truncated,
         lengths,
-        env_id,
         spaces,
-        env_options=recipe.options if recipe and env_id else {},
-        recipe=recipe and dataclasses.replace(recipe, channels=channels),
+        episode_seeds=tuple(rollout.episode_seeds[: len(lengths)]),
+        metadata={"algorithm": _name_of(policy)},
     )
+    recipe = origin(env, rollout.observations[0], first_seed, next(data.episodes()))
+    return dataclasses.replace(
+        data, recipe=recipe and dataclasses.replace(recipe, channels=channels)
+    )
+
+
+def _name_of(policy: Any) -> str:
+    return "random" if policy is None else getattr(policy, "__name__", type(policy).__name__)
 
 
 def require_room(env: AnyEnv, steps: int) -> None:

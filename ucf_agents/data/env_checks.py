@@ -96,3 +96,24 @@ def warn_if_seed_is_ignored(env: Any) -> None:
             "results do not repeat. For whole games, pass terminal_on_life_loss=False.",
             stacklevel=4,
         )
+
+
+def forget_last_action(env: Any) -> None:
+    """MinAtar's sticky actions reach back past a reset, so one seed could play in two ways."""
+    if getattr(first_spec(env), "namespace", None) != "MinAtar":
+        return
+    core = env.unwrapped
+    games = [core.game] if is_single(env) else core.get_attr("game")
+    for game in games:
+        game.last_action = 0
+    if not is_single(env):
+        core.set_attr("game", games)
+
+
+def first_spec(env: Any) -> Any:
+    """A vector env that was put together by hand has no spec, though its envs may."""
+    if isinstance(env.unwrapped, gym.vector.SyncVectorEnv):
+        return env.unwrapped.envs[0].spec
+    if isinstance(env.unwrapped, gym.vector.AsyncVectorEnv) and env.spec is None:
+        return env.unwrapped.get_attr("spec")[0]
+    return env.spec

@@ -6,23 +6,21 @@ import functools
 import importlib
 import importlib.util
 import inspect
-import json
 import pkgutil
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from ucf_agents.core.profiles import profile_of
-from ucf_agents.core.settings import OF_BATCHING, Changes
+from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, Channels, single_spaces
 from ucf_agents.data.atari import is_atari
 from ucf_agents.data.env_checks import with_old_gym_explained
-from ucf_agents.data.wrappers import layers_of, read_wrapper, written_wrappers
+from ucf_agents.data.wrappers import Call, read_wrapper
 from ucf_agents.storage.trust import NotRegisteredError, without_module
-from ucf_envs import World
 from ucf_envs.checks import unknown
 
 # These libraries register their ids only once they are imported. Each has an extra of ours.
@@ -30,15 +28,22 @@ _FAMILIES = {
     "ale_py": ("atari", ("ALE/", "NoFrameskip-")),
     "minigrid": ("minigrid", ("MiniGrid-", "BabyAI-")),
     "minatar": ("minatar", ("MinAtar/",)),
+    "crafter": ("crafter", ("Crafter-v1",)),
+    "dm_control": ("control", ("dm_control/",)),
 }
-_REGISTERED_BY = {"minatar": "minatar.gym:register_envs"}  # where importing is not enough
+_REGISTERED_BY = {
+    "minatar": "minatar.gym:register_envs",
+    "crafter": "ucf_agents.integrations.crafter",
+    "dm_control": "ucf_agents.data.control:register_tasks",
+}
+_MADE_BY = "ucf_recipe"
 _FOR_ATARI_FRAMES = {"frameskip": 1, "obs_type": "grayscale"}
 _WORLD_ENTRY_POINT = "ucf_envs.vector_env:WorldVectorEnv"
 
 
 @dataclasses.dataclass(frozen=True)
 class EnvRecipe:
-    """It makes one env, or a batch of that same env."""
+    """An env's identity. It makes that very env or a batch of it, or says why it cannot."""
 
     id: str
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -46,21 +51,45 @@ class EnvRecipe:
     channels: Channels = None
     own_vector_env: bool = False
     """Batch with the vector env of the id's library. ALE's has other frames than its single env."""
+    own_frames: bool = dataclasses.field(default=False, compare=False)
+    """Whether the env was seen to show the frames of its id, whose presets then suit it."""
+    obstacle: str = ""
+    """Why the env cannot be made again, if it cannot."""
 
     def make(self) -> gym.Env[Any, Any]:
         with self._explained():
-            env = gym.make(known_id(self.id), **self.options)
+            env = gym.make(self._spec.id, **self.options)
             for text in self.wrappers:
                 env = read_wrapper(text)(env)
-            return env
+        setattr(env, _MADE_BY, self)
+        return env
 
     def make_batch(self, count: int) -> AnyEnv:
         batching: dict[str, Any] = {}
-        if self.wrappers or not (self.is_world or self.has_no_single):
-            wrappers = [read_wrapper(text) for text in self.wrappers]
-            batching = {"vectorization_mode": "sync", "wrappers": wrappers}
         with self._explained():
-            return gym.make_vec(known_id(self.id), count, **batching | self.options)
+            if self.wrappers or not (self.is_world or self.has_no_single):
+                wrappers = [read_wrapper(text) for text in self.wrappers]
+                batching = {"vectorization_mode": "sync", "wrappers": wrappers}
+            envs = gym.make_vec(self._spec.id, count, **batching | self.options)
+        setattr(envs, _MADE_BY, self)
+        return envs
+
+    @classmethod
+    def that_made(cls, env: AnyEnv) -> Self | None:
+        return getattr(env, "__dict__", {}).get(_MADE_BY)
+
+    def require_makeable(self) -> Self:
+        if self.obstacle:
+            raise ValueError(
+                f"The model's env, {self.name}, cannot be made again: {self.obstacle}. Make the "
+                "env yourself and pass it in Python, or name it with --env and --wrappers."
+            )
+        return self
+
+    @property
+    def name(self) -> str:
+        """The id without the module that registers it."""
+        return self.id.rpartition(":")[2]
 
     @property
     def has_no_single(self) -> bool:
@@ -78,6 +107,19 @@ class EnvRecipe:
                 require_fit(envs)
                 return recipe
         return self
+
+    def with_frames(self) -> Self:
+        """An env with Box actions that shows only its state gets `ControlFrames`."""
+        if self.is_world or self.is_atari or self.has_no_single:
+            return self
+        with contextlib.closing(dataclasses.replace(self, wrappers=()).make()) as bare:
+            states, actions = single_spaces(bare)
+        renders = any(re.search("controlframes|addrender", each, re.I) for each in self.wrappers)
+        if renders or len(states.shape or ()) > 1 or not isinstance(actions, gym.spaces.Box):
+            return self
+        mode = {} if self._spec.namespace == "dm_control" else {"render_mode": "rgb_array"}
+        wrappers = ("ControlFrames", *self.wrappers)
+        return dataclasses.replace(self, options=mode | self.options, wrappers=wrappers)
 
     def with_history(self, frames: int) -> Self:
         """With the last few frames in each observation. Plain Atari first gets `AtariFrames`."""
@@ -116,15 +158,28 @@ class EnvRecipe:
         in_points = (
             {"reward_clipping": False} if self.has_no_single and _can_clip(self._spec) else {}
         )
-        return dataclasses.replace(self, options={**profile.held_out_options, **kept, **in_points})
+        options = {**profile.held_out_options, **kept, **in_points}
+        return dataclasses.replace(
+            self, options=options, wrappers=tuple(map(_held_out, self.wrappers))
+        )
 
     @property
     def _spec(self) -> EnvSpec:
-        return gym.registry[without_module(known_id(self.id))]
+        if self.name not in gym.registry:
+            known_id(self.id)
+        return gym.registry[self.name]
 
     @property
     def is_world(self) -> bool:
         return self._spec.vector_entry_point == _WORLD_ENTRY_POINT
+
+    @property
+    def is_continuous(self) -> bool:
+        if self.is_atari or (self.is_world and not self.wrappers):
+            return False
+        with contextlib.suppress(ValueError), contextlib.closing(self.make_batch(1)) as envs:
+            return isinstance(single_spaces(envs)[1], gym.spaces.Box)
+        return False
 
     @property
     def is_atari(self) -> bool:
@@ -132,6 +187,7 @@ class EnvRecipe:
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
+        self.require_makeable()
         try:
             with with_old_gym_explained():
                 yield
@@ -142,28 +198,36 @@ class EnvRecipe:
             ) from None
 
 
-class KnowsEnv:
-    """What a model knows of the env that its data came from."""
+def _held_out(wrapper: str) -> str:
+    kind, arguments = read_wrapper(wrapper)
+    changes = getattr(kind, "held_out_arguments", None)
+    return str(Call(kind, arguments | changes)) if changes else wrapper
 
-    env_id: str | None
-    """The id of the env that its data came from, or None if wrappers changed the images."""
+
+class KnowsEnv:
+    """What data, or a model, knows of the env that it came from."""
+
     recipe: EnvRecipe | None
 
     @property
-    def env_options(self) -> dict[str, Any]:
-        """The options that this env was made with."""
-        return self.recipe.options if self.recipe and self.env_id else {}
+    def env_id(self) -> str | None:
+        """The env's id, which chooses the presets. It is None if wrappers changed the images."""
+        return self.recipe.name if self.recipe and self.recipe.own_frames else None
 
-    @env_options.setter
-    def env_options(self, options: dict[str, Any]) -> None:
-        self.recipe = EnvRecipe(self.env_id, options) if self.env_id else self.recipe
+    @property
+    def env_options(self) -> dict[str, Any]:
+        """The options that the env was made with."""
+        return self.recipe.options if self.recipe else {}
 
     def env_text(self) -> str:
-        return f", for {self.recipe.id}" if self.recipe else ""
+        return f", for {self.recipe.name}" if self.recipe else ""
+
+    def env_tree(self) -> dict[str, Any]:
+        return {"recipe": self.recipe and dataclasses.asdict(self.recipe)}
 
 
-def env_tree(env_id: str | None, recipe: EnvRecipe | None) -> dict[str, Any]:
-    return {"env_id": env_id, "recipe": recipe and dataclasses.asdict(recipe)}
+def bare_recipe(env_id: str | None, options: Changes | None = None) -> EnvRecipe | None:
+    return EnvRecipe(env_id, dict(options or {}), own_frames=True) if env_id else None
 
 
 def stored_recipe(tree: Mapping[str, Any]) -> EnvRecipe | None:
@@ -176,12 +240,14 @@ def stored_recipe(tree: Mapping[str, Any]) -> EnvRecipe | None:
 def known_id(env_id: str) -> str:
     """The id as a run stores it. A mistyped one gets the nearest match."""
     name = without_module(env_id)
-    for module, (extra, marks) in _FAMILIES.items():
+    likely = [each for each in _FAMILIES if any(mark in name for mark in _FAMILIES[each][1])]
+    for module in likely or _FAMILIES:
         if name in gym.registry:
             break
         if importlib.util.find_spec(module):
             _register(module)
-        elif any(mark in name for mark in marks):
+        elif likely:
+            extra, _ = _FAMILIES[module]
             raise ValueError(f"{name} needs {module}. Install ucf-gym with its {extra} extra.")
     if name not in gym.registry:
         raise NotRegisteredError(unknown("env", name, gym.registry))
@@ -190,9 +256,22 @@ def known_id(env_id: str) -> str:
 
 @functools.cache
 def _register(module: str) -> None:
-    importlib.import_module(module)
-    if module in _REGISTERED_BY:
-        pkgutil.resolve_name(_REGISTERED_BY[module])()
+    found = pkgutil.resolve_name(_REGISTERED_BY.get(module, module))
+    if callable(found):
+        found()
+
+
+def findable_id(spec: EnvSpec, made: type) -> str:
+    """The id, after the module whose import is likely to register it in another process."""
+    module = made.__module__
+    is_known = module.partition(".")[0] in (
+        "gymnasium",
+        "ucf_envs",
+        "ucf_agents",
+        "shimmy",
+        *_FAMILIES,
+    )
+    return spec.id if is_known or module == "__main__" else f"{module}:{spec.id}"
 
 
 def clips_rewards(spec: Any) -> bool:
@@ -209,61 +288,3 @@ def _can_clip(spec: EnvSpec) -> bool:
     maker: Any = spec.vector_entry_point
     maker = load_env_creator(maker) if isinstance(maker, str) else maker
     return "reward_clipping" in inspect.signature(maker).parameters
-
-
-def world_of(env: AnyEnv) -> World | None:
-    """The world that draws this env's observations, if there is one."""
-    world = getattr(env.unwrapped, "world", None)
-    return world if isinstance(world, World) and _shows_own_frames(env) else None
-
-
-def origin(env: AnyEnv, seen: np.ndarray) -> tuple[str | None, EnvRecipe | None]:
-    """The id whose own frames an env shows, and the recipe that makes it again, if there are any.
-
-    `seen` is the present observation of the first env. It gives away any wrapper of a world.
-    """
-    core: Any = env.unwrapped
-    is_plain = _shows_own_frames(env)
-    if is_plain and isinstance(core, gym.vector.SyncVectorEnv):
-        return origin(core.envs[0], seen)
-    if is_plain and isinstance(core, gym.vector.AsyncVectorEnv):
-        with contextlib.closing(core.env_fns[0]()) as like_the_first:
-            return origin(like_the_first, like_the_first.reset(seed=0)[0])
-    is_batch = isinstance(core, gym.vector.VectorEnv)
-    if not isinstance(core.spec, EnvSpec) or (is_batch and not is_plain):
-        return None, None
-
-    is_world = isinstance(getattr(core, "world", None), World)
-    if is_world and is_plain:
-        is_plain = np.array_equal(seen, core.draw(np.atleast_1d(core.get_state())[0]))
-    wrappers = () if is_plain else written_wrappers(env)
-    if not (is_plain or wrappers):
-        return None, None
-    options = storable(core.options if is_world else core.spec.kwargs) | _own_step_limit(env)
-    recipe = EnvRecipe(core.spec.id, options, wrappers, own_vector_env=is_batch and not is_world)
-    return recipe.id if is_plain else None, recipe
-
-
-def storable(options: Changes) -> dict[str, Any]:
-    def plain(each: Any) -> Any:
-        return each.tolist() if isinstance(each, np.ndarray | np.generic) else None
-
-    as_json = json.loads(json.dumps(dict(options), default=plain, skipkeys=True))
-    return {k: v for k, v in as_json.items() if v is not None and k not in OF_BATCHING}
-
-
-def _own_step_limit(env: Any) -> dict[str, int]:
-    """The option max_episode_steps, if the env was made with another than its id has."""
-    spec = env.spec
-    if spec is None or spec.id not in gym.registry:
-        return {}
-    limit = spec.kwargs.get("max_episode_steps", spec.max_episode_steps)
-    is_usual = limit == gym.registry[spec.id].max_episode_steps
-    return {} if is_usual else {"max_episode_steps": int(limit or -1)}
-
-
-def _shows_own_frames(env: AnyEnv) -> bool:
-    of_images = (gym.ObservationWrapper, gym.vector.VectorObservationWrapper)
-    if any(isinstance(layer, of_images) for layer in layers_of(env)):
-        return False
-    return single_spaces(env)[0] == single_spaces(env.unwrapped)[0]

@@ -30,7 +30,7 @@ class Outcomes(NamedTuple):
 
 
 class Replay:
-    def __init__(self, capacity: int, examples: Tensor) -> None:
+    def __init__(self, capacity: int, examples: Tensor, action_shape: tuple[int, ...] = ()) -> None:
         """`examples` is any batch of states, for their shape, type and device."""
         state = examples.new_empty(examples.shape[1:])
         needed = capacity * (2 * state.nbytes + 24)
@@ -40,9 +40,10 @@ class Replay:
         self._added = 0
         self._device = state.device
         self._following = np.full(capacity, NO_SLOT)
+        action_type = torch.float32 if action_shape else torch.int64
         self._columns = Experience(
             states=state.new_empty((capacity, *state.shape)),
-            actions=state.new_empty(capacity, dtype=torch.int64),
+            actions=state.new_empty((capacity, *action_shape), dtype=action_type),
             rewards=state.new_empty(capacity, dtype=torch.float32),
             next_states=state.new_empty((capacity, *state.shape)),
             terminated=state.new_empty(capacity, dtype=torch.float32),

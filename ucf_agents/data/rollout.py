@@ -14,6 +14,7 @@ from ucf_agents.data.env_checks import (
     checked_flags,
     checked_frames,
     checked_rewards,
+    forget_last_action,
     require_results,
     warn_if_seed_is_ignored,
     with_old_gym_explained,
@@ -86,37 +87,44 @@ def _keeping_statistics(envs: Any, running: np.ndarray) -> Iterator[None]:
 
 
 class Rollout:
-    def __init__(self, env: Any, seed: int, has_frames: bool = True) -> None:
+    def __init__(
+        self, env: Any, seed: int, has_frames: bool = True, seeds_each_episode: bool = False
+    ) -> None:
         self.is_single = is_single(env)
         self.count: int = 1 if self.is_single else env.num_envs
         self._env = env
         self._has_frames = has_frames
         self._mode = autoreset_mode(env)
-        self._resetting = np.zeros(self.count, bool)
+        self.is_resetting = np.zeros(self.count, bool)
         self.episode_starts = np.ones(self.count, bool)
+        self.episode_seeds = [seed] if seeds_each_episode and self.is_single else []
         warn_if_seed_is_ignored(env)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "EnvPool seeds are fixed")  # when the pool is made
             self.observations = self._reset(seed=seed)
 
     def step(self, actions: np.ndarray) -> Step:
-        results = self._call("step", int(actions[0]) if self.is_single else actions)
+        first = actions[0] if actions.ndim > 1 else int(actions[0])
+        results = self._call("step", first if self.is_single else actions)
         after, rewards, terminated, truncated, info = results
         after = checked_frames(self._env, "step", after) if self._has_frames else after
         rewards = checked_rewards(rewards, self.count)
         terminated = checked_flags("terminated", terminated, self.count)
         truncated = checked_flags("truncated", truncated, self.count)
         before = self.observations
-        valid = ~self._resetting
+        valid = ~self.is_resetting
         ended = terminated | truncated
         self.observations = after
         self.episode_starts = ended
         if self.is_single:
-            if ended[0]:
+            if ended[0] and self.episode_seeds:
+                self.episode_seeds.append(self.episode_seeds[-1] + 1)
+                self.observations = self._reset(seed=self.episode_seeds[-1])
+            elif ended[0]:
                 self.observations = self._reset()
         elif self._mode is AutoresetMode.NEXT_STEP:
-            self.episode_starts = self._resetting
-            self._resetting = ended
+            self.episode_starts = self.is_resetting
+            self.is_resetting = ended
         elif self._mode is AutoresetMode.SAME_STEP and ended.any():
             after = after.copy()
             after[ended] = final_observations(info, ended)
@@ -125,6 +133,8 @@ class Rollout:
         return Step(before, actions, rewards, after, terminated, truncated, valid)
 
     def _reset(self, **seed: int) -> np.ndarray:
+        if seed:
+            forget_last_action(self._env)
         observations, _ = self._call("reset", **seed)
         return (
             checked_frames(self._env, "reset", observations) if self._has_frames else observations

@@ -9,8 +9,8 @@ import gymnasium as gym
 import numpy as np
 
 from ucf_agents.core.pixels import as_numpy, require_scale
-from ucf_agents.core.spaces import Channels, Spaces, discrete
-from ucf_agents.data.recipe import EnvRecipe, env_tree, stored_recipe
+from ucf_agents.core.spaces import Channels, Spaces
+from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, bare_recipe, stored_recipe
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike
 
@@ -19,13 +19,13 @@ _ARRAYS = ("frames", "episode_lengths", *_PER_STEP)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Transitions:
+class Transitions(KnowsEnv):
     """Episodes laid end to end, as `collect` makes them. `len(data)` is the number of steps."""
 
     frames: np.ndarray
     """The observations, (steps + episodes, *shape), since an episode of n steps has n + 1."""
     actions: np.ndarray
-    """The action of each step, (steps,)."""
+    """The action of each step, (steps,), or (steps, n) if actions are a Box."""
     rewards: np.ndarray
     """The reward of each step, (steps,)."""
     terminated: np.ndarray
@@ -34,30 +34,28 @@ class Transitions:
     """Whether the episode was truncated at each step, (steps,)."""
     episode_lengths: np.ndarray
     """The number of steps in each episode, (episodes,)."""
-    env_id: str | None
-    """The id of the env, which chooses the presets. It is None if wrappers changed the images."""
     spaces: Spaces
     """The shape of the observations, and the actions."""
-    env_options: dict[str, Any] = dataclasses.field(default_factory=dict)
-    """The options that the env was made with."""
     recipe: EnvRecipe | None = None
+    episode_seeds: tuple[int, ...] = ()
+    """The seed of each episode's `reset`, if a policy played in a single env."""
+    metadata: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """Who played: the "algorithm", and from `ucf collect` its "verdict", "success" and "return"."""
 
     def __post_init__(self) -> None:
-        named = (self.env_id, self.env_options)
-        if self.env_id and (not self.recipe or (self.recipe.id, self.recipe.options) != named):
-            object.__setattr__(self, "recipe", EnvRecipe(self.env_id, self.env_options))
         self.spaces.require_images()
         lengths = self.episode_lengths
         if lengths.ndim != 1 or lengths.dtype.kind != "i" or not len(lengths) or lengths.min() < 1:
             raise ValueError("Data needs at least one episode, and each needs at least one step.")
         for name in _PER_STEP:
-            if getattr(self, name).shape != (lengths.sum(),):
+            of_one = self.spaces.action_shape if name == "actions" else ()
+            if getattr(self, name).shape != (lengths.sum(), *of_one):
                 raise ValueError(f"There must be one value of {name} for each step.")
         if self.frames.shape != (len(self) + len(lengths), *self.spaces.shape):
             raise ValueError("Each episode needs one more observation than it has actions.")
         if self.frames.dtype.kind == "f" and not np.isfinite(self.frames).all():
             raise ValueError("Some pixels are NaN or infinite. Replace them with numbers.")
-        self.spaces.action_indices(self.actions)
+        self.spaces.to_inputs(self.actions)
 
     @classmethod
     def from_episodes(
@@ -105,8 +103,8 @@ class Transitions:
             terminated.astype(bool),
             truncated.astype(bool),
             np.array([len(each) for each in columns["actions"]]),
-            env_id,
-            Spaces(frames.shape[1:], *discrete(action_space)).ordered(channels),
+            Spaces.with_actions(frames.shape[1:], action_space).ordered(channels),
+            bare_recipe(env_id),
         )
 
     def __len__(self) -> int:
@@ -140,8 +138,9 @@ class Transitions:
     def save(self, folder: PathLike) -> None:
         """Store the dataset in a folder, for `load_transitions`."""
         arrays = {name: getattr(self, name) for name in _ARRAYS}
-        about = env_tree(self.env_id, self.recipe) | {"spaces": dataclasses.asdict(self.spaces)}
-        trees.save(folder, "dataset", arrays | about)
+        arrays["episode_seeds"] = np.array(self.episode_seeds, np.int64)
+        about = {"spaces": dataclasses.asdict(self.spaces), "metadata": self.metadata}
+        trees.save(folder, "dataset", arrays | about | self.env_tree())
 
 
 def require_data(data: object) -> None:
@@ -154,7 +153,10 @@ def load_transitions(folder: PathLike) -> Transitions:
     tree = trees.load(folder, "dataset")
     with trees.reading(folder, "dataset"):
         arrays = {name: tree[name].numpy() for name in _ARRAYS}
-        recipe = stored_recipe(tree)
-        options = recipe.options if recipe and tree["env_id"] else {}
-        about = {"env_id": tree["env_id"], "env_options": options, "recipe": recipe}
-        return Transitions(**arrays, spaces=Spaces(**tree["spaces"]), **about)
+        return Transitions(
+            **arrays,
+            spaces=Spaces(**tree["spaces"]),
+            recipe=stored_recipe(tree),
+            episode_seeds=tuple(tree["episode_seeds"].tolist()),
+            metadata=dict(tree["metadata"]),
+        )

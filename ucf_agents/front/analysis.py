@@ -4,6 +4,7 @@ from ucf_agents.analysis.attention import plot_attention
 from ucf_agents.analysis.belief_figures import plot_belief
 from ucf_agents.analysis.curves import plot_learning_curve
 from ucf_agents.analysis.decoded import plot_imagined_plan, plot_swaps
+from ucf_agents.analysis.factors import FactorTable, Readings, factor_table
 from ucf_agents.analysis.forests import action_accuracy, plot_action_accuracy
 from ucf_agents.analysis.grid_views import plot_grid_plan
 from ucf_agents.analysis.measures import (

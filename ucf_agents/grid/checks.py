@@ -8,7 +8,7 @@ import numpy as np
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.grid.model import SUBJECT
 from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import WALK, Does, Ending
+from ucf_agents.grid.rules.form import ANYTHING, WALK, About, Does, Ending
 from ucf_agents.grid.rules.rulebook import Rulebook
 from ucf_agents.grid.rules.testing import follows_the_past, predictions, repeats_itself
 from ucf_agents.grid.seeing.reader import OUTSIDE, Reader
@@ -32,6 +32,7 @@ _MOST_MISSED_EVENTS = 0.2
 _LOST_FROM = 4  # tiles of a view that go against the map
 _SURE_FROM = 0.8
 _MOST_FLUKES = 3
+_FEWEST_EPISODES_OF_A_HABIT = 5
 
 
 class GridWarning(UserWarning):
@@ -54,14 +55,20 @@ class Fit(NamedTuple):
     """As they were. In the evidence, a deed that pays once pays each time."""
 
 
-def examine(fit: Fit) -> Diagnosis:
-    """Compare the held-out steps with what the rules from the other steps expect."""
+def examine(fit: Fit, tries_all: bool) -> Diagnosis:
+    """Compare the held-out steps with what the rules from the other steps expect.
+
+    Unless the player `tries_all` that it can, as random play does, it may have avoided every step
+    that would show a rule to be wrong.
+    """
     if fit.evidence.steps.held_out.sum() < _FEWEST_CHECKED_STEPS:
         too_little = "The data is too little to check it on. Collect more steps."
         return Diagnosis((too_little,), {}, subject=SUBJECT)
     scores = _scores(fit)
     # Wrong predictions are worth naming only if their cause is not known.
     problems = list(_broken_assumptions(fit, scores)) or list(_wrong_predictions(fit, scores))
+    if not (problems or tries_all or fit.rulebook.gauges):
+        problems += list(_untested_preconditions(fit))[:1]
     if not fit.rulebook.has_reward:
         problems.append(
             "It never saw a reward, so it can plan only to a goal that you give. Use explore_grid "
@@ -217,6 +224,31 @@ def _wrong_predictions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
         )
     if fit.evidence.steps.is_win.sum() == 1:
         yield f"The data has one win, and none is left to check it on. {_MORE_STEPS}"
+
+
+def _untested_preconditions(fit: Fit) -> Iterator[str]:
+    """An expert never tries a door without its key, so the rules cannot learn that it needs one."""
+    evidence = fit.evidence
+    rules = fit.rulebook.rules
+    asked_for = {symbol for rule in rules for symbol in rule.needs_some(About.CARRIED)}
+    asked_for |= {
+        each.which for rule in rules for each in rule.conditions if each.about == About.LEFT
+    }
+    pays = {rule.ahead for rule in rules if rule.outcomes[0].reward > fit.rulebook.usual_reward}
+    names = symbol_names(fit.reader)
+    for rule in rules:
+        if not (rule.changes_map or any(each.ending == Ending.WIN for each in rule.outcomes)):
+            continue
+        tries = evidence.is_tried & (evidence.verbs == rule.verb) & (evidence.ahead == rule.ahead)
+        if len(np.unique(evidence.steps.episodes[tries])) < _FEWEST_EPISODES_OF_A_HABIT:
+            continue
+        always_held = np.flatnonzero(evidence.situations.carried[tries].all(axis=0))
+        for symbol in sorted(set(always_held.tolist()) - {ANYTHING, rule.ahead, *asked_for, *pays}):
+            yield (
+                f"The player never went for {names[rule.ahead]} before it had taken "
+                f"{names[symbol]}, so the data cannot tell whether that is needed, and plans may "
+                "leave it out. Add random play to the data, or use explore_grid."
+            )
 
 
 def _notes(fit: Fit) -> Iterator[str]:

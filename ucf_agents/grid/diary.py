@@ -116,7 +116,6 @@ class Diary:
             terminated,
             np.zeros_like(terminated),
             lengths,
-            None,
             Spaces(tuple(grid), self.spaces.actions),
         )
         steps = Steps(data)
@@ -145,6 +144,7 @@ class Diary:
             "lattice": dataclasses.asdict(self.lattice),
             "spaces": dataclasses.asdict(self.spaces),
             "steps_taken": self.steps_taken,
+            "is_in_clips": self.is_in_clips,
             "looks": data.frames,
             "lengths": data.episode_lengths,
             "steps": {name: getattr(steps, name) for name in _OF_EACH_STEP},
@@ -152,7 +152,6 @@ class Diary:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> "Diary":
-        """Of a diary that is in clips."""
         diary = cls(
             palette_from(tree["palette"]), Lattice(**tree["lattice"]), Spaces(**tree["spaces"])
         )
@@ -164,7 +163,7 @@ class Diary:
             diary.episodes.append(Episode(int(numbers[0]), list(own), *of_steps, ends[-1], True))
         diary.steps_taken = int(tree["steps_taken"])
         diary.episodes_begun = 1 + max(each.number for each in diary.episodes)
-        diary.is_in_clips = True
+        diary.is_in_clips = tree["is_in_clips"]
         return diary
 
     def _parts(self) -> list[Episode]:

@@ -14,6 +14,10 @@ SURPRISE = (
     "never saw: add the env to those of explore_grid."
 )
 
+_MOSTLY_STRANGE = (
+    "Most tiles of the {what} look like none that the model saw. Use the same env and wrappers as "
+    "for its data, or fit a model to frames like it."
+)
 _SCALES = (2, 3, 4, 1 / 2, 1 / 3, 1 / 4, 3 / 2, 2 / 3, 4 / 3, 3 / 4, 5 / 4, 5, 6, 8)
 _MOST_STRANGE_FOR_A_NEW_TILE = 0.5
 
@@ -25,6 +29,10 @@ def gave_up(limit: int) -> str:
     )
 
 
+def is_unread(view: View) -> bool:
+    return view.is_blank or bool(view.is_strange.mean() > _MOST_STRANGE_FOR_A_NEW_TILE)
+
+
 class Doubter:
     def __init__(self, reader: Reader, what: str) -> None:
         """`what` names the frames in the messages."""
@@ -32,7 +40,10 @@ class Doubter:
         self._what = what
         self._better_cell_sizes: dict[tuple, float | None] = {}
 
-    def about(self, view: View, frame: np.ndarray) -> str | None:
+    def about(self, view: View, frame: np.ndarray, is_start: bool = True) -> str | None:
+        # Later in an episode, a status bar alone may show that the agent sleeps.
+        if is_start and view.is_blank and view.carried is not None:
+            return _MOSTLY_STRANGE.format(what=self._what)
         # An agent looks a little new when it stands on some tile for the first time.
         is_excused = view.agents > 0 and view.is_strange.item(view.cell)
         # In the dark the agent may not be made out, and the view tells where it is.
@@ -44,7 +55,8 @@ class Doubter:
         # Trying other sizes is slow, and frames with the same trouble get the same answer.
         trouble = (frame.shape, view.agents, round(float(is_strange.mean()), 1))
         if trouble not in self._better_cell_sizes:
-            is_drawn = not self._reader.camera.pivot
+            # A status bar has its places in the frame, so no other lattice can be tried.
+            is_drawn = not self._reader.camera.pivot and view.carried is None
             self._better_cell_sizes[trouble] = (
                 _better_cell_size(self._reader, frame) if is_drawn else None
             )
@@ -59,10 +71,7 @@ class Doubter:
 
 def _trouble_in_words(view: View, is_strange: np.ndarray, what: str) -> str:
     if is_strange.mean() > _MOST_STRANGE_FOR_A_NEW_TILE:
-        return (
-            f"Most tiles of the {what} look like none that the model saw. Use the same env and "
-            "wrappers as for its data, or fit a model to frames like it."
-        )
+        return _MOSTLY_STRANGE.format(what=what)
     if is_strange.any():
         row, column = np.argwhere(is_strange)[0]
         return (

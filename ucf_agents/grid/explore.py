@@ -20,14 +20,17 @@ from ucf_agents.grid.fit import (
     fit_rules,
     fitted_model,
     require_changes,
+    require_fixed_view,
     require_lattice,
 )
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.seeing.camera import Bearings, find_bearings
 from ucf_agents.grid.seeing.daylight import find_lit_palette
+from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.palette import MOST_LOOKS, find_palette
 from ucf_agents.grid.seeing.symbols import find_meanings
 from ucf_agents.grid.sites import Site, new_seed
+from ucf_agents.grid.steps import Steps
 from ucf_agents.grid.trials import Trials
 from ucf_envs.checks import integer
 
@@ -113,36 +116,46 @@ class Exploration:
         return {"env_steps": self.done, "return": float(np.mean(returns))} if returns else None
 
     def model(self) -> GridModel:
-        model = self._by_network or checked_model(self._fit(checks=True), *self._env_facts)
+        model = self._by_network or checked_model(self._fit(checks=True), self._recipe)
         scores = model.diagnosis.scores | {"env_steps": float(self.done)}
         model.diagnosis = dataclasses.replace(model.diagnosis, scores=scores)
         return model
 
     def state(self) -> dict[str, Any]:
-        """Only a world with counts takes long. Any other is simply explored again, and the same."""
-        if self._by_network or not self._diary.is_in_clips:
-            return {}
-        return {"diary": self._diary.to_tree(), "rng": self._rng.bit_generator.state}
+        if self._by_network:
+            return {"done": self.done, "model": self._by_network.to_tree()}
+        return {
+            "diary": self._diary.to_tree(),
+            "rng": self._rng.bit_generator.state,
+            "total": self.total,
+            "last_news": self._last_news,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         """An env cannot be stored, so the episodes that were running end there."""
-        if state:
-            self._diary = Diary.from_tree(state["diary"])
-            self._rng.bit_generator.state = state["rng"]
-            sample = collect(self._envs[0], 1, channels=self._channels)
-            self._open_sites(sample)
+        if "model" in state:
+            self._by_network = GridModel.from_tree(state["model"])
+            self.done = self.total = state["done"]
+            return
+        self._diary = Diary.from_tree(state["diary"])
+        self._rng.bit_generator.state = state["rng"]
+        self._open_sites(collect(self._envs[0], 1, channels=self._channels))
+        self.total = min(self.total, state["total"])
+        self._last_news = state["last_news"]
 
     def _walk_at_random(self) -> None:
         envs, rng, channels = self._envs, self._rng, self._channels
         share = max(min(_RANDOM_STEPS, self.total) // len(envs), _FEWEST_STEPS)
         walks = [collect(each, share, new_seed(rng), channels=channels) for each in envs]
-        if diary := _diary_of(walks, self._config.cell):
+        lattice = require_lattice(walks, self._config.cell)
+        if diary := _diary_of(walks, lattice):
             self._diary = diary
             self._open_sites(walks[0])
             return
         # Tiles that never repeat are read by a network, which needs random play and one size.
         self.done = share * len(envs)
         if (left := self.total - self.done) > share:
+            _refuse_what_no_network_reads(walks[0], lattice)
             walks.clear()
             walks.append(collect(envs[0], left, new_seed(rng), channels=channels))
             self.done = self.total
@@ -150,7 +163,7 @@ class Exploration:
         self.total = self.done
 
     def _open_sites(self, sample: Transitions) -> None:
-        self._env_facts = (sample.env_id, sample.recipe)
+        self._recipe = sample.recipe
         self._sites = [
             Site(each, Spaces.of(each, self._channels), self._diary, self._rng)
             for each in self._envs
@@ -198,9 +211,15 @@ class Exploration:
         return ended
 
 
-def _diary_of(walks: list[Transitions], cell: float | None) -> Diary | None:
+def _refuse_what_no_network_reads(walk: Transitions, lattice: Lattice) -> None:
+    tiles, frame_numbers = lattice.distinct_tiles(walk.frames, walk.spaces.scaled_to(walk.frames))
+    steps = Steps(walk, frame_numbers)
+    require_changes(steps, np.arange(len(tiles)))
+    require_fixed_view(steps, tiles)
+
+
+def _diary_of(walks: list[Transitions], lattice: Lattice) -> Diary | None:
     """It is None if the tiles have no palette."""
-    lattice = require_lattice(walks, cell)
     extremes = [(each.frames.min(), each.frames.max()) for each in walks]
     spaces = walks[0].spaces.scaled_to(np.array(extremes))
     tiles = [
@@ -222,6 +241,7 @@ def _require_one_game(envs: list[Any], channels: Channels) -> None:
     if not envs:
         raise ValueError("Give at least one env to explore.")
     first, *others = (Spaces.of(each, channels).require_images() for each in envs)
+    first.require_discrete("The grid model")
     for other in others:
         facts = [(each.actions, each.first_action, each.image[2]) for each in (first, other)]
         if facts[0] != facts[1] or first.channels_first != other.channels_first:

@@ -66,6 +66,7 @@ def fit_grid_model(
 
 
 def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
+    data.spaces.require_discrete("The grid model")
     checked_rewards(data.rewards, len(data))
     lattice = require_lattice([data], config.cell)
     spaces = data.spaces.scaled_to(data.frames)
@@ -74,12 +75,15 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
 
     require_changes(steps, np.arange(len(tiles)))
 
+    def checked(fit: Fit) -> GridModel:
+        return checked_model(fit, data.recipe, data.metadata.get("algorithm") == "random")
+
     def by_network() -> GridModel:
         usual = min(max(len(data) // _STEPS_AN_UPDATE, _FEWEST_UPDATES), _MOST_UPDATES)
         rng = generator(seed, "grid")
         with seeded(rng):
             meanings = _read_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
-        return checked_model(fit_rules(meanings, steps, spaces, lattice), data.env_id, data.recipe)
+        return checked(fit_rules(meanings, steps, spaces, lattice))
 
     palette = find_palette([tiles], spaces)
     if lit := None if palette else find_lit_palette([tiles], spaces):
@@ -87,9 +91,7 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
         diary.add_walk(data)
         of_looks, its_steps = diary.as_data()
         meanings = find_meanings(diary.palette, of_looks, spaces.image[2])
-        return checked_model(
-            fit_rules(meanings, its_steps, spaces, lattice), data.env_id, data.recipe
-        )
+        return checked(fit_rules(meanings, its_steps, spaces, lattice))
     if palette:
         palette, looks = palette.along(tiles, spaces)
     if not palette or palette.is_overfull:
@@ -97,9 +99,7 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     of_looks = _with_looks(data, looks[frame_numbers])
     require_changes(Steps(of_looks), of_looks.frames)
     meanings = find_meanings(palette, of_looks, spaces.image[2])
-    model = checked_model(
-        fit_rules(meanings, Steps(of_looks), spaces, lattice), data.env_id, data.recipe
-    )
+    model = checked(fit_rules(meanings, Steps(of_looks), spaces, lattice))
     # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
     # the network is less upset by things that wander over tiles, textures and stacked frames.
     is_varied = len(palette.looks) > _FEW_LOOKS or palette.is_noisy
@@ -116,11 +116,11 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     return model
 
 
-def checked_model(fit: Fit, env_id: str | None, recipe: EnvRecipe | None) -> GridModel:
+def checked_model(fit: Fit, recipe: EnvRecipe | None, tries_all: bool = True) -> GridModel:
     rulebook = fit.rulebook
     if not rulebook.gauges:
         rulebook = dataclasses.replace(rulebook, rules=without_idle_carrying(rulebook.rules))
-    return GridModel(fit.reader, rulebook, env_id, recipe, examine(fit))
+    return GridModel(fit.reader, rulebook, recipe, examine(fit, tries_all))
 
 
 def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice:
@@ -185,6 +185,14 @@ def fit_rules(
     return Fit(reader, from_all, without_held_out, meanings, evidence, steps)
 
 
+def require_fixed_view(steps: Steps, tiles: np.ndarray) -> None:
+    if view_moves(steps, tiles):
+        raise NoGridError(
+            "The view scrolls, and its tiles never repeat, so its frames cannot be laid on one "
+            f"map. Turn off any backgrounds or textures, or give it a fixed view. {USE_DDQN}"
+        )
+
+
 def _read_by_network(
     data: Transitions,
     steps: Steps,
@@ -193,11 +201,7 @@ def _read_by_network(
     updates: int,
     rng: np.random.Generator,
 ) -> Meanings:
-    if view_moves(steps, tiles):
-        raise NoGridError(
-            "The view scrolls, and its tiles never repeat, so its frames cannot be laid on one "
-            f"map. Turn off any backgrounds or textures, or give it a fixed view. {USE_DDQN}"
-        )
+    require_fixed_view(steps, tiles)
     spaces = data.spaces.scaled_to(data.frames)
     places = agent_cells(data, steps, tiles, spaces, lattice, updates, rng)
     trainer = TileTrainer(steps, tiles, places, spaces, rng)

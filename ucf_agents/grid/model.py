@@ -1,13 +1,13 @@
 """What was learned of a gridworld: how to read its frames, and its rules."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, env_tree, stored_recipe
+from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, stored_recipe
 from ucf_agents.grid import stored
 from ucf_agents.grid.belief import Belief, Successor
 from ucf_agents.grid.memory import Memory
@@ -43,7 +43,6 @@ class GridModel(KnowsEnv):
 
     reader: Reader
     rulebook: Rulebook
-    env_id: str | None
     recipe: EnvRecipe | None
     diagnosis: Diagnosis
     """The verdict on steps that the rules were not learned from."""
@@ -118,11 +117,12 @@ class GridModel(KnowsEnv):
 
     def to_tree(self) -> dict[str, Any]:
         verdict = {"diagnosis": dataclasses.asdict(self.diagnosis)}
-        return (
-            stored.to_tree(self.reader, self.rulebook)
-            | env_tree(self.env_id, self.recipe)
-            | verdict
-        )
+        return stored.to_tree(self.reader, self.rulebook) | self.env_tree() | verdict
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> Self:
+        diagnosis = Diagnosis.from_tree(tree["diagnosis"], SUBJECT)
+        return cls(*stored.from_tree(tree), stored_recipe(tree), diagnosis)
 
 
 def load_grid_model(source: PathLike) -> GridModel:
@@ -130,8 +130,6 @@ def load_grid_model(source: PathLike) -> GridModel:
     folder = trees.locate(source)
     tree = trees.load(folder, "grid-model")
     with trees.reading(folder, "grid-model"):
-        reader, rulebook = stored.from_tree(tree)
-        diagnosis = Diagnosis.from_tree(tree["diagnosis"], SUBJECT)
-        model = GridModel(reader, rulebook, tree["env_id"], stored_recipe(tree), diagnosis)
+        model = GridModel.from_tree(tree)
         model.read(np.full(model.spaces.shape, model.spaces.white))  # its parts must fit together
         return model

@@ -90,13 +90,20 @@ class GridPlanner:
         self._goal_frames = FrameReader(model.reader)
         self._doubter = doubts.Doubter(model.reader, "frame")
         self._goal_doubter = doubts.Doubter(model.reader, "goal frame")
-        self._rows: list[_Row] = []
+        self._rows: list[_Row | None] = []
+        self._frames_seen = self._frames_unread = 0
 
     def __repr__(self) -> str:
         return f"<GridPlanner for {self.model!r}>"
 
     def act(
-        self, observations: Any, *, goal: Any = None, avoid: Any = (), episode_start: Any = None
+        self,
+        observations: Any,
+        *,
+        goal: Any = None,
+        avoid: Any = (),
+        episode_start: Any = None,
+        active: Any = None,
     ) -> Any:
         """Choose the best action, as an int for one observation or as an array for a batch.
 
@@ -108,12 +115,16 @@ class GridPlanner:
             avoid: The (row, column) of any cells that must not be entered.
             episode_start: Whether an episode starts with this frame, for all rows or for each.
                 Without it, a frame that cannot follow from the row's last one starts an episode.
+            active: Which rows need an action, by default all. The others cost no planning, and get
+                the first action. Use it for envs that show the last frame of an episode.
         """
-        self._rows, single = self._rows_after(observations, goal, avoid, episode_start, acts=True)
-        if any(row.advice.reachable is False for row in self._rows):
+        self._rows, single = self._rows_after(
+            observations, goal, avoid, episode_start, active, acts=True
+        )
+        if any(row and row.advice.reachable is False for row in self._rows):
             message = "The goal cannot be reached. `plan(...).reachable` tells for which frames."
             warnings.warn(message, UnreachableWarning, stacklevel=2)
-        actions = np.array([row.advice.action for row in self._rows], np.int64)
+        actions = np.array([row.advice.action if row else 0 for row in self._rows], np.int64)
         actions += self.model.spaces.first_action
         return int(actions[0]) if single else actions
 
@@ -122,15 +133,16 @@ class GridPlanner:
 
         It goes by what `act` has remembered, and changes nothing of that.
         """
-        rows, single = self._rows_after(observations, goal, avoid, None, acts=False)
-        plans = [self._plan_of(row) for row in rows]
+        rows, single = self._rows_after(observations, goal, avoid, None, None, acts=False)
+        plans = [self._plan_of(row) for row in rows if row]
         return plans[0] if single else plans
 
     def last(self, row: int = 0) -> tuple[Belief, GridPlan]:
         """Return the belief and the plan that `act` came to in its last call, for one row of it."""
-        if not 0 <= row < len(self._rows):
+        found = self._rows[row] if 0 <= row < len(self._rows) else None
+        if found is None:
             raise ValueError(f"The planner has not acted for row {row} yet. Call act first.")
-        return self._rows[row].belief, self._plan_of(self._rows[row])
+        return found.belief, self._plan_of(found)
 
     def predict(
         self,
@@ -145,6 +157,11 @@ class GridPlanner:
         if len(own.shape) == 3 and not own.channels_first and frames.shape[-1] != own.shape[2]:
             frames = np.moveaxis(frames, -3, -1)
         return np.asarray(self.act(frames, episode_start=episode_start)), None
+
+    @property
+    def unread_share(self) -> float:
+        # Of the frames so far, those in which most tiles could not be read.
+        return self._frames_unread / max(self._frames_seen, 1)
 
     def require_fit(self, env: AnyEnv) -> None:
         theirs = Spaces.of(env)
@@ -164,26 +181,33 @@ class GridPlanner:
         return GridPlan(numbered, cells, row.advice.reachable, values, is_looking)
 
     def _rows_after(
-        self, observations: Any, goal: Any, avoid: Any, episode_start: Any, acts: bool
-    ) -> tuple[list[_Row], bool]:
+        self, observations: Any, goal: Any, avoid: Any, episode_start: Any, active: Any, acts: bool
+    ) -> tuple[list[_Row | None], bool]:
         if goal is None and not self.model.rulebook.has_reward:
             raise ValueError("The model never saw a reward. Give a goal, as a frame or a cell.")
         views, single = self._frames.read(observations)
         frames = as_numpy(observations)[None] if single else as_numpy(observations)
         tasks = self._tasks(goal, avoid, views)
-        starts = _episode_starts(episode_start, len(views))
+        starts = _for_each_row("episode_start", episode_start, len(views))
+        actives = _for_each_row("active", active, len(views))
         lasts: list[Any] = self._rows if len(self._rows) == len(views) else [None] * len(views)
-        rows = []
+        rows: list[_Row | None] = []
         messages = []
-        for frame, view, task, start, last in zip(frames, views, tasks, starts, lasts, strict=True):
+        of_rows = zip(frames, views, tasks, starts, actives, lasts, strict=True)
+        for frame, view, task, start, is_active, last in of_rows:
+            if is_active is False:
+                rows.append(None)
+                continue
             update = self._update(None if start else last, view, start is False, acts)
-            rows.append(self._row(last, update, task))
+            rows.append(row := self._row(last, update, task))
+            self._frames_seen += 1
+            self._frames_unread += doubts.is_unread(view)
             # The last frame of an episode need not show the agent.
             if not update.is_away and (start is not False or not update.is_start):
-                doubt = self._doubter.about(view, frame)
+                doubt = self._doubter.about(view, frame, update.is_start)
                 messages.append(doubt or (doubts.SURPRISE if update.is_surprise and acts else None))
-        if any(row.advice.reachable is None for row in rows):
-            messages.append(doubts.gave_up(self._config.search_limit))
+            if row.advice.reachable is None:
+                messages.append(doubts.gave_up(self._config.search_limit))
         for message in dict.fromkeys(filter(None, messages)):
             warnings.warn(message, GridWarning, stacklevel=3)
         return rows, single
@@ -254,13 +278,13 @@ class GridPlanner:
         return tasks
 
 
-def _episode_starts(episode_start: Any, count: int) -> list[bool | None]:
-    if episode_start is None:
+def _for_each_row(name: str, given: Any, count: int) -> list[bool | None]:
+    if given is None:
         return [None] * count
-    starts = np.ravel(as_numpy(episode_start)).astype(bool)
-    if len(starts) not in (1, count):
-        raise ValueError(f"episode_start must be one bool, or one for each of {count} rows.")
-    return list(np.broadcast_to(starts, count).tolist())
+    flags = np.ravel(as_numpy(given)).astype(bool)
+    if len(flags) not in (1, count):
+        raise ValueError(f"{name} must be one bool, or one for each of {count} rows.")
+    return list(np.broadcast_to(flags, count).tolist())
 
 
 def _cells(name: str, given: Any, grid: tuple[int, ...]) -> tuple[Cell, ...]:

@@ -17,11 +17,14 @@ _SIDE = 64
 _RENDERED_SIDE = 576
 
 
-class CrafterEnv(gym.Env):
-    """A death terminates an episode, and the limit of `length` steps truncates it.
+class _RepeatableGame(crafter.Env):
+    def _balance_chunk(self, chunk: Any, objs: Any) -> None:
+        """Crafter picks the creature to remove out of a set, whose order no seed decides."""
+        super()._balance_chunk(chunk, sorted(objs, key=lambda each: tuple(each.pos)))
 
-    A seed gives the same world again, but its creatures may behave otherwise.
-    """
+
+class CrafterEnv(gym.Env):
+    """A death terminates an episode, and the limit of `length` steps truncates it."""
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 5}  # noqa: RUF012
 
@@ -38,7 +41,7 @@ class CrafterEnv(gym.Env):
         super().reset(seed=seed)
         if seed is not None or self._game is None:  # the game takes a seed only when it is made
             own_seed = int(self.np_random.integers(2**31 - 1))
-            self._game = crafter.Env(length=self._length, seed=own_seed)
+            self._game = _RepeatableGame(length=self._length, seed=own_seed)
         self._frame = np.ascontiguousarray(self._game.reset())
         return self._frame, {}
 
@@ -69,4 +72,4 @@ def crafter_score(achievements: Sequence[Mapping[str, int]]) -> float:
     return float(np.expm1(np.log1p(list(achievement_rates(achievements).values())).mean()))
 
 
-gym.register("Crafter-v1", f"{__name__}:CrafterEnv", nondeterministic=True)
+gym.register("Crafter-v1", f"{__name__}:CrafterEnv")

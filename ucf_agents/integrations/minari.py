@@ -5,6 +5,7 @@ import dataclasses
 import math
 import re
 import shutil
+import tempfile
 import warnings
 from typing import Any
 
@@ -13,14 +14,20 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ucf_agents.core.memory import require_memory
-from ucf_agents.data.recipe import env_tree, storable, stored_recipe
+from ucf_agents.data.origin import spec_of, storable
+from ucf_agents.data.recipe import EnvRecipe, bare_recipe, stored_recipe
 from ucf_agents.data.transitions import Transitions
+from ucf_agents.data.wrappers import only_watches
+from ucf_agents.storage.files import writing
+from ucf_agents.storage.folders import VERSIONS
+from ucf_agents.storage.migrations import minari_metadata
 from ucf_agents.storage.trust import note_stored_names
 
 try:
     import minari
     from minari.data_collector import EpisodeBuffer
     from minari.dataset.minari_dataset import parse_dataset_id
+    from minari.dataset.minari_storage import is_image_space
     from minari.storage.datasets_root_dir import get_dataset_path
 except ImportError:
     raise ImportError("Minari is missing. Install ucf-gym with its minari extra.") from None
@@ -28,8 +35,8 @@ except ImportError:
 __all__ = ["from_minari", "to_minari"]
 
 _OURS = "ucf_gym"
-_RELEASED_ENV_ID = "ucf_env_id"
-_HARMLESS_WRAPPERS = {"DataCollector", "RecordEpisodeStatistics", "Monitor"}
+_BYTES_AN_EPISODE = 40_000
+_PADDING = 1.5  # HDF5 fills up the last chunk along each axis
 
 
 def to_minari(data: Transitions, dataset_id: str) -> None:
@@ -38,10 +45,8 @@ def to_minari(data: Transitions, dataset_id: str) -> None:
     Minari wants an end flag on every episode, so one that was cut off is marked as truncated.
     """
     require_new_id(dataset_id)
-    frames = data.frames
-    spaces = data.spaces
-    plain: Any = float if frames.dtype.kind == "f" else int
-    low, high = (0, 255) if frames.dtype == np.uint8 else map(plain, (frames.min(), frames.max()))
+    _require_room(data)
+    space, spec = _space_and_spec(data)
     buffers = []
     cut_off = []
     for number, episode in enumerate(data.episodes()):
@@ -51,20 +56,22 @@ def to_minari(data: Transitions, dataset_id: str) -> None:
             truncated[-1] = True
             cut_off.append(number)
         steps = (episode[name] for name in ("observations", "actions", "rewards"))
-        buffers.append(EpisodeBuffer(None, None, None, *steps, terminated, truncated, {}))
+        seed = data.episode_seeds[number] if data.episode_seeds else None
+        buffers.append(EpisodeBuffer(None, seed, None, *steps, terminated, truncated, {}))
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="minari")  # about the author fields left empty
             dataset = minari.create_dataset_from_buffers(
                 dataset_id,
                 buffers,
-                observation_space=gym.spaces.Box(low, high, spaces.shape, frames.dtype.type),
-                action_space=gym.spaces.Discrete(spaces.actions, start=spaces.first_action),
+                algorithm_name=data.metadata.get("algorithm"),
+                observation_space=space,
+                action_space=data.spaces.as_gymnasium()[1],
                 jpeg_encoding=False,
             )
-        ours = env_tree(data.env_id, data.recipe)
-        ours |= {"options": data.env_options, "channels": spaces.channels}
-        dataset.storage.update_metadata({_OURS: ours | {"cut_off": cut_off}, **_spec_of(data)})
+        ours = data.env_tree() | {"version": VERSIONS["dataset"], "metadata": data.metadata}
+        ours |= {"channels": data.spaces.channels, "cut_off": cut_off}
+        dataset.storage.update_metadata({_OURS: ours, **spec})
     except BaseException:
         # Half a dataset makes Minari unable to list any of the others.
         shutil.rmtree(get_dataset_path(dataset_id), ignore_errors=True)
@@ -85,16 +92,26 @@ def require_new_id(dataset_id: str) -> None:
 
 
 def from_minari(dataset_id: str) -> Transitions:
-    """Read a local Minari dataset of image observations and discrete actions."""
+    """Read a local Minari dataset of image observations, with Discrete or Box actions.
+
+    Minari stores images as JPEG unless it is told not to. Those do not count as the env's own.
+    """
     dataset = minari.load_dataset(dataset_id)
     key, space = _image_entry(dataset.observation_space, dataset_id)
     frames = dataset.total_steps + dataset.total_episodes
     needed = 2 * frames * math.prod(space.shape) * np.dtype(space.dtype).itemsize
     require_memory(needed, f"The dataset {dataset_id}", "Use a smaller one.")
-    metadata = dataset.storage.metadata
-    spec = None if key else dataset.env_spec
-    ours = metadata.get(_OURS) or _origin(spec, metadata.get(_RELEASED_ENV_ID))
+    ours = minari_metadata(dataset.storage.metadata)
     note_stored_names(ours, get_dataset_path(dataset_id))
+    recipe = stored_recipe(ours) or _recipe_of(None if key else dataset.env_spec)
+    if dataset.storage.jpeg_encoding and is_image_space(space):
+        obstacle = "its frames went through JPEG, and are no longer those that it gives"
+        recipe = recipe and dataclasses.replace(recipe, own_frames=False, obstacle=obstacle)
+        warnings.warn(
+            f"{dataset_id} holds JPEG frames, which differ from the env's own, so a model of them "
+            "may fail in the env. If you can, record it again with jpeg_encoding=False.",
+            stacklevel=2,
+        )
     cut_off = set(ours.get("cut_off", ()))
     episodes = (
         {
@@ -109,10 +126,17 @@ def from_minari(dataset_id: str) -> Transitions:
         }
         for episode in dataset.iterate_episodes()
     )
-    data = Transitions.from_episodes(
-        episodes, dataset.action_space, env_id=ours["env_id"], channels=ours.get("channels")
+    data = Transitions.from_episodes(episodes, dataset.action_space, channels=ours.get("channels"))
+    seeds = [
+        each.get("seed") for each in dataset.storage.get_episode_metadata(dataset.episode_indices)
+    ]
+    algorithm = dataset.storage.metadata.get("algorithm_name")
+    return dataclasses.replace(
+        data,
+        recipe=recipe,
+        episode_seeds=() if None in seeds else tuple(map(int, seeds)),
+        metadata=ours.get("metadata", {"algorithm": algorithm} if algorithm else {}),
     )
-    return dataclasses.replace(data, env_options=ours["options"], recipe=stored_recipe(ours))
 
 
 def _image_entry(space: gym.Space[Any], dataset_id: str) -> tuple[str | None, gym.spaces.Box]:
@@ -133,20 +157,35 @@ def _image_entry(space: gym.Space[Any], dataset_id: str) -> tuple[str | None, gy
     return next(iter(images.items()))
 
 
-def _spec_of(data: Transitions) -> dict[str, str]:
-    """With this, Minari's `recover_environment` makes the env that the data came from."""
-    if data.recipe is None or data.recipe.id.rpartition(":")[2] not in gym.registry:
-        return {}
-    # It gets none if no single env gives these frames, or if the spec holds a function.
-    with contextlib.suppress(ValueError, TypeError), contextlib.closing(data.recipe.make()) as env:
-        if env.spec and env.observation_space.shape == data.spaces.shape:
-            return {"env_spec": env.spec.to_json()}
-    return {}
+def _require_room(data: Transitions) -> None:
+    """HDF5 ends the whole process if a write fails, so the room is tried out first."""
+    needed = _PADDING * data.frames.nbytes + _BYTES_AN_EPISODE * len(data.episode_lengths)
+    store = get_dataset_path()
+    with writing(store), tempfile.TemporaryFile(dir=store, buffering=0) as trial:
+        while trial.tell() < needed:
+            trial.write(bytes(2**20))
 
 
-def _origin(spec: EnvSpec | None, env_id: str | None) -> dict[str, Any]:
-    """Of a dataset that Minari's collector or our first release wrote."""
-    if spec is None or {each.name for each in spec.additional_wrappers} - _HARMLESS_WRAPPERS:
-        return {"env_id": env_id, "options": {}}
+def _space_and_spec(data: Transitions) -> tuple[gym.Space[Any], dict[str, str]]:
+    """With the spec, Minari's `recover_environment` makes the env that the data came from."""
+    frames = data.frames
+    # There is none if no single env gives these frames, or if the spec holds a function.
+    with contextlib.suppress(ValueError, TypeError, OSError):
+        if data.recipe and not data.recipe.has_no_single:
+            with contextlib.closing(data.recipe.make()) as env:
+                space = env.observation_space
+            if (space.shape, space.dtype) == (data.spaces.shape, frames.dtype):
+                return space, {"env_spec": spec_of(data.recipe).to_json()}
+    plain: Any = float if frames.dtype.kind == "f" else int
+    low, high = (0, 255) if frames.dtype == np.uint8 else map(plain, (frames.min(), frames.max()))
+    return gym.spaces.Box(low, high, data.spaces.shape, frames.dtype.type), {}
+
+
+def _recipe_of(spec: EnvSpec | None) -> EnvRecipe | None:
+    """Of a dataset that Minari's collector wrote. Its spec cannot be trusted with wrappers."""
+    if spec is None or not all(only_watches(each.name) for each in spec.additional_wrappers):
+        return None
     options = {name: value for name, value in spec.kwargs.items() if name != "world"}
-    return {"env_id": spec.id, "options": storable(options)}
+    if spec.max_episode_steps != getattr(gym.registry.get(spec.id), "max_episode_steps", None):
+        options["max_episode_steps"] = spec.max_episode_steps or -1
+    return bare_recipe(spec.id, storable(options))

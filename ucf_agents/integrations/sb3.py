@@ -75,7 +75,7 @@ class FrozenEncoder(BaseFeaturesExtractor):
     def policy_kwargs(cls, representation: Representation) -> dict[str, Any]:
         """Return the `policy_kwargs` that make a policy see this representation's latent."""
         tree = representation.to_tree()
-        tree["version"] = VERSIONS["representation"]
+        tree |= {"version": VERSIONS["representation"], "decoder": None}
         weights = {
             name: each.cpu().clone(memory_format=torch.contiguous_format)
             for name, each in tree.pop("weights").items()

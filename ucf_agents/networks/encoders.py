@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from ucf_agents.core.spaces import Spaces
+from ucf_agents.networks.colour_key import ColourKey
 from ucf_agents.networks.heads import (
     Dense,
     FeatureMap,
@@ -27,11 +28,13 @@ class SplitEncoder(nn.Module):
         controllable: tuple[str, int],
         uncontrollable: tuple[str, int] | None,
         greys: GreyMap | None = None,
+        is_keyed: bool = False,
     ) -> None:
         """Each part is a kind of head and a size."""
         super().__init__()
         self.spaces = spaces
         height, width, channels = spaces.image
+        self.key = ColourKey(spaces) if is_keyed else None
         self.stem = make_stem(stem, spaces, tile_size, greys or GreyMap())
         shape = self.stem(torch.zeros(1, channels, height, width)).shape[1:]
         self.controllable = controllable_head(shape, *controllable)
@@ -63,6 +66,7 @@ class SplitEncoder(nn.Module):
 
     def _features(self, images: Tensor) -> Tensor | Lookup:
         require_image_shape(images.shape, self.spaces)
+        images = self.key(images) if self.key else images
         if isinstance(self.stem, PaperStem) and self._heads_read_lookups:
             return self.stem.distinct(images)
         return self.stem(images)

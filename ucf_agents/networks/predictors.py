@@ -96,9 +96,23 @@ class TanhPredictor(nn.Module):
         return self.layers(torch.cat([each_action, one_hot.expand(len(latents), -1, -1)], dim=2))
 
 
+class ContinuousPredictor(nn.Module):
+    """ReLU layers on the standardised latent and a Box action."""
+
+    def __init__(self, scaler: Scaler, widths: Sequence[int], outputs: int) -> None:
+        super().__init__()
+        self.scaler = scaler
+        self.layers = mlp([scaler.sizes.latent + scaler.sizes.actions, *widths, outputs])
+
+    def forward(self, latents: Tensor, actions: Tensor) -> Tensor:
+        return self.layers(torch.cat([self.scaler(latents), actions], dim=1))
+
+
 def predictor(
     kind: str, scaler: Scaler, widths: Sequence[int], outputs: int, is_q: bool = False
 ) -> nn.Module:
+    if scaler.sizes.is_continuous:
+        return ContinuousPredictor(scaler, widths, outputs)
     if kind == "gated":
         return GatedPredictor(scaler, widths, outputs)
     return TanhPredictor(scaler.sizes, widths, outputs, is_q)

@@ -14,7 +14,7 @@ from ucf_agents.core.compute import generator
 from ucf_agents.core.latent import Latent, split
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.policy import Exploration, Policy, UnreachableWarning
-from ucf_agents.core.spaces import Spaces, discrete
+from ucf_agents.core.spaces import Spaces
 from ucf_agents.core.world_model import WorldModel
 from ucf_agents.planning.goals import paths_to
 from ucf_agents.planning.search import Result, search
@@ -56,6 +56,8 @@ class LatentPlanner(Policy):
 
     def __init__(self, agent: DDQN | WorldModel, depth: int = 3, breadth: int = 3) -> None:
         self.agent, self.model = agent, getattr(agent, "world_model", agent)  # type: ignore[arg-type]
+        if getattr(getattr(agent, "spaces", None), "is_continuous", False):
+            raise ValueError("With Box actions, use GoalPlanner(representation) to reach a goal.")
         if not isinstance(self.model, WorldModel):
             raise ValueError(
                 f"A {type(agent).__name__} is neither an agent nor a WorldModel. A model needs "
@@ -63,8 +65,8 @@ class LatentPlanner(Policy):
             )
         self._ours = ours = self.model if isinstance(self.model, AgentModel) else None
         shape = self.model.observation_space.shape
-        actions = discrete(self.model.action_space)
-        self.spaces = ours.representation.spaces if ours else Spaces(shape, *actions)
+        own = Spaces.with_actions(shape, self.model.action_space).require_discrete("LatentPlanner")
+        self.spaces = ours.representation.spaces if ours else own
         self.exploration = ours.exploration if ours else Exploration(generator(0, "planner"), 0.1)
         self.is_repeatable = ours is not None
         self.depth = integer("depth", depth, 0, MAX_DEPTH)

@@ -13,6 +13,7 @@ from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.track import Track
 from ucf_agents.networks.foreground import Foreground
 from ucf_agents.networks.layers import to_images, to_tensor
+from ucf_envs.checks import integer
 
 _MOST_FRAMES_OF_AN_EPISODE = 64
 
@@ -26,6 +27,17 @@ class Pairs(NamedTuple):
     """The two rows of `frames` in each pair, (2, pairs)."""
 
 
+class Sequences(NamedTuple):
+    """Successive steps, each run from one episode."""
+
+    frames: np.ndarray
+    """The indices of the frames, (batch, length + 1), for `Batch.images`."""
+    actions: Tensor
+    """As in `Batch`, with the length as the second axis."""
+    rewards: Tensor
+    """(batch, length)"""
+
+
 class Batch:
     """Random steps of the data, as a method's `losses` gets them. Frames are named by index."""
 
@@ -34,7 +46,9 @@ class Batch:
     after: np.ndarray
     """The index of the frame after each step, (batch,)."""
     actions: Tensor
-    """The action of each step, counted from zero, (batch,)."""
+    """Each step's action, counted from zero, (batch,), or a Box's in −1..1, (batch, n)."""
+    rewards: Tensor
+    """The reward of each step, (batch,)."""
     rng: np.random.Generator
     """The generator to draw any other randomness from, so that a run can be resumed exactly."""
 
@@ -43,12 +57,30 @@ class Batch:
         self.rng = sampler.rng
         self.track = track
         if track:
-            self._steps = self.rng.choice(track.steps, size, p=track.step_weights)
+            count = np.searchsorted(track.steps, len(sampler.actions))
+            weights = track.step_weights[:count]
+            self._steps = self.rng.choice(track.steps[:count], size, p=weights / weights.sum())
         else:
             self._steps = self.rng.choice(len(sampler.actions), size)
         self.now = sampler.data.frame_index[self._steps]
         self.after = self.now + 1
         self.actions = self.tensor(sampler.actions[self._steps])
+        self.rewards = self.tensor(sampler.data.rewards[self._steps].astype(np.float32))
+
+    def sequences(self, length: int) -> "Sequences":
+        """Return as many runs of `length` successive steps as the batch has steps."""
+        sampler = self._sampler
+        frames = sampler.data.frame_index[: len(sampler.actions)]
+        length = integer("length", length, 1, len(frames))
+        starts = np.flatnonzero(frames[length - 1 :] - frames[: len(frames) - length + 1] < length)
+        if not len(starts):
+            raise ValueError(f"No episode has {length} steps. Ask for shorter sequences.")
+        steps = self.rng.choice(starts, len(self.now))[:, None] + np.arange(length)
+        return Sequences(
+            frames[steps[:, :1]] + np.arange(length + 1),
+            self.tensor(sampler.actions[steps]),
+            self.tensor(sampler.data.rewards[steps].astype(np.float32)),
+        )
 
     def elsewhere_in_episode(self) -> np.ndarray:
         """Return, for each step, the index of any other frame of its episode."""
@@ -75,7 +107,7 @@ class Batch:
 
     def images(self, *indices: np.ndarray) -> Tensor:
         """Return the frames at all these indices, as (n, channels, height, width) in 0..1."""
-        frames = self._sampler.data.frames[np.concatenate(indices)]
+        frames = self._sampler.data.frames[np.concatenate(indices, axis=None)]
         return to_images(to_tensor(frames, self._sampler.device), self._sampler.spaces)
 
     def foreground(self, stride: int | None) -> Foreground:
@@ -93,17 +125,24 @@ class Batch:
 
 class Sampler:
     def __init__(
-        self, data: Transitions, spaces: Spaces, rng: np.random.Generator, device: torch.device
+        self,
+        data: Transitions,
+        spaces: Spaces,
+        rng: np.random.Generator,
+        device: torch.device,
+        steps: int,
     ) -> None:
+        """It draws from the first so many `steps`."""
         self.data = data
         self.spaces = spaces
         self.rng = rng
         self.device = device
-        self.actions = spaces.action_indices(data.actions)
+        self.actions = spaces.to_inputs(data.actions[:steps])
         self.foreground: Foreground | None = None
         lengths = data.episode_lengths
         last_frames = (lengths + 1).cumsum() - 1
-        self.episode_bounds = (last_frames - lengths).repeat(lengths), last_frames.repeat(lengths)
+        lasts = last_frames.clip(max=data.frame_index[steps - 1] + 1).repeat(lengths)
+        self.episode_bounds = (last_frames - lengths).repeat(lengths)[:steps], lasts[:steps]
 
     @functools.cached_property
     def first_alike(self) -> np.ndarray:

@@ -6,7 +6,15 @@ from torch import Tensor
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.scrolling import view_follows_agent
-from ucf_agents.pretraining.label_free import Sample, action_from_later_zc, scene_in_zu, scores_of
+from ucf_agents.networks.encoders import SplitEncoder
+from ucf_agents.pretraining.label_free import (
+    Sample,
+    TrackedSample,
+    action_from_later_zc,
+    motion_scores,
+    scene_in_zu,
+    track_scores,
+)
 from ucf_agents.pretraining.method import Method
 
 _FEWEST_STEPS = 200
@@ -18,6 +26,9 @@ _FOLLOWS_ABOVE = 0.7
 _MIXED_ABOVE = 0.25
 _COPIES_ABOVE = 0.98
 _PREDICTS_ABOVE = 0.1
+_PUSHES_ABOVE = 0.01
+_DISPLAY_ABOVE = 0.6
+_EXOGENOUS_ABOVE = 0.3
 _ZU_NOTED_ABOVE = 0.15
 _ZU_LEAKS_ABOVE = 0.4
 _SCENE_KEPT_ABOVE = 0.88
@@ -32,6 +43,14 @@ _ONLY_LATER = (
     "zc moves with the agent, but the split cannot be checked: an action shows only in later "
     "steps, as when it pushes a body. One frame holds no speed, so stack two or more with "
     "FrameStackObservation."
+)
+_NO_VELOCITY = (
+    "Tc cannot predict the next zc. One frame holds no velocity, so stack two with gymnasium."
+    "wrappers.FrameStackObservation(env, 2)."
+)
+_NO_PUSH = (
+    f"{_NOT_FOUND} on held-out steps, Tc predicts zc as well from a wrong action as from the true "
+    "one. Check that the actions move something in the image, and hold each for longer."
 )
 _NO_EVIDENCE = (
     f"{_NOT_FOUND} neither the change of zc nor that of the pixels tells which action was taken. "
@@ -48,21 +67,25 @@ class CollapseWarning(LatentWarning):
     """A part of the latent is nearly the same for every observation."""
 
 
-def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:
-    """The diagnosis, and whether training again from other weights could mend it."""
+def examine(model: Method, given: Transitions, first_step: int) -> tuple[Diagnosis, bool]:
+    """The diagnosis of the steps from one on, and whether training afresh could mend it."""
+    data = model.as_seen(given)
     collapsed = collapses(model, model.encode(data.frames[:: len(data.frames) // 1000 + 1]))
-    if len(data) < _FEWEST_STEPS:
+    if len(data) - first_step < _FEWEST_STEPS:
         too_few = f"{len(data)} steps are too few to check a latent on. Collect some thousands."
         return Diagnosis((*collapsed, too_few), {}), False
 
     first_problems = [*model.problems(data), *collapsed]
+    if data.spaces.is_continuous:
+        return _without_track(model, data, first_step, first_problems), False
     track = model.track(data)
-    sample = Sample(model, data, track)
+    sample = TrackedSample(model, data, track, first_step)
     scores = {"action_from_pixels": track.explained, "track_information": track.information}
-    scores |= scores_of(sample, place_size=2 if model.finds_agent else None)
+    scores |= track_scores(sample, place_size=2 if model.finds_agent else None)
+    scores |= motion_scores(model, sample)
     if model.sizes.uncontrollable and (kept := scene_in_zu(model, data)) is not None:
         scores["scene_in_zu"] = kept
-    if not model.follows_scroll() and view_follows_agent(data):
+    if not model.follows_scroll() and view_follows_agent(given):
         return Diagnosis((*first_problems, _MOVING_VIEW), scores, found_agent=False), False
     if track.information < _TRACKED_ABOVE and scores["action_from_zc"] < _TELLS_ACTION_ABOVE:
         scores["action_from_later_zc"] = action_from_later_zc(model, data)
@@ -75,6 +98,39 @@ def examine(model: Method, data: Transitions) -> tuple[Diagnosis, bool]:
     found_agent = not any(each.startswith(_NOT_FOUND) for each in of_zc)
     problems = (*first_problems, *of_zc, *of_zu)
     return Diagnosis(problems, scores, notes=notes, found_agent=found_agent), bool(of_zc)
+
+
+def _without_track(
+    model: Method, data: Transitions, first_step: int, found: list[str]
+) -> Diagnosis:
+    scores = motion_scores(model, Sample(model, data, np.arange(first_step, len(data))))
+    if scores["prediction_gain"] < _PREDICTS_ABOVE and data.spaces.stacked == 1:
+        return Diagnosis((*found, _NO_VELOCITY), scores)
+    problems = _problems_of_motion(scores)
+    if scores["action_from_zc"] < _PUSHES_ABOVE:
+        problems = [_NO_PUSH]
+    found_agent = not any(each.startswith(_NOT_FOUND) for each in problems)
+    return Diagnosis((*found, *problems), scores, found_agent=found_agent)
+
+
+def _problems_of_motion(scores: dict[str, float]) -> list[str]:
+    if scores["zc_action_display"] > _DISPLAY_ABOVE:
+        return [
+            f"{_NOT_FOUND} the last action alone gives {scores['zc_action_display']:.0%} of zc, so "
+            "zc holds a display of the action, such as an arrow, and not what the action moves. "
+            "Hide that display, or use the method 'keypoints', which follows all that moves."
+        ]
+    if scores["prediction_gain"] < _PREDICTS_ABOVE:
+        return [
+            "On held-out steps, Tc predicts the next zc hardly better than assuming that nothing "
+            "moves, so planning will not help. Try more data, or more dynamics_updates."
+        ]
+    if scores["zc_exogenous_share"] > _EXOGENOUS_ABOVE:
+        return [
+            f"{_NOT_CLEAN} {scores['zc_exogenous_share']:.0%} of zc's variance moves alike "
+            "whatever the actions are, so zc holds something exogenous. Try another seed or method."
+        ]
+    return []
 
 
 def collapses(model: Method, latents: Tensor) -> list[str]:
@@ -91,7 +147,7 @@ def warning_kind(problem: str) -> type[LatentWarning]:
     return CollapseWarning if "latent is collapsing" in problem else LatentWarning
 
 
-def _axes_of_motion(sample: Sample, information: float) -> int:
+def _axes_of_motion(sample: TrackedSample, information: float) -> int:
     """Along how many axes of the image the track moves. With 0 there is no track to go by."""
     variances = np.linalg.eigvalsh(np.cov(sample.places.T, aweights=sample.sureness))
     is_moving = variances > max(0.1 * variances.max(), 0.1)
@@ -121,7 +177,9 @@ def _problems_of_zc(model: Method, scores: dict[str, float], axes: int) -> list[
             f"{_NOT_CLEAN} zc follows the scene as well as the agent, so the same place gets a "
             "different zc in each episode."
         )
-        advice = _if_taken(model, "controllable_head", "'tracked' or 'evidence'")
+        # Only a method that follows the track gains from those heads.
+        can_follow = model.can_follow_track and not model.finds_agent
+        advice = _if_taken(model, "controllable_head", "'tracked'") * can_follow
         problems.append(with_advice(fault, f"Try more updates or another seed{advice}."))
     elif scores["zc_correlation"] > _COPIES_ABOVE:
         fault = (
@@ -136,12 +194,7 @@ def _problems_of_zc(model: Method, scores: dict[str, float], axes: int) -> list[
             "far apart get nearly the same zc."
         )
         problems.append(with_advice(fault, "Try another seed, or a higher encoder_lr."))
-    if scores["prediction_gain"] < _PREDICTS_ABOVE:
-        problems.append(
-            "Tc predicts the next zc hardly better than assuming that nothing moves, so planning "
-            "will not help. Try more dynamics_updates."
-        )
-    return problems
+    return problems + _problems_of_motion(scores)
 
 
 def _problems_and_notes_of_zu(
@@ -171,5 +224,6 @@ def _problems_and_notes_of_zu(
 
 def _if_taken(model: Method, setting: str, value: str) -> str:
     """Advice on the encoder, which is of use only if the method makes it and has that setting."""
-    applies = hasattr(model.config, setting) and not model.has_own_encoder
+    applies = hasattr(model.config, setting) and isinstance(model.encoder, SplitEncoder)
+    applies &= not model.has_own_encoder
     return f", or set {setting} to {value}" if applies else ""

@@ -10,6 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.track import Track
@@ -27,38 +28,99 @@ _COMPARED_PIXELS = 2500
 _STILL_ABOVE = 0.4
 _MOSTLY = 0.7
 _FEWEST_FOR_A_LINE = 200
+_IMAGINED_STARTS = 400
+_FUTURES = 6
+_IMAGINED_STEPS = 4
+_CHOSEN_ABOVE = 0.03  # the share of a direction's movement that must depend on the actions
 
 
 class Sample:
-    """The latents before and after up to 4,000 steps of the track, in stretches."""
+    """The latents before and after up to 4,000 of some steps, in stretches."""
 
-    def __init__(self, model: Method, data: Transitions, track: Track) -> None:
-        stretch_of_step = np.arange(len(track.steps)) // _STRETCH_STEPS
+    def __init__(self, model: Method, data: Transitions, steps: np.ndarray) -> None:
+        stretch_of_step = np.arange(len(steps)) // _STRETCH_STEPS
         one_in = math.ceil((stretch_of_step[-1] + 1) / _STRETCHES)
-        steps = track.steps[stretch_of_step % one_in == 0]
+        steps = steps[stretch_of_step % one_in == 0]
         latents = model.encode(data.frames[data.frame_index[steps]])
         is_seen = model.sees_agent(latents).cpu().numpy()
         if is_seen.mean() > _MOSTLY:  # a player that is off the screen has no place to get wrong
             steps = steps[is_seen]
             latents = latents[is_seen]
-        frames = data.frame_index[steps]
+        self.latents = latents
+        self.frames = frames = data.frame_index[steps]
         self.stretches = (np.diff(frames, prepend=-2) > 1).cumsum() - 1
-        self.actions = data.spaces.action_indices(data.actions[steps])
-
-        with torch.no_grad():
-            actions = torch.as_tensor(self.actions, device=latents.device)
-            self.predicted_zc = model.dynamics.next_controllable(latents, actions).cpu().numpy()
+        self.actions = data.spaces.to_inputs(data.actions[steps])
+        self.predicted_zc = _predicted(model, latents, self.actions)
         self.zc, self.zu = _parts(model, latents)
         self.next_zc, self.next_zu = _parts(model, model.encode(data.frames[frames + 1]))
 
-        rows = np.searchsorted(track.frames, frames)
+
+class TrackedSample(Sample):
+    """With the agent's place in each frame."""
+
+    def __init__(self, model: Method, data: Transitions, track: Track, first_step: int) -> None:
+        super().__init__(model, data, track.steps[track.steps >= first_step])
+        rows = np.searchsorted(track.frames, self.frames)
         centres, sureness = track.centres()
         self.places = centres[rows]
         self.sureness = sureness[rows]
-        self.checksums = np.array([zlib.crc32(data.frames[each].tobytes()) for each in frames])
+        self.checksums = np.array([zlib.crc32(data.frames[each].tobytes()) for each in self.frames])
 
 
-def scores_of(sample: Sample, place_size: int | None) -> dict[str, float]:
+def motion_scores(model: Method, sample: Sample) -> dict[str, float]:
+    """Those that need no track."""
+    errors = sample.predicted_zc - sample.next_zc
+    scores = {
+        "prediction_gain": _gain(errors, sample.next_zc - sample.zc),
+        "zc_exogenous_share": _exogenous_share(model, sample),
+        "zc_action_display": _action_display(sample),
+    }
+    if model.spaces.is_continuous:
+        shuffled = np.random.default_rng(0).permutation(sample.actions)
+        blind_errors = _predicted(model, sample.latents, shuffled) - sample.next_zc
+        scores["action_from_zc"] = max(_gain(errors, blind_errors), 0)
+    return scores
+
+
+@torch.no_grad()
+def _predicted(model: Method, latents: torch.Tensor, actions: np.ndarray) -> np.ndarray:
+    inputs = torch.as_tensor(actions, device=latents.device)
+    return model.dynamics.next_controllable(latents, inputs).cpu().numpy()
+
+
+def _exogenous_share(model: Method, sample: Sample) -> float:
+    """The share of zc's variance in directions along which all imagined futures move alike.
+
+    From each latent, Tc is rolled out several times, each with one action held for some steps.
+    """
+    rng = np.random.default_rng(0)
+    starts = sample.latents[:: len(sample.latents) // _IMAGINED_STARTS + 1]
+    size = model.sizes.controllable
+    moves = []
+    for _ in range(_FUTURES):
+        latents = starts.clone()
+        actions = rng.choice(sample.actions, len(starts))
+        for _ in range(_IMAGINED_STEPS):
+            latents[:, :size] = latents.new_tensor(_predicted(model, latents, actions))
+        moves.append((latents - starts)[:, :size].cpu().double().numpy())
+    whole = np.nan_to_num(np.concatenate(moves))
+    by_choice = whole - np.tile(np.nan_to_num(np.mean(moves, axis=0)), (_FUTURES, 1))
+    energies, directions = np.linalg.eigh(by_choice.T @ by_choice)
+    is_exogenous = energies < _CHOSEN_ABOVE * np.square(whole @ directions).sum(axis=0)
+    variances = (sample.zc @ directions).var(axis=0)
+    return float(variances[is_exogenous].sum() / (variances.sum() + 1e-30))
+
+
+def _action_display(sample: Sample) -> float:
+    """The R² of zc from the action that led to it, and from nothing else."""
+    actions = sample.actions.reshape(len(sample.actions), -1)
+    half = len(actions) // 2
+    tree = DecisionTreeRegressor(min_samples_leaf=_NEIGHBOURS, random_state=0)
+    guesses = tree.fit(actions[:half], sample.next_zc[:half]).predict(actions[half:])
+    return max(r2_score(sample.next_zc[half:], guesses, multioutput="variance_weighted"), 0.0)
+
+
+def track_scores(sample: TrackedSample, place_size: int | None) -> dict[str, float]:
     """With a `place_size`, only so many values of zc are the place, and the rest may be spare."""
     zc = sample.zc
     places = sample.places
@@ -75,7 +137,6 @@ def scores_of(sample: Sample, place_size: int | None) -> dict[str, float]:
         "zc_keeps_apart": min(curved_r2 / _best_possible_r2(sample), 1),
         "zc_scene_share": _scene_share(sample, zc[:, :place_size]),
         "zc_correlation": _highest_correlation(zc[:, :place_size]),
-        "prediction_gain": _gain(sample.predicted_zc - sample.next_zc, moves),
     }
     if sample.zu.size:
         noise = _ZU_NOISE * np.sqrt(sample.zu.var(axis=0).mean())
@@ -140,12 +201,12 @@ def _parts(model: Method, latents: torch.Tensor) -> list[np.ndarray]:
     return np.split(latents.cpu().double().numpy(), [model.sizes.controllable], axis=1)
 
 
-def _r2_of_places(sample: Sample, guesses: np.ndarray) -> float:
+def _r2_of_places(sample: TrackedSample, guesses: np.ndarray) -> float:
     weights = sample.sureness
     return r2_score(sample.places, guesses, sample_weight=weights, multioutput="variance_weighted")
 
 
-def _best_possible_r2(sample: Sample) -> float:
+def _best_possible_r2(sample: TrackedSample) -> float:
     """The track may wander over a large agent, and so differ between frames that are the same."""
     _, groups = np.unique(sample.checksums, return_inverse=True)
     weights = np.bincount(groups, sample.sureness)
@@ -163,7 +224,7 @@ def _from_neighbours(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return guesses
 
 
-def _scene_share(sample: Sample, zc: np.ndarray) -> float:
+def _scene_share(sample: TrackedSample, zc: np.ndarray) -> float:
     """The share of zc's variance that its place leaves open, and that lasts for a whole stretch."""
     left = zc - _from_neighbours(sample.places, zc)
     lengths = np.bincount(sample.stretches)

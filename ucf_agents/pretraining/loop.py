@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -32,6 +33,7 @@ from ucf_agents.pretraining.method import Method
 REPORT_EVERY = 100
 
 _FRAMES_FOR_STATISTICS = 2000
+_ENOUGH_TO_JUDGE = 1000
 
 
 class DivergedError(ArithmeticError):
@@ -54,10 +56,13 @@ class Pretrainer:
         self.done = self.restarts = 0
         self.diagnosis: Diagnosis | None = None
         self._model = model
-        self._data = data
+        self._given = data
+        self._data = data = model.as_seen(data)
+        self._steps = _training_steps(data, self.config.held_out_share)
         self._seed = seed
         self._length = self.config.updates + self.config.dynamics_updates
-        self._sampler = Sampler(data, model.spaces, generator(seed, "pretrain"), model.device)
+        rng = generator(seed, "pretrain")
+        self._sampler = Sampler(data, model.spaces, rng, model.device, self._steps)
         self._begin()
         if self.config.updates:
             require_room_for(model, data)
@@ -78,6 +83,8 @@ class Pretrainer:
             for problem in collapses(self._model, self._sample_latents()):
                 warnings.warn(problem, CollapseWarning, stacklevel=3)
         if updates_made == config.updates:
+            self._model.after_encoder(self._data)
+            self._optimisers["dynamics"] = self._dynamics_optimiser()
             self._model.dynamics.scaler.fit(self._sample_latents())
         if updates_made == self._length:
             self._judge()
@@ -109,6 +116,7 @@ class Pretrainer:
         self._last_good = state["weights"]
         self.restarts = state.get("restarts", 0)
         self._model.load_state_dict(state["weights"])
+        self._optimisers["dynamics"] = self._dynamics_optimiser()
         for name, optimiser in self._optimisers.items():
             optimiser.restore(state["optimisers"][name])
         self._sampler.rng.bit_generator.state = state["rng"]
@@ -124,10 +132,14 @@ class Pretrainer:
         train_unfrozen(model)
         self._optimisers = {
             "encoder": Optimiser(model.learning_rates()),
-            "dynamics": Optimiser([(model.dynamics, self.config.dynamics_lr)]),
+            "dynamics": self._dynamics_optimiser(),
         }
         self._frozen_latents: Tensor | None = None
         self._last_good = copy.deepcopy(model.state_dict())
+
+    def _dynamics_optimiser(self) -> Optimiser:
+        """A method may make its predictors anew, once it knows the sizes of zc and zu."""
+        return Optimiser([(self._model.dynamics, self.config.dynamics_lr)])
 
     def _update(self, update: int) -> dict[str, Tensor]:
         config = self.config
@@ -160,14 +172,16 @@ class Pretrainer:
         return self._model.track(self._data) if self._model.finds_agent else None
 
     def _judge(self) -> None:
-        diagnosis, may_be_bad_luck = examine(self._model, self._data)
+        diagnosis, may_be_bad_luck = examine(
+            self._model, self._given, self._steps % len(self._data)
+        )
         if not (may_be_bad_luck and self._may_restart):
             self.diagnosis = dataclasses.replace(diagnosis, restarts=self.restarts)
             return
         self.restarts += 1
         with seeded(generator(self._seed, f"restart {self.restarts}")):
             fresh = type(self._model)(self._model.spaces, self.config)
-        fresh.fit_input_statistics(self._data)
+        fit_statistics(fresh, self._given)
         self._model.load_state_dict(fresh.state_dict())
         self._begin()
 
@@ -198,6 +212,22 @@ class Pretrainer:
         )
 
 
+def fit_statistics(model: Method, data: Transitions) -> None:
+    if model.key:
+        model.key.fit(data)
+    model.fit_input_statistics(model.as_seen(data))
+
+
+def _training_steps(data: Transitions, held_out_share: float) -> int:
+    """The last steps are held out, as whole episodes unless those are too long."""
+    wanted = int(
+        np.clip(_ENOUGH_TO_JUDGE, held_out_share * len(data), 2 * held_out_share * len(data))
+    )
+    later_steps = len(data) - data.episode_lengths.cumsum()
+    fitting = later_steps[(later_steps >= wanted) & (later_steps <= 1.5 * wanted)]
+    return len(data) - int(fitting.min() if len(fitting) else wanted)
+
+
 def _checked_losses(losses: Any, model: Method) -> dict[str, Tensor]:
     owner = f"{type(model).__name__}.losses"
     if not isinstance(losses, Mapping) or not losses:
@@ -213,7 +243,9 @@ def require_room_for(model: Method, data: Transitions) -> None:
     size = model.config.batch_size
     shape = model.spaces.shape
     if size * math.prod(shape) > LARGE_BATCH:
-        trial = Batch(Sampler(data, model.spaces, generator(0, "trial"), model.device), 2)
+        trial = Batch(
+            Sampler(data, model.spaces, generator(0, "trial"), model.device, len(data)), 2
+        )
         pixels = 2 * size * math.prod(shape)
         what = f"One update with a batch of {size:,} images of shape {shape}"
         require_room_to_train(model, lambda: model.losses(trial, 0), size / 2, what, pixels)

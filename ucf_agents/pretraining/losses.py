@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import max_pool2d
+from torch.nn.functional import cross_entropy, max_pool2d, mse_loss
 
 _SURE_PLACE = 10  # a track is spread over several cells of the player
 
@@ -12,6 +12,15 @@ def contrastive(latents: Tensor, negatives: Tensor, contrast: float) -> Tensor:
     squared_distances = (latents - negatives).square().sum(dim=1)
     # Equal states are common in a batch, and the root's slope at zero is infinite.
     return torch.exp(-contrast * (squared_distances + 1e-12).sqrt()).mean()
+
+
+def action_error(guesses: Tensor, actions: Tensor) -> Tensor:
+    """The cross-entropy of Discrete actions, or the MSE of those of a Box."""
+    return (
+        mse_loss(guesses, actions)
+        if actions.is_floating_point()
+        else cross_entropy(guesses, actions)
+    )
 
 
 def unexplained_by_action(changes: Tensor, one_hot_actions: Tensor) -> Tensor:

@@ -8,19 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ucf_agents.core.compute import evaluating, repeatable
+from ucf_agents.core.compute import evaluating, generator, repeatable, seeded
 from ucf_agents.core.latent import Sizes
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.track import Track, track_of
+from ucf_agents.networks.colour_key import ColourKey
 from ucf_agents.networks.dynamics import Dynamics, NetworkDynamics
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.layers import to_images, to_tensor
 from ucf_agents.networks.predictors import predictor
 from ucf_agents.networks.scaler import Scaler
-from ucf_agents.networks.stems import GreyMap
+from ucf_agents.networks.stems import ForegroundStem, GreyMap, TileStem
 from ucf_agents.pretraining.batches import Batch
-from ucf_agents.pretraining.settings import LoopConfig, MethodConfig
+from ucf_agents.pretraining.settings import AUTO, LoopConfig, MethodConfig
 from ucf_agents.storage.trust import NotRegisteredError, without_module
 from ucf_envs.checks import unknown
 
@@ -63,6 +64,7 @@ class Method(nn.Module):
     dynamics: Dynamics
     decoder: nn.Module | None
     finds_agent = False  # whether zc is a place in the image, which the losses keep on the track
+    can_follow_track = False
     hides_agent_from_zu = False
     track_stride: int | None = None  # the side of the track's cells, if the encoder has its own
 
@@ -91,7 +93,9 @@ class Method(nn.Module):
         uncontrollable = None if kind_of_zu == "none" else (kind_of_zu, config.uncontrollable_size)
         greys = GreyMap(config.grey_levels, config.grey_inputs)
         stem = (config.stem, config.tile_size)
-        return SplitEncoder(self.spaces, *stem, controllable, uncontrollable, greys)
+        return SplitEncoder(
+            self.spaces, *stem, controllable, uncontrollable, greys, config.colour_key == "on"
+        )
 
     def build(self) -> None:
         """Make the method's other networks, as attributes. The encoder and `sizes` exist by now."""
@@ -108,6 +112,37 @@ class Method(nn.Module):
         """Learn from the data as a whole, before any update. By default, find the background."""
         if not self.has_own_encoder and isinstance(self.encoder, SplitEncoder):
             self.encoder.fit_background(data.frames)
+
+    def after_encoder(self, data: Transitions) -> None:
+        """Learn from the data as a whole, once the encoder has had its last update."""
+
+    def priors(self) -> list[str]:
+        """Return a few words for each thing that it assumes of the frames, for comparisons."""
+        stem = type(getattr(self.encoder, "stem", None))
+        of_stems = {TileStem: ["tile grid"], ForegroundStem: ["median frame"]}
+        return ["colour key"] * bool(self.key) + of_stems.get(stem, [])
+
+    @property
+    def key(self) -> ColourKey | None:
+        key = getattr(self.encoder, "key", None)
+        return key if isinstance(key, ColourKey) else None
+
+    def as_seen(self, data: Transitions) -> Transitions:
+        # Losses, the track and the checks all get the frames that the colour key leaves.
+        return self.key.keyed(data) if self.key else data
+
+    def places(self, zc: Tensor) -> Tensor:
+        # The values of zc that a goal frame asks for, which are no velocities.
+        return zc
+
+    def resize(self) -> None:
+        # For an encoder that has moved values between zc and zu. The predictors start afresh.
+        device = self.device
+        sizes = _sizes_of(self.encoder, self.spaces, device)
+        if sizes != self.sizes:
+            self.sizes = sizes
+            with seeded(generator(0, "resize")):
+                self.dynamics = self._make_dynamics().to(device)
 
     def learn_from_play(self, before: np.ndarray, after: np.ndarray) -> None:
         """Let the encoder learn from an agent's steps, if its setting `keeps_seeing` is true.
@@ -194,6 +229,8 @@ def register_method(name: str, method: type[Method]) -> None:
         raise ValueError(f"{method.__name__} has nothing to minimise. Define its losses method.")
     if not issubclass(method.config_class, LoopConfig):
         raise ValueError(f"The config_class of {method.__name__} must inherit from MethodConfig.")
+    if name == AUTO:
+        raise ValueError(f"{AUTO!r} stands for the method that suits the data. Rename yours.")
     before = _METHODS.get(name, method)
     if before is not method and before.__module__.startswith("ucf_agents."):
         raise ValueError(f"{name!r} is a built-in method, and stored models need it. Rename yours.")
@@ -208,9 +245,9 @@ def method_class(name: str) -> type[Method]:
 
 
 @torch.no_grad()
-def _sizes_of(encoder: nn.Module, spaces: Spaces) -> Sizes:
+def _sizes_of(encoder: nn.Module, spaces: Spaces, device: torch.device | None = None) -> Sizes:
     height, width, channels = spaces.image
-    images = torch.zeros(2, channels, height, width)
+    images = torch.zeros(2, channels, height, width, device=device)
     wanted = (
         f"The encoder must be a torch module that takes images of shape (batch, {channels}, "
         f"{height}, {width}) and returns a pair (zc, zu), each of shape (batch, n)."
@@ -225,4 +262,5 @@ def _sizes_of(encoder: nn.Module, spaces: Spaces) -> Sizes:
     if [shape[:-1] for shape in shapes] != [(2,), (2,)] or not shapes[0][1]:
         raise ValueError(f"{wanted} For 2 images it gave shapes {shapes}. Only zu may be empty.")
     shape = getattr(encoder, "uncontrollable_shape", shapes[1][1:])
-    return Sizes(shapes[0][1], shape, spaces.actions, getattr(encoder, "map_margin", None))
+    margin = getattr(encoder, "map_margin", None)
+    return Sizes(shapes[0][1], shape, spaces.actions, margin, spaces.is_continuous)

@@ -17,7 +17,7 @@ from ucf_envs.checks import integer
 
 def pretrain(
     data: Transitions,
-    method: str = "ucf",
+    method: str = "auto",
     seed: int = 0,
     *,
     steps: int | None = None,
@@ -35,8 +35,10 @@ def pretrain(
 
     Args:
         data: The transitions to learn from.
-        method: "ucf", "things", "multistep-inverse", "autoencoder", "cci-vae", "forward-vae", or a
-            name given to `register_method`.
+        method: "ucf", "tracked-inverse", "keypoints" or "things"; a baseline: "acro", "ac-state",
+            "contrastive", "autoencoder" or "multistep-inverse"; "cci-vae" or "forward-vae"; or a
+            name given to `register_method`. "auto" is "ucf" in our worlds, "keypoints" with Box
+            actions, and "tracked-inverse" elsewhere.
         seed: The same seed, device and number of threads give the same weights.
         steps: The number of updates of the encoder. The predictors' further updates scale with it,
             so 0 gives an untrained representation. With "things", whose encoder has no weights, it
@@ -46,13 +48,13 @@ def pretrain(
         config: A dict of changes to the preset, or a whole config that replaces it.
         encoder: A module of your own, from images of shape (batch, channels, height, width) in
             0..1 to a pair (zc, zu), each (batch, n). A copy of it is trained, in which parameters
-            that are frozen stay frozen. The "fast" preset of "ucf" then shapes zc by inverse
+            that are frozen stay frozen. "auto" is then "own-encoder", which shapes zc by inverse
             prediction and the action hint.
         device: "auto" takes CUDA if there is any, and otherwise the CPU.
         progress: Show a progress bar.
         callback: A function that gets the representation and the losses every 100 updates.
     """
-    settings = config_for(data, method, preset, config, has_own_encoder=encoder is not None)
+    method, settings = config_for(data, method, preset, config, has_own_encoder=encoder is not None)
     if steps is not None:
         steps = integer("steps", steps, 0, 2**40)
         settings = settings.changed(_with_steps(settings, steps))

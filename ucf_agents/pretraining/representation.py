@@ -12,23 +12,28 @@ from torch import Tensor, nn
 from ucf_agents.core.compute import Device, generator, pick_device, seeded
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.latent import Latent, Sizes, split
+from ucf_agents.core.profiles import CONTINUOUS
 from ucf_agents.core.progress import records_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, env_tree, stored_recipe
+from ucf_agents.data.recipe import KnowsEnv, bare_recipe, stored_recipe
 from ucf_agents.data.transitions import Transitions, require_data
+from ucf_agents.networks import colour_key
 from ucf_agents.networks.dynamics import MatrixDynamics
 from ucf_agents.networks.layers import to_frames, to_tensor
 from ucf_agents.pretraining.decoding import FittedDecoder, fitted_decoder
 from ucf_agents.pretraining.diagnosis import examine
-from ucf_agents.pretraining.loop import Pretrainer
+from ucf_agents.pretraining.loop import Pretrainer, fit_statistics
 from ucf_agents.pretraining.method import Method, method_class
-from ucf_agents.pretraining.presets import method_config
-from ucf_agents.pretraining.settings import LoopConfig
+from ucf_agents.pretraining.presets import method_config, method_for
+from ucf_agents.pretraining.settings import AUTO, LoopConfig
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike
 from ucf_agents.storage.migrations import rename_first_weights
 from ucf_envs.checks import integer
+
+_VIDEO_COVERS = (0.2, 0.999)  # past the second share, nothing would be left to see
+_VIDEO_MOVES_ABOVE = 0.5
 
 
 class Representation(KnowsEnv, nn.Module):
@@ -43,8 +48,6 @@ class Representation(KnowsEnv, nn.Module):
     """The settings that it was trained with."""
     spaces: Spaces
     """The shape of that env's observations, and its actions."""
-    sizes: Sizes
-    """The sizes of zc and zu."""
     diagnosis: Diagnosis | None
     """The verdict at the end of pretraining, or None if there was none."""
     model: Method
@@ -64,16 +67,14 @@ class Representation(KnowsEnv, nn.Module):
         super().__init__()
         kind = method_class(method)
         config = kind.config_class().changed(dataclasses.asdict(config))
-        self.method = method
+        self.method = config.true_name(method, encoder is not None)
         self.config = config
         self.spaces = spaces
-        self.env_id = env_id
-        self.recipe = EnvRecipe(env_id, dict(env_options or {})) if env_id else None
+        self.recipe = bare_recipe(env_id, env_options)
         self.diagnosis = None
         own = copy.deepcopy(encoder).cpu() if isinstance(encoder, nn.Module) else encoder
         with seeded(generator(seed, "representation")):
             self.model = kind(spaces, config, own)
-        self.sizes = self.model.sizes
         self.fitted_decoder: FittedDecoder | None = None
         self.register_load_state_dict_pre_hook(rename_first_weights)
         self.eval()
@@ -94,8 +95,8 @@ class Representation(KnowsEnv, nn.Module):
         pair (zc, zu), each (batch, n). `config` may change settings such as `dynamics_updates`.
         """
         changes = {"dynamics_updates": 2000, **(config or {}), "updates": 0}
-        settings = config_for(data, "ucf", "fast", changes, has_own_encoder=True)
-        representation = untrained(data, "ucf", settings, seed, device, encoder)
+        method, settings = config_for(data, AUTO, "fast", changes, has_own_encoder=True)
+        representation = untrained(data, method, settings, seed, device, encoder)
         representation.fit_predictors(data, settings.dynamics_updates, seed)
         return representation
 
@@ -104,13 +105,22 @@ class Representation(KnowsEnv, nn.Module):
         return f"<Representation by {self.method!r}: {sizes}{self.env_text()}>"
 
     def untrained_twin(self, seed: int) -> "Representation":
-        # The control for this one's measures. The background of the frames is no learning.
-        twin = Representation(self.method, self.config, self.env_id, self.spaces, seed)
+        # The control for this one's measures. Statistics of the frames are no learning.
+        own = _reinitialised(self.encoder, seed) if self.model.has_own_encoder else None
+        twin = Representation(self.method, self.config, None, self.spaces, seed, encoder=own)
         twin.recipe = self.recipe
         weights = self.encoder.state_dict()
-        background = {name: each for name, each in weights.items() if ".foreground." in name}
-        twin.encoder.load_state_dict(background, strict=False)
+        statistics = {
+            name: weights[name] for name, _ in self.encoder.named_buffers() if name in weights
+        }
+        twin.encoder.load_state_dict(statistics, strict=False)
+        twin.model.resize()
         return twin.to(self.device)
+
+    @property
+    def sizes(self) -> Sizes:
+        """The sizes of zc and zu."""
+        return self.model.sizes
 
     @property
     def encoder(self) -> nn.Module:
@@ -143,8 +153,8 @@ class Representation(KnowsEnv, nn.Module):
         latents = self._joined(latent)
         rows = torch.atleast_2d(latents)
         dynamics = self.model.dynamics
-        indices = self.spaces.action_indices(action)
-        actions = torch.as_tensor(indices, device=self.device).expand(len(rows))
+        inputs = torch.as_tensor(self.spaces.to_inputs(action), device=self.device)
+        actions = inputs.expand(len(rows), *self.spaces.action_shape)
         parts = [dynamics.next_controllable(rows, actions), dynamics.next_uncontrollable(rows)]
         return split(torch.cat(parts, dim=1).view_as(latents), self.sizes.controllable)
 
@@ -197,9 +207,10 @@ class Representation(KnowsEnv, nn.Module):
     def to_tree(self) -> dict[str, Any]:
         return {
             "method": self.method,
-            **env_tree(self.env_id, self.recipe),
+            **self.env_tree(),
             "own_encoder": type(self.encoder).__name__ if self.model.has_own_encoder else None,
             "diagnosis": self.diagnosis and dataclasses.asdict(self.diagnosis),
+            "priors": self.model.priors(),
             "config": dataclasses.asdict(self.model.config),
             "spaces": dataclasses.asdict(self.spaces),
             "weights": self.model.state_dict(),
@@ -224,7 +235,7 @@ class Representation(KnowsEnv, nn.Module):
         method = tree["method"]
         config = method_class(method).config_class().changed(tree["config"])
         spaces = Spaces(**tree["spaces"]).require_images()
-        loaded = cls(method, config, tree["env_id"], spaces, encoder=encoder)
+        loaded = cls(method, config, None, spaces, encoder=encoder)
         loaded.recipe = stored_recipe(tree)
         loaded.model.load_state_dict(tree["weights"])
         if weights := tree.get("decoder"):
@@ -242,6 +253,14 @@ class Representation(KnowsEnv, nn.Module):
                 f"not shape {tuple(whole.shape)}."
             )
         return whole.to(self.device, torch.float32)
+
+
+def _reinitialised(encoder: nn.Module, seed: int) -> nn.Module:
+    fresh = copy.deepcopy(encoder).cpu()
+    with seeded(generator(seed, "representation")):
+        for layer in fresh.modules():
+            getattr(layer, "reset_parameters", lambda: None)()
+    return fresh
 
 
 def load_representation(
@@ -289,20 +308,23 @@ def kind_in_use(folder: Path, kinds: tuple[str, ...] = ("representation", "agent
 def diagnose(representation: Representation, data: Transitions) -> Diagnosis:
     """Check a latent from pixels and actions alone, on up to 4,000 steps of random play.
 
-    It asks whether zc follows the agent's track, and whether it is folded or mixed with the scene;
-    whether zu has lost walls or holds the agent; and whether the predictor Tc is of any use.
+    It asks whether zc follows the agent, and whether it is folded, or mixed with the scene or with
+    something exogenous; whether zu has lost walls or holds the agent; and whether the predictor Tc
+    is of any use. Give it data that the latent was not trained on.
     """
     require_data(data)
     data.require_fit(representation.spaces)
-    return examine(representation.model, data)[0]
+    return examine(representation.model, data, first_step=0)[0]
 
 
 def config_for(
     data: Transitions, method: str, preset: str, given: Any, has_own_encoder: bool = False
-) -> Any:
+) -> tuple[str, Any]:
     require_data(data)
+    place = CONTINUOUS if data.spaces.is_continuous else data.env_id
+    method = method_for(method, preset, place, has_own_encoder)
     kind = method_class(method).config_class
-    return method_config(kind, method, preset, data.env_id, given, has_own_encoder)
+    return method, method_config(kind, method, preset, place, given, has_own_encoder)
 
 
 def untrained(
@@ -315,8 +337,19 @@ def untrained(
 ) -> Representation:
     """A representation that is ready to be trained on `data`."""
     config = method_class(method).settle(config, data)
+    if getattr(config, "colour_key", None) == AUTO:
+        is_wanted = encoder is None and _shows_a_video(data, config)
+        config = config.changed({"colour_key": "on" if is_wanted else "off"})
     spaces = data.spaces.scaled_to(data.frames)
-    representation = Representation(method, config, data.env_id, spaces, seed, encoder=encoder)
+    representation = Representation(method, config, None, spaces, seed, encoder=encoder)
     representation.recipe = data.recipe
-    representation.model.fit_input_statistics(data)
+    fit_statistics(representation.model, data)
     return representation.to(pick_device(device))
+
+
+def _shows_a_video(data: Transitions, config: Any) -> bool:
+    if not colour_key.can_key(data):
+        return False
+    _, blanked, moving = colour_key.survey(data)
+    is_backdrop = moving > _VIDEO_MOVES_ABOVE or config.keys_still_backgrounds
+    return _VIDEO_COVERS[0] < blanked < _VIDEO_COVERS[1] and is_backdrop

@@ -5,6 +5,8 @@ from typing import ClassVar, Literal
 
 from ucf_agents.core.settings import Changes, Settings, learning_rate, setting, widths
 
+AUTO = "auto"
+
 ControllableHead = Literal["tracked", "evidence", "keypoint", "dense", "linear"]
 UncontrollableHead = Literal["map", "tiles", "linear", "paper", "none"]
 
@@ -27,6 +29,13 @@ class LoopConfig(Settings):
     restarts: int = setting(
         0, "How often pretraining may start afresh when the diagnosis finds a problem.", 0, 10
     )
+    held_out_share: float = setting(
+        0.125,
+        "The share of the data that is kept from training, for the diagnosis. Of a small dataset "
+        "it is up to twice that. With 0, the diagnosis has to use the training data.",
+        0,
+        0.4,
+    )
     batch_size: int = setting(32, "The transitions in an update of the encoder.", 2, 65_536)
     dynamics_batch_size: int = setting(256, "The transitions in a further update.", 1, 65_536)
     encoder_lr: float = learning_rate(1e-3, "the encoder and any decoder")
@@ -39,6 +48,10 @@ class LoopConfig(Settings):
         2, "The number of values in zc, which for a VAE is the whole latent.", 1, 256
     )
 
+    def true_name(self, name: str, has_own_encoder: bool = False) -> str:
+        # Of a method that was asked for as `name`, with these settings.
+        return name
+
 
 @dataclass(frozen=True, kw_only=True)
 class PredictorConfig(LoopConfig):
@@ -50,7 +63,18 @@ class PredictorConfig(LoopConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EncoderConfig(PredictorConfig):
+class KeyedConfig(PredictorConfig):
+    keys_still_backgrounds: ClassVar[bool] = False
+
+    colour_key: Literal["auto", "on", "off"] = setting(
+        "auto",
+        "Blank the pixels whose colours come and go between episodes, as a video's do. 'auto' does "
+        "so if they are over a fifth of the frame, and most of them change at each step.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderConfig(KeyedConfig):
     """The settings of our own encoder, which has a stem and a head for each part."""
 
     stem: Literal["convolutions", "foreground", "tiles", "paper"] = setting(
@@ -95,6 +119,7 @@ class MethodConfig(EncoderConfig):
     and "paper" to further changes.
     """
 
+    starts_like_ucf: ClassVar[bool] = True
     has_zu: ClassVar[bool] = False
     """Whether the presets give the encoder the zu of "ucf" too, and not only its zc."""
 

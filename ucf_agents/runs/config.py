@@ -13,6 +13,7 @@ from ucf_agents.core.settings import OF_BATCHING, Changes, Settings, setting
 from ucf_agents.data.recipe import EnvRecipe
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.pretraining.methods.ucf_settings import UCFConfig
+from ucf_agents.pretraining.settings import AUTO
 from ucf_envs import ENV_IDS
 
 TABLES = ("env_options", "pretrain", "agent", "grid")
@@ -40,12 +41,16 @@ class RunConfig(Settings):
         "Batch with the vector env of the id's library, even if its frames differ, as ALE's do.",
     )
     learner: str = setting(
-        "ddqn", "'ddqn' learns on a pretrained latent. 'grid' learns a gridworld's rules and plans."
+        AUTO,
+        "'ddqn' and 'sac' learn on a pretrained latent, and 'auto' picks by the kind of actions. "
+        "'grid' learns a gridworld's rules and plans.",
     )
     method: str = setting(
-        "ucf",
-        "ucf, things, multistep-inverse, autoencoder, cci-vae or forward-vae; or 'module:name' for "
-        "a method that your module registers.",
+        AUTO,
+        "ucf, tracked-inverse, keypoints, things, acro, ac-state, contrastive, autoencoder, "
+        "multistep-inverse, cci-vae or forward-vae; or 'module:name' for a method that your module "
+        "registers. 'auto' is ucf in our worlds, keypoints with Box actions, and "
+        "otherwise tracked-inverse.",
     )
     preset: Literal["fast", "paper", "short"] = setting(
         "fast",
@@ -82,6 +87,9 @@ class RunConfig(Settings):
     curve_episodes: int = setting(None, "The episodes behind each point of that curve.", 1)
     extra_measures: tuple[Literal["forests", "depths"], ...] = setting(
         (), "Add slow measures: the random-forest test, or planning at several depths."
+    )
+    figure_formats: tuple[Literal["pdf", "svg"], ...] = setting(
+        (), "Save each figure in these formats too, beside its PNG."
     )
     device: str = setting("auto", "cpu, cuda or mps. 'auto' takes CUDA if there is any.")
     threads: int = setting(
@@ -145,9 +153,13 @@ class RunConfig(Settings):
         return self.recipe.for_evaluation()
 
     def in_env(self, recipe: EnvRecipe) -> Self:
-        parts = dataclasses.asdict(recipe)
         return dataclasses.replace(
-            self, env=parts.pop("id"), env_options=parts.pop("options"), **parts
+            self,
+            env=recipe.require_makeable().id,
+            env_options=recipe.options,
+            wrappers=recipe.wrappers,
+            channels=recipe.channels,
+            own_vector_env=recipe.own_vector_env,
         )
 
 

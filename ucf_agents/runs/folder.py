@@ -14,7 +14,7 @@ import filelock
 import torch
 from matplotlib.figure import Figure
 
-from ucf_agents.analysis.drawing import as_png
+from ucf_agents.analysis.drawing import as_file
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.storage import trees
@@ -150,7 +150,7 @@ class RunFolder:
         if path.exists() and path not in results_of_run(self.path):
             warnings.warn(f"{path} is not this run's, so it is left as it is.", stacklevel=2)
         else:
-            write_atomically(path, as_png(figure))
+            write_atomically(path, as_file(figure, path.suffix[1:]))
 
     def stored_picture(self) -> bytes | None:
         """The figure that shows what the model sees, which a run lists first."""

@@ -23,6 +23,7 @@ from ucf_agents.grid.fit import fitted_model
 from ucf_agents.grid.model import GridModel, load_grid_model
 from ucf_agents.grid.planner import GridPlanner
 from ucf_agents.pretraining.method import method_class
+from ucf_agents.pretraining.presets import method_for
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.inputs import in_fitting_env
@@ -37,6 +38,7 @@ from ucf_agents.runs.playing import (
 from ucf_agents.storage import trees
 
 _EXPLORING_ENVS = 8
+_MOST_UNREAD = 0.5
 _STEPS_BEFORE_A_PICTURE = 200
 _OF_TRAINING_A_LATENT = (
     "method",
@@ -61,7 +63,7 @@ class GridLearner(Learner):
                 "The grid learner has no pretraining, representation or agent. Leave out those "
                 "settings, and use `ucf train`."
             )
-        method_class(asked.method)  # a name that means nothing is an error all the same
+        method_class(method_for(asked.method, asked.preset, None))  # a mistyped name is an error
         pick_device(asked.device)
         asked.warn_unused([*cls.unused_settings, *_OF_TRAINING_A_LATENT], "The grid learner")
         config, env_id = in_fitting_env(asked)
@@ -72,7 +74,7 @@ class GridLearner(Learner):
         config = self.config
         self._data = load_transitions(config.data) if config.data else None
         with batch_for(config.test_recipe, 1) as envs:
-            actions = Spaces.of(envs).actions
+            actions = Spaces.of(envs).require_discrete("The grid model").actions
         if self._data and self._data.spaces.actions != actions:
             raise ValueError(f"The dataset's actions are not those of {config.env}. Pass --env.")
 
@@ -109,6 +111,8 @@ class GridLearner(Learner):
         scores |= {"poses": float(model.poses), **model.diagnosis.scores}
         if model.rulebook.has_reward:
             scores |= play_scores("planner_", self.planner, self.config, self.progress)
+            scores["unread_frames"] = self.planner.unread_share
+            scores["model_ok"] *= self.planner.unread_share < _MOST_UNREAD
             scores |= baseline_scores(self.config, self.progress)
         return with_one_meaning_of_success(scores)
 
@@ -148,6 +152,4 @@ class GridLearner(Learner):
             exploration = Exploration(envs, steps, config.seed, settings, config.channels)
             logbook.train("explore", exploration)
             with logbook.timed():
-                model = exploration.model()
-        # Wrappers are known better by the text that they were made from than by looking at them.
-        return dataclasses.replace(model, recipe=recipe) if config.wrappers else model
+                return exploration.model()

@@ -6,10 +6,11 @@ import functools
 from pathlib import Path
 from typing import Any
 
+from ucf_agents.core.profiles import CONTINUOUS
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.collect import collect
 from ucf_agents.data.recipe import EnvRecipe, known_id
-from ucf_agents.data.wrappers import read_wrapper
+from ucf_agents.data.wrappers import check_typed
 from ucf_agents.pretraining.representation import kind_in_use
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.storage import trees
@@ -24,8 +25,7 @@ def portable(config: RunConfig) -> RunConfig:
     changes: dict[str, Any] = {"env": known_id(config.env)}
     # What the user names is imported before any stored file can name it too.
     without_module(config.method)
-    for wrapper in config.wrappers:
-        read_wrapper(wrapper)
+    check_typed(config.wrappers)
     bare = EnvRecipe(config.env, config.env_options)
     if bare.is_world:
         with contextlib.closing(bare.make_batch(1)) as envs:
@@ -38,10 +38,11 @@ def portable(config: RunConfig) -> RunConfig:
 
 
 def in_fitting_env(config: RunConfig) -> tuple[RunConfig, str | None]:
-    """With the kind of batch that fits the inputs, and the id whose own frames that shows."""
+    """With the kind of batch that fits the inputs, and the place of the presets for it."""
     config = config.in_env(config.recipe.fitting(functools.partial(_require_fit, config)))
     with contextlib.closing(config.recipe.make_batch(1)) as envs:
-        return config, collect(envs, 1, channels=config.channels).env_id
+        sample = collect(envs, 1, channels=config.channels)
+    return config, CONTINUOUS if sample.spaces.is_continuous else sample.env_id
 
 
 def fits_its_inputs(config: RunConfig) -> bool:
@@ -52,10 +53,10 @@ def fits_its_inputs(config: RunConfig) -> bool:
     return False
 
 
-def method_of_latent(config: RunConfig) -> str:
-    """The method that has made the run's latent, or that will make it."""
+def given_method(config: RunConfig) -> str | None:
+    """The method that has made the run's latent, if that is given."""
     path = config.representation
-    return _description("representation", path)["method"] if path else config.method
+    return _description("representation", path)["method"] if path else None
 
 
 def checksums(config: RunConfig) -> dict[str, str]:

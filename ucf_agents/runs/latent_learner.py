@@ -1,4 +1,4 @@
-"""The learner that pretrains a latent, and may then learn on it with DDQN."""
+"""The learner that pretrains a latent, and may then learn on it with DDQN or SAC."""
 
 import contextlib
 import dataclasses
@@ -8,9 +8,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ucf_agents.agents.config import DDQNConfig, agent_config
+from ucf_agents.agents.config import DDQNConfig, SACConfig, agent_config
 from ucf_agents.agents.ddqn import DDQN
 from ucf_agents.agents.model_check import PlanningWarning
+from ucf_agents.agents.sac import SAC
 from ucf_agents.agents.training import Trainer
 from ucf_agents.analysis.attention import plot_sight
 from ucf_agents.analysis.curves import compared_curves
@@ -18,21 +19,22 @@ from ucf_agents.analysis.explorer import explorer_data
 from ucf_agents.analysis.panels import plot_latent
 from ucf_agents.core.compute import Record, pick_device
 from ucf_agents.core.diagnosis import Diagnosis
-from ucf_agents.core.profiles import profile_of
+from ucf_agents.core.profiles import CONTINUOUS, preset_changes, presets_of, profile_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv
 from ucf_agents.data.collect import collect, require_room
-from ucf_agents.data.recipe import world_of
+from ucf_agents.data.origin import world_of
 from ucf_agents.data.transitions import Transitions, load_transitions
 from ucf_agents.methods import Representation, load_agent, load_representation
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.loop import DivergedError, Pretrainer, require_room_for
 from ucf_agents.pretraining.method import method_class
-from ucf_agents.pretraining.presets import method_config
+from ucf_agents.pretraining.presets import method_config, method_for
 from ucf_agents.pretraining.representation import diagnose, kind_in_use, untrained
+from ucf_agents.pretraining.settings import AUTO
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.inputs import fits_its_inputs, in_fitting_env, method_of_latent
+from ucf_agents.runs.inputs import fits_its_inputs, given_method, in_fitting_env
 from ucf_agents.runs.latent_scores import (
     FRESH_STEPS,
     agent_scores,
@@ -54,7 +56,7 @@ class LatentLearner(Learner):
     formats = ("agent", "representation")
 
     representation: Representation
-    agent: DDQN | None = None
+    agent: DDQN | SAC | None = None
     _data: Transitions | None = None
 
     @classmethod
@@ -68,17 +70,26 @@ class LatentLearner(Learner):
         if asked.data:
             asked.warn_unused(("transitions",), "A run with given data")
 
-        of_latent = method_class(method_of_latent(asked)).config_class
-        if of_latent.frames_seen > 1 and not fits_its_inputs(asked):
-            asked = asked.in_env(asked.recipe.with_history(of_latent.frames_seen))
-        config, env_id = in_fitting_env(asked)
-        kind = method_class(config.method).config_class
-        pretrain = method_config(kind, config.method, config.preset, env_id, config.pretrain)
-        agent = agent_config(config.preset, env_id, of_latent.for_agent, config.agent)
+        config, env_id = _in_env_with_frames(asked)
+        algorithm = "sac" if env_id == CONTINUOUS else "ddqn"
+        if asked.learner not in (AUTO, algorithm):
+            raise ValueError(f"This env's actions need {algorithm}. Leave out --learner.")
+        method = method_for(config.method, config.preset, env_id)
+        kind = method_class(method).config_class
+        pretrain = method_config(kind, method, config.preset, env_id, config.pretrain)
+        of_latent = method_class(given_method(asked) or method).config_class
+        agent: DDQNConfig | SACConfig
+        if algorithm == "sac":
+            _refuse_planning(config)
+            agent = SACConfig().changed(config.agent)
+        else:
+            agent = agent_config(config.preset, env_id, of_latent.for_agent, config.agent)
         has_data = bool(config.data or not config.representation)
         config = config.filled(env_id, {"remember_data": has_data, **of_latent.for_run})
         tables = {"pretrain": dataclasses.asdict(pretrain), "agent": dataclasses.asdict(agent)}
-        return config.changed(tables)
+        return config.changed(
+            {"learner": algorithm, "method": pretrain.true_name(method), **tables}
+        )
 
     def prepare(self, resumed: RunFolder | None) -> None:
         config = self.config
@@ -129,6 +140,8 @@ class LatentLearner(Learner):
         self.representation.spaces.require_same(env)
 
     def run_defaults(self) -> Changes:
+        if self.representation.spaces.is_continuous:
+            return preset_changes("fast", *presets_of("run", CONTINUOUS))
         return self.representation.model.config_class.for_run
 
     def verdicts(self) -> list[Diagnosis]:
@@ -153,15 +166,15 @@ class LatentLearner(Learner):
 
     def figures(self, folder: RunFolder) -> Figures:
         def learning_curve() -> Figure:
-            return compared_curves({"DDQN": [folder.metrics("evaluate")]})
+            return compared_curves({self.config.learner.upper(): [folder.metrics("evaluate")]})
 
         sight = f"{self.representation.model.picture_name}.png"
         figures: Figures = {sight: self._draw_sight, "latent.png": self._draw_latent}
         return figures | ({"learning_curve.png": learning_curve} if self.config.train_agent else {})
 
-    def subject(self) -> LatentPlanner | Representation:
-        if self.agent is None:
-            return self.representation
+    def subject(self) -> LatentPlanner | SAC | Representation:
+        if not isinstance(self.agent, DDQN):
+            return self.agent or self.representation
         return LatentPlanner(self.agent, 0 if self.agent.config.end_to_end else self.config.depth)
 
     def explorer(self) -> dict[str, Any]:
@@ -177,7 +190,7 @@ class LatentLearner(Learner):
             )
         agent = self._new_agent()
         agent.learn(envs, 1)
-        if config.act_by_planning or not agent.config.end_to_end:
+        if isinstance(agent, DDQN) and (config.act_by_planning or not agent.config.end_to_end):
             LatentPlanner(agent, config.depth)
 
     def _untrained(self, data: Transitions) -> Representation:
@@ -196,8 +209,10 @@ class LatentLearner(Learner):
             raise
         trainer.finish()
 
-    def _new_agent(self) -> DDQN:
+    def _new_agent(self) -> DDQN | SAC:
         _, actions = self.representation.spaces.as_gymnasium()
+        if self.config.learner == "sac":
+            return SAC(self.representation, actions, self.config.seed, config=self.config.agent)
         settings = DDQNConfig().changed(self.config.agent)
         return DDQN(self.representation, actions, self.config.seed, config=settings)
 
@@ -207,7 +222,11 @@ class LatentLearner(Learner):
         self.representation = agent.representation
         if config.remember_data and not logbook.stopped_in("agent"):
             agent.remember(self._training_data())
-        policy = LatentPlanner(agent, config.depth) if config.act_by_planning else agent
+        policy: Any = agent
+        if isinstance(agent, SAC):
+            policy = agent.explore
+        elif config.act_by_planning:
+            policy = LatentPlanner(agent, config.depth)
         for_curve = config.changed({"episodes": config.curve_episodes})
 
         def point_of_curve() -> Record:
@@ -219,7 +238,7 @@ class LatentLearner(Learner):
         with contextlib.closing(config.recipe.make_batch(config.num_envs)) as envs:
             trainer = Trainer(agent.learner, policy, envs, agent.config.steps)
             logbook.train("agent", trainer, point_of_curve)
-        if agent.config.end_to_end:  # its measures and pictures show predicted moves
+        if config.agent.get("end_to_end"):  # its measures and pictures show predicted moves
             data = self._training_data()
             agent.representation.fit_predictors(data, _UPDATES_AFTER_END_TO_END, config.seed)
             self._save_representation(folder)
@@ -257,10 +276,28 @@ class LatentLearner(Learner):
     def _draw_latent(self) -> Figure | None:
         recipe = self.config.test_recipe
         draw = profile_of(self.representation.env_id).hook("overview")
-        if draw and (figure := draw(self.representation, **recipe.options)):
+        if draw and not recipe.wrappers and (figure := draw(self.representation, **recipe.options)):
             return figure
         if recipe.has_no_single:
             return None
         with contextlib.closing(recipe.make()) as env:
             env.reset(seed=0)
             return plot_latent(self.representation, env)
+
+
+def _in_env_with_frames(asked: RunConfig) -> tuple[RunConfig, str | None]:
+    """With as many frames in an observation as the method needs, and as show a velocity."""
+    if fits_its_inputs(asked):
+        return in_fitting_env(asked)
+    asked = asked.in_env(asked.recipe.with_frames())
+    method = given_method(asked) or method_for(asked.method, asked.preset, None)
+    frames = max(method_class(method).config_class.frames_seen, 1 + asked.recipe.is_continuous)
+    return in_fitting_env(asked.in_env(asked.recipe.with_history(frames)) if frames > 1 else asked)
+
+
+def _refuse_planning(config: RunConfig) -> None:
+    if config.depth or config.act_by_planning or config.extra_measures:
+        raise ValueError(
+            "With Box actions a run has no planner and no extra measures. Leave out depth, "
+            "act_by_planning and extra_measures."
+        )

@@ -1,15 +1,17 @@
 """Measuring a latent, and an agent on it, in the env of a run."""
 
-import contextlib
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 from ucf_agents.agents.ddqn import DDQN
 from ucf_agents.agents.evaluation import batch_for
+from ucf_agents.agents.sac import SAC
+from ucf_agents.analysis.factors import factor_table
 from ucf_agents.analysis.forests import SIZES, forest_scores
-from ucf_agents.analysis.probes import Probe, probe
+from ucf_agents.analysis.probes import Probe, probe_in
 from ucf_agents.analysis.scores import factor_scores
-from ucf_agents.core.profiles import profile_of
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.planning.planner import LatentPlanner
@@ -24,13 +26,7 @@ _TIMED_DECISIONS = 100
 
 
 def probe_for(representation: Representation, config: RunConfig) -> Probe:
-    if survey := profile_of(representation.env_id).hook("survey"):
-        return survey(representation, config.test_recipe.options)
-    if config.recipe.has_no_single:
-        data = collect_for(config, FRESH_STEPS, config.seed + 1)
-        return Probe(data.frames, {}, data)
-    with contextlib.closing(config.test_recipe.make()) as env:
-        return probe(env, FRESH_STEPS, config.seed + 1)
+    return probe_in(config.test_recipe, representation, config.seed + 1)
 
 
 def latent_scores(
@@ -50,23 +46,25 @@ def latent_scores(
             for (size, depth), each in forest_scores(representation, data).items():
                 found[f"forest_{size}_depth_{depth}"] = each
         scores |= {prefix + name: value for name, value in found.items()}
+    if truth.data and any(np.ptp(each, axis=0).any() for each in truth.factors.values()):
+        scores |= factor_table(trained, truth).scores()
     weights = sum(each.numel() for each in trained.encoder.parameters())
     return scores | {"encoder_weights": float(weights)}
 
 
-def agent_scores(agent: DDQN, config: RunConfig, progress: bool) -> dict[str, float]:
+def agent_scores(agent: DDQN | SAC, config: RunConfig, progress: bool) -> dict[str, float]:
     """Its play, beside the baselines'."""
     scores = policy_scores(agent, config, progress) | baseline_scores(config, progress)
     for depth in DEPTHS if "depths" in config.extra_measures else ():
-        planner = LatentPlanner(agent, depth)
+        planner = LatentPlanner(agent, depth)  # type: ignore[arg-type]
         scores |= play_scores(f"depth_{depth}_", planner, config, progress)
         scores[f"depth_{depth}_milliseconds"] = _milliseconds_per_decision(planner, config)
     return scores
 
 
-def policy_scores(agent: DDQN, config: RunConfig, progress: bool) -> dict[str, float]:
+def policy_scores(agent: DDQN | SAC, config: RunConfig, progress: bool) -> dict[str, float]:
     scores = play_scores("", agent, config, progress)
-    if config.depth and not agent.config.end_to_end:
+    if config.depth and isinstance(agent, DDQN) and not agent.config.end_to_end:
         scores |= play_scores("planner_", LatentPlanner(agent, config.depth), config, progress)
     return scores
 

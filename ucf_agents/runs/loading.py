@@ -6,7 +6,7 @@ import warnings
 from ucf_agents.agents.evaluation import batch_for
 from ucf_agents.core.settings import Changes
 from ucf_agents.data.recipe import EnvRecipe, known_id
-from ucf_agents.data.wrappers import read_wrapper
+from ucf_agents.data.wrappers import check_typed
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.grid_learner import GridLearner
@@ -16,7 +16,10 @@ from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike
 from ucf_envs.checks import unknown
 
-LEARNERS: dict[str, type[Learner]] = {"grid": GridLearner, "ddqn": LatentLearner}
+LEARNERS: dict[str, type[Learner]] = {
+    "grid": GridLearner,
+    **dict.fromkeys(("ddqn", "sac", "auto"), LatentLearner),
+}
 
 
 def learner_class(config: RunConfig) -> type[Learner]:
@@ -43,23 +46,25 @@ def load(source: PathLike, env: str | None, changes: Changes, trust_code: bool) 
     typed = RunConfig().changed(changes)
     # What the user names is imported before any stored file can name it too.
     env = env and known_id(env)
-    for wrapper in typed.wrappers:
-        read_wrapper(wrapper)
+    check_typed(typed.wrappers)
     folder = RunFolder(trees.locate(source, trust_code))
     learner = learner_in(folder, typed)
     typed.warn_unused(learner.unused_settings, "This model")
 
     run = folder.config() if folder.describes_its_model else RunConfig()
     recipe = run.recipe if folder.describes_its_model else learner.recipe
-    if env and (recipe is None or env != recipe.id):
+    if env and (recipe is None or env.rpartition(":")[2] != recipe.name):
         # A model goes from one env to the next of its family under the same wrappers.
         kept = recipe or EnvRecipe(env)
         recipe = EnvRecipe(env, {}, kept.wrappers, kept.channels)
         run = run.changed({"success_return": None})
     if recipe is None:
         raise ValueError(f"{source} does not say which env it was trained in. Pass --env.")
-    recipe = dataclasses.replace(recipe, wrappers=typed.wrappers or recipe.wrappers)
-    recipe = recipe.with_options(typed.env_options).fitting(learner.require_fit)
+    if env or typed.wrappers:  # the user then answers for what could not be stored
+        recipe = dataclasses.replace(
+            recipe, wrappers=typed.wrappers or recipe.wrappers, obstacle=""
+        )
+    recipe = recipe.require_makeable().with_options(typed.env_options).fitting(learner.require_fit)
 
     config = RunConfig(seed=run.seed, success_return=run.success_return).changed(changes)
     learner.config = config.in_env(recipe).filled(None, learner.run_defaults())

@@ -3,10 +3,11 @@
 import contextlib
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import Any
 
 from ucf_agents.agents.baselines import has_solver
-from ucf_agents.agents.evaluation import Episode, batch_for, evaluate
+from ucf_agents.agents.evaluation import Episode, batch_for, evaluate, score_of
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.data.collect import collect
 from ucf_agents.data.transitions import Transitions
@@ -24,20 +25,30 @@ def collect_for(config: RunConfig, steps: int, seed: int, policy: Any = None) ->
     options = config.env_options if policy else collection_options(config)
     recipe = config.recipe.with_options(options)
     count = 1 if policy else min(config.num_envs, _COLLECTING_ENVS)
-    with contextlib.closing(recipe.make_batch(count)) as envs:
-        data = collect(envs, steps, seed, policy=policy, channels=config.channels)
-    if not config.wrappers:
-        return data
-    # Wrappers are known better by the text that they were made from than by looking at them.
-    return dataclasses.replace(data, recipe=recipe, env_options=options if data.env_id else {})
+    env = recipe.make() if policy and not recipe.has_no_single else recipe.make_batch(count)
+    with contextlib.closing(env):
+        return collect(env, steps, seed, policy=policy, channels=config.channels)
+
+
+def demonstrations(learner: Any, seed: int) -> Transitions:
+    """A model's play, with its verdict and the score of the episodes that it finished."""
+    config = learner.config
+    data = collect_for(config, config.transitions, seed, learner.subject())
+    success, mean_return = score_of(data, _success_test(config))
+    scores = {"success": success, "return": mean_return}
+    about = {name: value for name, value in scores.items() if not math.isnan(value)}
+    about["verdict"] = "\n".join(map(str, learner.verdicts()))
+    return dataclasses.replace(data, metadata=data.metadata | about)
+
+
+def _success_test(config: RunConfig) -> Callable[[Episode], bool] | None:
+    least = config.success_return
+    return None if least is None else lambda episode: episode.total_reward >= least
 
 
 def play_scores(prefix: str, policy: Any, config: RunConfig, progress: bool) -> dict[str, float]:
-    def returns_enough(episode: Episode) -> bool:
-        return episode.total_reward >= (config.success_return or 0)
-
     episodes = config.episodes
-    success = None if config.success_return is None else returns_enough
+    success = _success_test(config)
     with batch_for(config.test_recipe, episodes) as envs:
         score = evaluate(policy, envs, episodes, success=success, progress=progress)
         scores = {"success": score.success, "return": score.mean_return}

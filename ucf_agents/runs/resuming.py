@@ -4,12 +4,14 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from ucf_agents.pretraining.settings import AUTO
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.inputs import INPUTS, checksum_of, portable
 from ucf_agents.runs.loading import learner_class
 
 _FREE_TO_CHANGE = ("device", "threads", "checkpoint_seconds", "tensorboard", *INPUTS)
+_CHOSEN = ("learner", "method")
 
 Flat = dict[str, Any]
 
@@ -24,13 +26,23 @@ def as_before(asked: RunConfig, folder: RunFolder) -> RunConfig:
         )
     for name in INPUTS:
         _require_same_input(name, asked, stored, folder)
+    # What "auto" stood for then is the same request as "auto".
+    asked_then = folder.manifest()["asked"]
+    for name in _CHOSEN:
+        if asked_then.get(name) == AUTO and getattr(asked, name) == getattr(stored, name):
+            asked = asked.changed({name: AUTO})
     _require_same_settings(asked, portable(stored).flat(), folder)
     return stored.changed({name: getattr(asked, name) for name in _FREE_TO_CHANGE})
 
 
 def _require_same_settings(asked: RunConfig, stored: Flat, folder: RunFolder) -> None:
     asked_then = folder.manifest()["asked"]
-    if not _differences(asked.flat(), stored):
+    chosen = {
+        name: stored[name]
+        for name, value in asked.flat().items()
+        if value == AUTO and name in _CHOSEN
+    }
+    if not _differences(asked.flat() | chosen, stored):
         return
     # A later release may have other presets and more settings. The same request must still resume.
     if asked_then and not _differences(asked.flat(), RunConfig().flat() | asked_then):

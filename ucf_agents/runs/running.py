@@ -3,6 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 
 import torch
 
@@ -46,16 +47,20 @@ def run(
 
     with folder.locked(), _threads(asked.threads):
         figures = learner.figures(folder)
+        suffixes = [f".{form}" for form in dict.fromkeys(("png", *learner.config.figure_formats))]
+        files = {name: [Path(name).stem + each for each in suffixes] for name in figures}
         if is_new:
             inputs = checksums(asked)
-            folder.start(learner.config, asked, inputs, learner.device, list(figures), overwrite)
+            names = [file for each in files.values() for file in each]
+            folder.start(learner.config, asked, inputs, learner.device, names, overwrite)
         if is_new and resume:
             warnings.warn(f"{out} holds no run to resume, so a new one starts.", stacklevel=2)
         costs = learner.train(folder)
         results = learner.scores() | costs
         for name, draw in figures.items():
             if figure := draw():
-                folder.save_figure(name, figure)
+                for file in files[name]:
+                    folder.save_figure(file, figure)
         folder.finish(results)
     _warn_if_no_better_than_chance(results)
     return results

@@ -41,6 +41,9 @@ def parse_pairs(pairs: list[str] | tuple[str, ...]) -> dict[str, str]:
     for pair in pairs:
         if "=" not in pair:
             raise ValueError(f"Expected KEY=VALUE, not {pair!r}.")
+    keys = [_key(pair.partition("=")[0]) for pair in pairs]
+    for key in (each for each in keys if keys.count(each) > 1):
+        raise ValueError(f"{key!r} is given twice. Keep one.")
     return {_key(pair.partition("=")[0]): pair.partition("=")[2] for pair in pairs}
 
 

@@ -1,9 +1,12 @@
 """Writing a file so that it is either whole or not there, and never over someone else's."""
 
 import contextlib
+import contextvars
+import functools
 import json
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +14,8 @@ from typing import Any
 PathLike = str | os.PathLike[str]
 
 _HEAD_BYTES = 4096
+_TAIL_BYTES = 2**18
+_MAY_NOT_WRITE = contextvars.ContextVar("who may not write", default="")
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -65,6 +70,9 @@ def is_ours(path: Path, *marks: bytes) -> bool:
         return False
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
+        if head.startswith(b"%PDF"):  # it names its author near its end
+            file.seek(max(path.stat().st_size - _TAIL_BYTES, 0))
+            head = file.read()
     return not head or any(mark in head for mark in marks)
 
 
@@ -73,3 +81,29 @@ def require_ours(path: Path, *marks: bytes) -> None:
         raise FileExistsError(
             f"{path} exists, and ucf-gym did not write it. Move it, or choose another place."
         )
+
+
+@contextlib.contextmanager
+def writing_nothing(who: str) -> Iterator[None]:
+    """Inside, Python opens no file for writing, except a new one such as a temporary file."""
+    _watch_files()
+    before = _MAY_NOT_WRITE.set(who)
+    try:
+        yield
+    finally:
+        _MAY_NOT_WRITE.reset(before)
+
+
+@functools.cache
+def _watch_files() -> None:
+    def refuse_writes(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and (who := _MAY_NOT_WRITE.get()):
+            path, _, flags = arguments
+            is_harmless = isinstance(path, int) or path == os.devnull or flags & os.O_EXCL
+            if flags & (os.O_WRONLY | os.O_RDWR) and not is_harmless:
+                raise PermissionError(
+                    f"{who} would write {path}, and so replace it whenever the env is made again. "
+                    "Leave that out, or make the env yourself in Python."
+                )
+
+    sys.addaudithook(refuse_writes)

@@ -12,12 +12,12 @@ from ucf_agents.storage.files import delete, is_ours, require_ours
 from ucf_agents.storage.migrations import migrated
 
 VERSIONS = {
-    "dataset": 4,
-    "representation": 4,
-    "agent": 4,
-    "checkpoint": 3,
-    "run": 4,
-    "grid-model": 3,
+    "dataset": 5,
+    "representation": 5,
+    "agent": 5,
+    "checkpoint": 4,
+    "run": 5,
+    "grid-model": 4,
 }
 MODELS = ["representation", "agent", "grid-model"]
 REPLACED = "replaced"

@@ -51,12 +51,27 @@ def migrated(kind: str, tree: Tree, version: int) -> Tree:
 
 def _with_recipe(tree: Tree, version: int) -> Tree:
     recipe = tree.get("recipe")
+    if version >= 5:
+        return tree
     if version < 3 and tree["env_id"]:  # only an id, and from version 2 on its options
         recipe = {"id": tree["env_id"], "options": tree.get("env_options", {}), "wrappers": []}
     if version < 4 and recipe:
         options, wrappers = _same_step_limit(recipe["id"], recipe["options"], recipe["wrappers"])
         recipe = recipe | {"options": options, "wrappers": wrappers}
-    return tree | {"recipe": recipe}
+    return tree | {"recipe": recipe and recipe | {"own_frames": bool(tree["env_id"])}}
+
+
+def _dataset(tree: Tree, version: int) -> Tree:
+    return {"episode_seeds": np.zeros(0, np.int64), "metadata": {}} | _with_recipe(tree, version)
+
+
+def minari_metadata(stored: Tree) -> Tree:
+    """What we keep in a Minari dataset had no version before 5, and at first only an id."""
+    ours = stored.get("ucf_gym") or {"env_id": stored.get("ucf_env_id")}
+    if "version" in ours:
+        return ours
+    is_bare = not ours.get("recipe")
+    return _with_recipe(ours | {"env_options": ours.get("options", {})}, 2 if is_bare else 4)
 
 
 def _same_step_limit(env_id: str, options: Tree, wrappers: list[str]) -> tuple[Tree, list[str]]:
@@ -84,18 +99,53 @@ def _own_settings(method: str, settings: Tree, version: int) -> Tree:
 def _representation(tree: Tree, version: int) -> Tree:
     if version < 4:
         tree = tree | {"config": _own_settings(tree["method"], tree["config"], version)}
+    if version < 5:
+        method = _true_name(tree["method"], tree["config"], bool(tree.get("own_encoder")))
+        tree = tree | {"method": method, "config": _as_it_was_trained(tree["config"])}
     return _with_recipe(tree, version)
 
 
-def _agent(tree: Tree, version: int) -> Tree:
+def _true_name(method: str, settings: Tree, has_own_encoder: bool = False) -> str:
+    """Up to version 4, every variant of "ucf" bore that name."""
+    if method != "ucf":
+        return method
+    is_forward = settings.get("control_loss", "forward") == "forward"
+    has_all_terms = is_forward and settings.get("spread") != "reconstruction"
+    if has_own_encoder:
+        return "ucf" if has_all_terms and settings.get("updates") else "own-encoder"
+    is_tracked = not is_forward and settings.get("controllable_head") == "tracked"
+    return "ucf" if has_all_terms else "tracked-inverse" if is_tracked else "ucf-ablation"
+
+
+def _as_it_was_trained(settings: Tree) -> Tree:
+    """Up to version 4, no data was held out and there was no colour key."""
     return (
-        {"trust": {}} | tree | {"representation": _representation(tree["representation"], version)}
+        settings | {"held_out_share": 0.0} | ({"colour_key": "off"} if "stem" in settings else {})
     )
 
 
+def _agent(tree: Tree, version: int) -> Tree:
+    representation = _representation(tree["representation"], version)
+    return {"trust": {}, "algorithm": "ddqn"} | tree | {"representation": representation}
+
+
 def _run(manifest: Tree, version: int) -> Tree:
-    if version >= 4:
+    if version >= 5:
         return manifest
+    manifest = manifest if version == 4 else _run_of_version_4(manifest, version)
+    config = dict(manifest["config"])
+    if config["learner"] == "ddqn":
+        config["method"] = _true_name(config["method"], config["pretrain"])
+        config["pretrain"] = _as_it_was_trained(config["pretrain"])
+    elif config["method"] == "ucf":
+        config["method"] = "auto"
+    usual = {("learner", "ddqn"), ("method", "ucf")}
+    asked = manifest["asked"]
+    asked = asked | {name: "auto" for name, value in usual if asked.get(name) == value}
+    return manifest | {"version": 5, "config": config, "asked": asked}
+
+
+def _run_of_version_4(manifest: Tree, version: int) -> Tree:
     config = {"wrappers": [], "learner": "ddqn"} | manifest["config"]
     if version < 3:
         config["own_vector_env"] = True
@@ -116,6 +166,16 @@ def _run(manifest: Tree, version: int) -> Tree:
 
 
 def _checkpoint(tree: Tree, version: int) -> Tree:
+    if version < 4 and "explore" in tree:
+        if not (state := tree["explore"]):  # it held no steps, so exploring starts again
+            return {}
+        diary = state["diary"] | {"is_in_clips": True}
+        added = {"diary": diary, "total": 10**6, "last_news": diary["steps_taken"]}
+        return tree | {"explore": state | added}
+    return _without_reader(tree, version)
+
+
+def _without_reader(tree: Tree, version: int) -> Tree:
     """Adam's state is stored by index, and the reader came after the encoder and the decoder."""
     weights = tree.get("pretrain", {}).get("weights", {})
     if version >= 3 or "encoder.controllable.scores.weight" not in weights:
@@ -196,7 +256,7 @@ def _from_kinds(tree: Tree) -> Tree:
 
 
 _MIGRATIONS: dict[str, Callable[[Tree, int], Tree]] = {
-    "dataset": _with_recipe,
+    "dataset": _dataset,
     "representation": _representation,
     "agent": _agent,
     "run": _run,

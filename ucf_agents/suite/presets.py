@@ -6,7 +6,7 @@
 from typing import Any
 
 import ucf_envs
-from ucf_agents.core.profiles import ATARI, EVERY_ENV, OTHER_ENVS, OWN_ENCODER, ByPreset
+from ucf_agents.core.profiles import ATARI, CONTINUOUS, EVERY_ENV, OTHER_ENVS, ByPreset
 
 MAZE, QUADRUPLE, CATCHER, GRIDWORLD, LARGE_MAZE, SOKOBAN = ucf_envs.ENV_IDS
 
@@ -27,6 +27,16 @@ _STILL = {"moving_uncontrollable": False}
 # paddle.
 _MAZE_GREYS = {"grey_levels": (0, 110, 200, 255), "grey_inputs": (-1, 1, 0.3, 0.8)}
 _CATCHER_GREYS = {"grey_levels": (0, 170, 255), "grey_inputs": (0, 1, 1)}
+_TRACKED = {
+    "updates": 1500,
+    "encoder_lr": 3e-3,
+    "stem": "foreground",
+    "controllable_head": "tracked",
+    "controllable_size": 4,
+    "uncontrollable_size": 144,
+    "spread": "h1",
+}
+_INVERSE = {"control_loss": "inverse"}
 
 
 def _split(shared: ByPreset, of_ucf: ByPreset) -> dict[str, Any]:
@@ -72,6 +82,10 @@ _EVERY_ENV = {
             "short": {"uncontrollable_lr": 5e-5},
         },
     ),
+    "tracked-inverse": {"fast": _TRACKED | _INVERSE, "paper": _TRACKED | _INVERSE},
+    "ucf-ablation": {"fast": _INVERSE, "paper": _INVERSE},
+    # Another encoder has no head that weighs the evidence, so the losses tie zc to the actions.
+    "own-encoder": {"fast": _INVERSE | {"action_hint_weight": 1}},
     "autoencoder": {"paper": _VAE_PAPER | {"predictor": "tanh"}},
     "cci-vae": {"paper": _VAE_PAPER | {"predictor": "tanh", "kl_floor": 0}},
     "forward-vae": {
@@ -124,19 +138,25 @@ _EVERY_ENV = {
     "run": {"fast": _RUN | {"transitions": 20_000}, "paper": _RUN | {"transitions": 50_000}},
 }
 
-_OTHER_ENVS = {
-    "ucf": {
-        "fast": {
-            "updates": 1500,
-            "encoder_lr": 3e-3,
-            "stem": "foreground",
-            "controllable_head": "tracked",
-            "controllable_size": 4,
-            "uncontrollable_size": 144,
-            "control_loss": "inverse",
-            "spread": "h1",
-        }
-    }
+_OTHER_ENVS = _split(
+    shared={"fast": {"stem": "foreground"}},
+    of_ucf={"fast": _TRACKED},
+)
+
+# With Box actions there is no track, and velocities need two frames.
+_CONTINUOUS_RUN = {
+    "transitions": 5000,
+    "num_envs": 4,
+    "depth": 0,
+    "episodes": 20,
+    "curve_episodes": 4,
+}
+_CONTINUOUS = {
+    **_split(
+        shared={"fast": {"stem": "foreground", "controllable_head": "keypoint"}},
+        of_ucf={"fast": {"controllable_size": 16, "spread": "h1", "restarts": 0}},
+    ),
+    "run": {"fast": _CONTINUOUS_RUN, "paper": _CONTINUOUS_RUN},
 }
 
 _MAZE = {
@@ -261,8 +281,7 @@ _CATCHER = {
 PRESETS_BY_PLACE: dict[str, Any] = {
     EVERY_ENV: _EVERY_ENV,
     OTHER_ENVS: _OTHER_ENVS,
-    # Another encoder has no head that weighs the evidence, so the losses tie zc to the actions.
-    OWN_ENCODER: {"ucf": {"fast": {"control_loss": "inverse", "action_hint_weight": 1}}},
+    CONTINUOUS: _CONTINUOUS,
     # With many games at once, the data would show only the first seconds of each.
     ATARI: {"run": {"fast": {"num_envs": 4}, "paper": {"num_envs": 4}}},
     "Crafter-v1": {"grid": {"fast": {"transitions": 100_000, "num_envs": 1, "episodes": 10}}},

@@ -24,6 +24,7 @@ def _surveyed(overview: str = "") -> dict[str, Any]:
 
 _MAZE = _surveyed() | {
     "collection_options": {"random_start": True},  # shows the encoder every part of the maze
+    "probe_options": {"random_start": True, "max_episode_steps": 2},  # a thousand mazes
     "held_out_options": {"start_level": HELD_OUT_LEVEL},
     "training_options": ("random_start", "start_level", "num_levels"),
     "replaced_options": {"layout": ("size", "num_walls"), "size": ("layout",)},

@@ -7,7 +7,7 @@ from ucf_agents.analysis.glossary import UNTRAINED
 from ucf_agents.storage.files import PathLike
 from ucf_agents.sweeps.arms import Arms, find_arms
 from ucf_agents.sweeps.comparison import Comparison, Row
-from ucf_agents.sweeps.fairness import differences
+from ucf_agents.sweeps.fairness import differences, priors_of
 from ucf_agents.sweeps.table import Table
 from ucf_envs.checks import unknown
 
@@ -15,6 +15,8 @@ _MAIN_MEASURES = (
     "position_r2",
     "controllable_share",
     "uncontrollable_share",
+    "wall_accuracy",
+    "background_from_zc",
     "step_accuracy",
     "dci_disentanglement",
     "success",
@@ -60,7 +62,16 @@ def comparison_of(table: Table, arms: Arms, measures: Sequence[str] = ()) -> Com
             for each in outcomes
             if each.failed_checks
         )
-        rows.append(Row(arm, finished, len(outcomes) - finished, values, failed_checks=failed))
+        rows.append(
+            Row(
+                arm,
+                finished,
+                len(outcomes) - finished,
+                values,
+                failed_checks=failed,
+                priors=priors_of(arms[arm][0]),
+            )
+        )
         values = {name: samples.get(_control(name), []) for name in columns}
         control = Row("", finished, 0, values, is_control=True)
         same = [sharers for sharers, other in controls if other == control]

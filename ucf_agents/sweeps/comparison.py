@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
-from ucf_agents.analysis.drawing import as_png, colour, new_figure, plain_text
+from ucf_agents.analysis.drawing import FORMATS, as_file, colour, new_figure, plain_text
+from ucf_agents.analysis.glossary import label
 from ucf_agents.storage.files import PathLike, require_ours, write_atomically
 from ucf_agents.sweeps.table import Statistics
 from ucf_agents.sweeps.typesetting import as_csv, in_latex, in_markdown, one_line, with_intervals
 
 _LEGEND = "A cell is the mean over the seeds ± half the width of its 95% t interval."
+_ON_LIMITS = " An interval that would pass the measure's range is cut there, and given by its ends."
 _LATEX_MARK = "% Made by ucf-gym"
 _PANELS_A_ROW = 4
 
@@ -27,6 +29,8 @@ class Row(NamedTuple):
     is_control: bool = False
     failed_checks: tuple[str, ...] = ()
     """A phrase for each run that did not pass its checks, such as "seed 2 (latent)"."""
+    priors: str = ""
+    """What the arm's encoder or learner assumes of the frames."""
 
     @property
     def seeds_text(self) -> str:
@@ -54,12 +58,16 @@ class Comparison:
 
     def cells(self) -> list[list[str]]:
         columns = [
-            with_intervals([row.values.get(m, []) for row in self.rows]) for m in self.measures
+            with_intervals([row.values.get(m, []) for row in self.rows], m) for m in self.measures
         ]
-        lines = [["arm", "seeds", *self.measures]]
+        lines = [["arm", "priors", "seeds", *self.measures]]
         for index, row in enumerate(self.rows):
-            lines.append([row.name, row.seeds_text, *(column[index] for column in columns)])
+            cells = (column[index] for column in columns)
+            lines.append([row.name, row.priors, row.seeds_text, *cells])
         return lines
+
+    def legend(self) -> str:
+        return _LEGEND + _ON_LIMITS * any(" to " in c for line in self.cells() for c in line[3:])
 
     def remarks(self) -> list[str]:
         return [*self.failures(), *self.on_differences()]
@@ -89,7 +97,7 @@ class Comparison:
         heading, *body = ([in_markdown(cell) for cell in line] for line in self.cells())
         table = _tabulated(heading, body, "pipe")
         remarks = [f"- {in_markdown(remark)}" for remark in self.remarks()]
-        return "\n".join([table, "", _LEGEND, *[""] * bool(remarks), *remarks]) + "\n"
+        return "\n".join([table, "", self.legend(), *[""] * bool(remarks), *remarks]) + "\n"
 
     def to_latex(self) -> str:
         """Return a tabular that needs no package, with the same remarks in a paragraph below it."""
@@ -102,21 +110,25 @@ class Comparison:
             r"{\scriptsize\setlength{\tabcolsep}{2.5pt}\noindent",
             _tabulated(heading, [list(map(in_latex, line)) for line in body], "latex_raw"),
             "",
-            in_latex(" ".join([_LEGEND, *self.remarks()])) + r"\par}",
+            in_latex(" ".join([self.legend(), *self.remarks()])) + r"\par}",
         ]
         return "\n".join(lines) + "\n"
 
     def to_csv(self) -> str:
         """Return a line for each row, with each measure's mean and the ends of its interval."""
         columns = [measure + end for measure in self.measures for end in ("", "_low", "_high")]
-        lines: list[list[Any]] = [["arm", "seeds", *columns, "failed_checks", *self.differences]]
+        lines: list[list[Any]] = [
+            ["arm", "seeds", *columns, "failed_checks", "priors", *self.differences]
+        ]
         for row in self.rows:
             figures = []
             for measure in self.measures:
-                found = Statistics.of(row.values.get(measure) or [math.nan])
+                found = Statistics.of(row.values.get(measure) or [math.nan], measure)
                 figures += [found.mean, found.mean_low, found.mean_high]
             settings = [values.get(row.name, "") for values in self.differences.values()]
-            lines.append([row.name, row.seeds, *figures, len(row.failed_checks), *settings])
+            lines.append(
+                [row.name, row.seeds, *figures, len(row.failed_checks), row.priors, *settings]
+            )
         return as_csv(lines)
 
     def plot(self) -> Figure:
@@ -132,12 +144,12 @@ class Comparison:
         for axes, measure in zip(panels, self.measures, strict=False):
             for place, row in enumerate(self.rows):
                 if values := row.values.get(measure):
-                    found = Statistics.of(values)
+                    found = Statistics.of(values, measure)
                     shade = "grey" if row.is_control else colour(place)
                     axes.plot(values, [place] * len(values), "o", color=shade, alpha=0.45, ms=5)
                     axes.plot([found.mean_low, found.mean_high], [place] * 2, color=shade)
                     axes.plot(found.mean, place, "|", color="black", ms=12, mew=1.5)
-            axes.set_title(plain_text(measure.replace("_", " ")), fontsize="medium")
+            axes.set_title(plain_text(label(measure)), fontsize="medium")
             axes.ticklabel_format(axis="x", useOffset=False)
             axes.locator_params(axis="x", nbins=4)
         panels[0].set_yticks(range(len(names)), names)
@@ -145,13 +157,14 @@ class Comparison:
         return figure
 
     def save(self, folder: PathLike) -> None:
-        """Write comparison.md, .tex, .csv and .png in a folder."""
+        """Write comparison.md, .tex, .csv, .png, .pdf and .svg in a folder."""
         files: dict[str, tuple[bytes, str | bytes]] = {
             "md": (b"| arm ", self.to_markdown()),
             "tex": (_LATEX_MARK.encode(), self.to_latex()),
             "csv": (b"arm,seeds", self.to_csv()),
-            "png": (b"ucf-gym", as_png(self.plot(), dpi=150)),
         }
+        figure = self.plot()
+        files |= {form: (b"ucf-gym", as_file(figure, form, dpi=150)) for form in FORMATS}
         folder = Path(folder).expanduser()
         for suffix, (mark, _) in files.items():
             require_ours(folder / f"comparison.{suffix}", mark)
@@ -160,5 +173,5 @@ class Comparison:
 
 
 def _tabulated(heading: list[str], body: list[list[str]], form: str) -> str:
-    sides = ["left", *["right"] * (len(heading) - 1)]
+    sides = ["left", "left", *["right"] * (len(heading) - 2)]
     return tabulate(body, heading, form, colalign=sides, disable_numparse=True)

@@ -1,13 +1,24 @@
-"""Giving the methods of a sweep the same budget, and saying what else differs between arms."""
+"""Giving the methods of a sweep the same budget and encoder, and saying what else differs."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ucf_agents.pretraining.settings import MethodConfig
 from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.folder import RunFolder
+from ucf_agents.storage import trees
 
 _BUDGET = ("updates", "dynamics_updates", "batch_size", "dynamics_batch_size")
+_ENCODER = (
+    "stem",
+    "tile_size",
+    "colour_key",
+    "controllable_head",
+    "controllable_size",
+    "uncontrollable_head",
+    "uncontrollable_size",
+)
 _OF_NO_CONSEQUENCE = ("seed", "method", "threads", "checkpoint_seconds", "tensorboard")
 _SHARED = tuple(f"pretrain.{field.name}" for field in dataclasses.fields(MethodConfig))
 _ABSENT = "–"
@@ -18,19 +29,45 @@ def with_equal_budgets(
 ) -> dict[str, RunConfig]:
     """Each method gets the largest budget that any has by its preset, and none starts afresh.
 
+    Those that can take our split encoder get that of the first arm which has one by its preset.
     Arms are matched only if they ask for the same things but the method.
     """
     equal = dict(arms)
     terms = {name: _without_method(config) for name, config in arms.items()}
     for name, config in arms.items():
         rivals = [other for other in arms if terms[other] == terms[name]]
-        is_pretrained = config.learner == "ddqn" and not config.representation
+        is_pretrained = config.learner != "grid" and not config.representation
         if is_pretrained and len({arms[other].method for other in rivals}) > 1:
             budget = {
                 key: max(resolved[other].pretrain[key] for other in rivals) for key in _BUDGET
             }
-            equal[name] = config.changed({"pretrain": budget | {"restarts": 0} | config.pretrain})
+            shared = (
+                budget | {"restarts": 0} | _encoder(resolved[name], [resolved[r] for r in rivals])
+            )
+            equal[name] = config.changed({"pretrain": shared | config.pretrain})
     return equal
+
+
+def _encoder(own: RunConfig, rivals: Sequence[RunConfig]) -> dict[str, Any]:
+    splits = [
+        each.pretrain
+        for each in rivals
+        if each.pretrain.get("uncontrollable_head", "none") != "none"
+    ]
+    if not splits or "stem" not in own.pretrain:
+        return {}
+    shared = {key: splits[0][key] for key in _ENCODER if key in own.pretrain}
+    return shared | ({"vae_network": "split"} if "vae_network" in own.pretrain else {})
+
+
+def priors_of(run: RunFolder) -> str:
+    config = run.config()
+    if config.learner == "grid":
+        return "a lattice of tiles"
+    if not trees.exists(run.path, "representation"):
+        return ""
+    stored = trees.read_manifest(run.path, "representation")["content"]
+    return ", ".join(stored["priors"]) or "none" if "priors" in stored else "not recorded"
 
 
 def _without_method(config: RunConfig) -> RunConfig:

@@ -38,7 +38,7 @@ def write_report(paths: Sequence[PathLike], out: PathLike, *, trust_code: bool =
     """
     arms = find_arms(paths)
     folders = {_run_name(arm, run): run for arm, runs in arms.items() for run in runs}
-    out = Path(out)
+    out = Path(out).expanduser()
     if not 1 <= len(folders) <= MAX_RUNS:
         raise ValueError(f"A report takes 1 to {MAX_RUNS} runs, not {len(folders)}.")
     if out.suffix.lower() not in (".html", ".htm"):

@@ -51,10 +51,11 @@ def sweep(
     your own only if its name has the form "module:name".
 
     With `equal_budgets`, arms that differ in their method get the same numbers of updates and the
-    same batch sizes, the largest that any of them has, and no restarts, unless you set those.
+    same batch sizes, the largest that any of them has, the same encoder and latent size, and no
+    restarts, unless you set those.
     """
     seeds = list(dict.fromkeys(seeds))
-    out = Path(out)
+    out = Path(out).expanduser()
     if not 1 <= len(arms) * len(seeds) <= MAX_RUNS:
         raise ValueError(f"A sweep must have 1 to {MAX_RUNS:,} runs. Change the seeds or settings.")
     if workers is not None and workers < 1:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import stats
 
+from ucf_agents.analysis.glossary import limits
 from ucf_agents.runs.folder import RunFolder
 
 
@@ -63,10 +64,12 @@ class Statistics(NamedTuple):
     """The upper end of its interval."""
 
     @classmethod
-    def of(cls, values: Sequence[float]) -> Self:
-        """Return the statistics of some numbers."""
-        middle, _, low, high = _trimmed_mean(values, len(values) // 4)
-        return cls(len(values), *_trimmed_mean(values, 0), middle, low, high)
+    def of(cls, values: Sequence[float], measure: str = "") -> Self:
+        """Return the statistics of some numbers. Intervals stay in a named measure's range."""
+        mean, error, *ends = _trimmed_mean(values, 0)
+        middle, _, *middle_ends = _trimmed_mean(values, len(values) // 4)
+        low, high, *of_middle = np.clip([*ends, *middle_ends], *limits(measure)).tolist()
+        return cls(len(values), mean, error, low, high, middle, *of_middle)
 
 
 def _trimmed_mean(values: Sequence[float], cut: int) -> tuple[float, float, float, float]:
@@ -124,7 +127,7 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[tuple[str, str], Statistics]:
     """Return the statistics of each (arm, measure), over the runs that finished."""
     table = Table(outcomes)
     return {
-        (arm, measure): Statistics.of(values)
+        (arm, measure): Statistics.of(values, measure)
         for arm in table.arms
         for measure, values in table.samples(arm).items()
     }

@@ -30,7 +30,7 @@ _IN_LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
 }
 
 
-def with_intervals(samples: Sequence[Sequence[float]]) -> list[str]:
+def with_intervals(samples: Sequence[Sequence[float]], measure: str = "") -> list[str]:
     """A cell for each sample, with enough decimals to show its interval and tell it from others."""
     found = [Statistics.of(each) for each in samples if each]
     needed = [each.mean_high - each.mean for each in found]
@@ -44,6 +44,10 @@ def with_intervals(samples: Sequence[Sequence[float]]) -> list[str]:
 
     def cell(values: Sequence[float]) -> str:
         each = Statistics.of(values)
+        within = Statistics.of(values, measure)
+        if each.runs > 1 and (within.mean_low, within.mean_high) != (each.mean_low, each.mean_high):
+            ends = f"{within.mean_low:,.{decimals}f} to {within.mean_high:,.{decimals}f}"
+            return f"{each.mean:,.{decimals}f} ({ends})"
         half_width = f" ± {each.mean_high - each.mean:,.{decimals}f}" if each.runs > 1 else ""
         return f"{each.mean:,.{decimals}f}{half_width}"
 
@@ -53,11 +57,14 @@ def with_intervals(samples: Sequence[Sequence[float]]) -> list[str]:
 def beside_controls(samples: dict[str, list[float]]) -> dict[str, tuple[str, str]]:
     """A cell for each measure of some runs, and one for the same measure before training."""
 
-    def cell(values: list[float]) -> str:
-        return as_text(values[0]) if len(set(values)) == 1 else with_intervals([values])[0]
+    def cell(values: list[float], name: str) -> str:
+        return as_text(values[0]) if len(set(values)) == 1 else with_intervals([values], name)[0]
 
     return {
-        name: (cell(values), cell(control) if (control := samples.get(UNTRAINED + name)) else "")
+        name: (
+            cell(values, name),
+            cell(control, name) if (control := samples.get(UNTRAINED + name)) else "",
+        )
         for name, values in samples.items()
         if not name.startswith(UNTRAINED)
     }

@@ -30,7 +30,7 @@ class Things(Method):
     hides_agent_from_zu = True
 
     def make_encoder(self) -> nn.Module:
-        return ThingEncoder(self.spaces, self.config.slots)
+        return ThingEncoder(self.spaces.require_discrete("The method 'things'"), self.config.slots)
 
     def build(self) -> None:
         if self.has_own_encoder:
@@ -53,6 +53,9 @@ class Things(Method):
 
     def track(self, data: Transitions) -> Track:
         return self.encoder.track(data)
+
+    def priors(self) -> list[str]:
+        return ["sprites of flat colour", "agent's track"]
 
     def follows_scroll(self) -> bool:
         return bool(self.encoder.sight.scrolls.any())

@@ -41,6 +41,7 @@ def _tile(number: int, side: int) -> np.ndarray:
 
 class Sokoban(World):
     lists_one_episode = True
+    background = drawing.PAPER
 
     def __init__(
         self,

@@ -15,8 +15,8 @@ _USUAL_MARKS = str.maketrans("-_\u00a0pPbB", "   @+$*")
 _OTHER_MARK = re.compile(r"[^ #.$*@+]")
 _COUNTED_MARK = re.compile(r"(\d+)([^\d()])")
 _COUNTED_GROUP = re.compile(r"(\d*)\(([^()]*)\)")
-_COMMENT = re.compile(r"^comment:? *$(?:\n(?!comment).*)*+\ncomment[-_]end", re.I | re.M)
-_NUMBER_AS_TITLE = re.compile(r"[ #]*\d+ #*|[ #]*#\d+")
+_COMMENT = re.compile(r"^comment:? *$(?:\n(?!comment).*$)*\ncomment[-_]end", re.I | re.M)
+_NUMBER_AS_TITLE = re.compile(r"[ #]*# +\d+ +#+|[ #]*#\d+")  # but "#3 #" is a run-length row
 _DEEPEST_GROUPS = 8
 _MOST_ROWS_JOINED = 4 * MAX_SIDE
 
@@ -97,7 +97,7 @@ def _kind_of(line: str, number: int) -> tuple[str, list[str]]:
     drawn = line.partition(";")[0].rstrip()
     if not line:
         return "blank", []
-    if drawn and not drawn.strip("-_ \t"):
+    if drawn and not drawn.strip("-_ \t*"):  # boxes on targets outside all walls are ornament
         return "floor", []
     has_words = re.search(r"[^\W\d]{3}", drawn.translate(_USUAL_MARKS))
     if "#" not in drawn or has_words or _NUMBER_AS_TITLE.fullmatch(drawn):

@@ -40,10 +40,10 @@ class Unplayable(NamedTuple):
 
 
 def read_levels(source: LevelSource) -> tuple[Level | Unplayable, ...]:
-    """The levels in a file, or in a text of several lines."""
+    """The levels in a file, or in a text of several rows."""
     if not isinstance(source, str | os.PathLike):
         raise ValueError(f"levels must be a file's path or its text, not {type(source).__name__}.")
-    is_text = isinstance(source, str) and "\n" in source
+    is_text = isinstance(source, str) and ("\n" in source or {"|", "#"} <= set(source))
     name = "levels" if is_text else source
     try:
         text = str(source) if is_text else read_text(Path(source), MAX_BYTES)

@@ -119,6 +119,11 @@ class Reader:
                 f"The model's view moves with the agent and has shape {own.shape}, not {shape}. "
                 "Use the same size of view and the same wrappers as for its data."
             )
+        if getattr(self.tiles, "bar", None) and self.lattice.grid(spaces) != self.lattice.grid(own):
+            raise ValueError(
+                f"The model reads a status bar in frames of shape {own.shape}, not {shape}. Use "
+                "the same size and wrappers as for its data, or fit a model to frames like these."
+            )
         if not 1 <= math.prod(self.lattice.grid(spaces)) <= MAX_CELLS:
             raise ValueError(
                 f"An image must have 1 to {MAX_CELLS:,} cells of {self.lattice.cell:.3g} pixels, "

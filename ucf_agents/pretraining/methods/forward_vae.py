@@ -25,7 +25,7 @@ class ForwardVAE(CCIVAE):
 
     @classmethod
     def settle(cls, config: ForwardVAEConfig, data: Transitions) -> ForwardVAEConfig:
-        actions = data.spaces.actions
+        actions = data.spaces.require_discrete("Forward-VAE").actions
         groups = config.action_groups or tuple(action // 2 for action in range(actions))
         if config.find_action_groups:
             groups = find_action_groups(data)

@@ -2,10 +2,11 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import one_hot
 
 from ucf_agents.networks.layers import mlp
 from ucf_agents.pretraining.batches import Batch
+from ucf_agents.pretraining.losses import action_error
 from ucf_agents.pretraining.method import Rates
 from ucf_agents.pretraining.methods.split import SplitMethod
 from ucf_agents.pretraining.methods.ucf_settings import MultistepInverseConfig
@@ -32,4 +33,4 @@ class MultistepInverse(SplitMethod):
         zc, *_, later_zc = all_zc.split(len(later))
         gap = one_hot(batch.tensor(later - batch.after), self.config.horizon)
         logits = self.inverse(torch.cat([zc, _CHANGE_GAIN * (later_zc - zc), gap], dim=1))
-        return losses | {"inverse": cross_entropy(logits, batch.actions)}
+        return losses | {"inverse": action_error(logits, batch.actions)}

@@ -32,15 +32,21 @@ _NARROWEST = 0.9
 class SplitMethod(Method):
     config: EncoderConfig
     encoder: Any
+    can_follow_track = True
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         head = self.encoder.controllable if isinstance(self.encoder, SplitEncoder) else None
         self.finds_agent = isinstance(head, HeatMap)
+        if self.finds_agent:
+            self.spaces.require_discrete("A head that follows the agent's track")
         self.hides_agent_from_zu = isinstance(head, TrackedHeatMap)
         if self.finds_agent and not isinstance(self.encoder.stem, ForegroundStem):
             self.track_stride = self.encoder.stem.stride
         self.register_load_state_dict_pre_hook(drop_reader)
+
+    def priors(self) -> list[str]:
+        return super().priors() + ["agent's track"] * self.finds_agent
 
     def learning_rates(self) -> Rates:
         return [(self.encoder, self.config.encoder_lr), (self.decoder, self.config.encoder_lr)]

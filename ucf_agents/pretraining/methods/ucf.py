@@ -2,13 +2,18 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, mse_loss, one_hot
+from torch.nn.functional import mse_loss, one_hot
 
 from ucf_agents.networks.autoencoders import dense_decoder
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.layers import mlp
 from ucf_agents.pretraining.batches import Batch
-from ucf_agents.pretraining.losses import contrastive, reverse_gradient, unexplained_by_action
+from ucf_agents.pretraining.losses import (
+    action_error,
+    contrastive,
+    reverse_gradient,
+    unexplained_by_action,
+)
 from ucf_agents.pretraining.method import Rates
 from ucf_agents.pretraining.methods.split import SplitMethod
 from ucf_agents.pretraining.methods.ucf_settings import UCFConfig
@@ -66,7 +71,7 @@ class UCF(SplitMethod):
         if self.inverse:
             given_zu = zu.detach() if config.detach_uncontrollable else zu
             logits = self.inverse(torch.cat([zc, next_zc, given_zu], dim=1))
-            losses["inverse"] = cross_entropy(logits, batch.actions)
+            losses["inverse"] = action_error(logits, batch.actions)
         else:
             predicted = self.dynamics.next_controllable(latents, batch.actions)
             losses["controllable"] = mse_loss(predicted, next_zc)
@@ -87,7 +92,11 @@ class UCF(SplitMethod):
             error = mse_loss(self.adversary(reverse_gradient(zc)), target)
             losses["adversarial"] = config.adversarial_weight * error
         if config.action_hint_weight:
-            actions = one_hot(batch.actions, self.spaces.actions).float()
+            # A Box action counts by the sign of its first value.
+            classes = (
+                (batch.actions[:, 0] > 0).long() if self.spaces.is_continuous else batch.actions
+            )
+            actions = one_hot(classes, max(self.spaces.actions, 2)).float()
             error = unexplained_by_action(next_zc - zc, actions)
             losses["action_hint"] = config.action_hint_weight * error
         return losses

@@ -1,7 +1,7 @@
-"""The settings of the methods "ucf" and "multistep-inverse", apart so that help needs no torch."""
+"""The settings of "ucf" and of its baselines, apart so that help needs no torch."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 from ucf_agents.core.settings import learning_rate, setting, widths
 from ucf_agents.pretraining.settings import (
@@ -10,6 +10,13 @@ from ucf_agents.pretraining.settings import (
     MethodConfig,
     UncontrollableHead,
 )
+
+UCF_FAMILY = ("ucf", "tracked-inverse", "ucf-ablation", "own-encoder")
+"""They share their code, and the settings decide which of these names a result gets."""
+
+
+def _horizon() -> Any:
+    return setting(5, "The most steps that may lie between the two frames.", 1, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +30,7 @@ class UCFConfig(MethodConfig):
     uncontrollable_widths: tuple[int, ...] = widths((128,), "Tu, the network that predicts zu")
     uncontrollable_lr: float = learning_rate(1e-3, "Tu")
     control_loss: Literal["forward", "inverse"] = setting(
-        "forward", "Shape zc by predicting its next value, or by predicting the action."
+        "forward", "Shape zc by predicting its next value, or the action, which is no longer 'ucf'."
     )
     spread: Literal["h1+h2", "h1", "h2", "reconstruction"] = setting(
         "h1+h2",
@@ -51,6 +58,17 @@ class UCFConfig(MethodConfig):
         0.0, "The weight of a pull on zc's change to follow the action. Zero turns it off."
     )
 
+    def true_name(self, name: str, has_own_encoder: bool = False) -> str:
+        if name not in UCF_FAMILY:
+            return name
+        has_all_terms = self.control_loss == "forward" and self.spread != "reconstruction"
+        if has_own_encoder:
+            return "ucf" if has_all_terms and self.updates else "own-encoder"
+        if has_all_terms:
+            return "ucf"
+        is_ours = (self.control_loss, self.controllable_head) == ("inverse", "tracked")
+        return "tracked-inverse" if is_ours else "ucf-ablation"
+
 
 @dataclass(frozen=True, kw_only=True)
 class MultistepInverseConfig(EncoderConfig):
@@ -58,4 +76,26 @@ class MultistepInverseConfig(EncoderConfig):
     controllable_head: ControllableHead = "keypoint"
 
     controllable_lr: float = learning_rate(1e-3, "the inverse model")
-    horizon: int = setting(5, "The most steps that may lie between the two frames.", 1, 1000)
+    horizon: int = _horizon()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ACROConfig(MethodConfig):
+    has_zu: ClassVar[bool] = True
+
+    horizon: int = _horizon()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ACStateConfig(ACROConfig):
+    codes: int = setting(64, "The size of AC-State's codebook.", 2, 4096)
+    bottleneck_weight: float = setting(
+        1e-3, "The weight of the KL term of its Gaussian bottleneck."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContrastiveConfig(MethodConfig):
+    has_zu: ClassVar[bool] = True
+
+    temperature: float = setting(0.1, "The temperature of InfoNCE.", 1e-3)

@@ -21,6 +21,10 @@ class Autoencoder(Method):
 
     def make_encoder(self) -> nn.Module:
         config = self.config
+        if config.vae_network == "split":
+            if not hasattr(config, "stem"):
+                raise ValueError("Only the autoencoder takes vae_network='split'. Use 'dense'.")
+            return super().make_encoder()
         image = self.spaces.image
         size = config.controllable_size
         return GaussianEncoder(image, size, config.vae_network, config.noise_floor)

@@ -1,11 +1,12 @@
 """The settings of the three autoencoders, apart so that help needs no torch."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from ucf_agents.core.settings import learning_rate, setting
 from ucf_agents.pretraining.settings import (
     LoopConfig,
+    MethodConfig,
     PredictorConfig,
 )
 
@@ -15,8 +16,10 @@ class _Decodes(LoopConfig):
     updates: int = 3000
     batch_size: int = 64
 
-    vae_network: Literal["dense", "paper"] = setting(
-        "dense", "Use small dense networks, or the paper's, which take only 64×64 images."
+    vae_network: Literal["dense", "paper", "split"] = setting(
+        "dense",
+        "Use small dense networks, or the paper's, which take only 64×64 images. 'split' gives the "
+        "autoencoder the encoder that stem and the heads describe, as a comparison does.",
     )
     decoder_depth: int = setting(2, "The dense layers of 256 units in the paper's decoder.", 1, 8)
     noise_floor: bool = setting(
@@ -32,8 +35,11 @@ class _Samples(_Decodes):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AutoencoderConfig(_Decodes, PredictorConfig):
-    pass
+class AutoencoderConfig(_Decodes, MethodConfig):
+    starts_like_ucf: ClassVar[bool] = False
+
+    updates: int = 3000
+    batch_size: int = 64
 
 
 @dataclass(frozen=True, kw_only=True)
