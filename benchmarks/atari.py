@@ -154,7 +154,10 @@ def places(game, seed):
         return {"uncontrollable": env.unwrapped.ale.getRAM()}
 
     found = {}
-    methods = (("things", for_things, RANDOM_STEPS), ("ucf", small_frames, 2 * RANDOM_STEPS))
+    methods = (
+        ("things", for_things, RANDOM_STEPS),
+        ("tracked-inverse", small_frames, 2 * RANDOM_STEPS),
+    )
     for method, make, steps in methods:
         representation = pretrain(collect(make(game), steps, seed), method, seed)
         fresh = analysis.probe(make(game), PROBED_STEPS, 1000 + seed, truth)

@@ -41,7 +41,7 @@ def main(
     envs = gym.make_vec(MAZE, num_envs=256)
     agent = DDQN(representation, envs.single_action_space, seed, preset=preset)
     agent.remember(data)  # the random walks already show where the reward is
-    planner = LatentPlanner(agent, depth=3)
+    planner = LatentPlanner(agent)
     curve = []
 
     def test(record):

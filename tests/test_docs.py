@@ -203,6 +203,13 @@ def test_the_example_of_a_minigrid_room(capsys, monkeypatch, scores):
     assert figures("position R2 of zc: #", output) == pytest.approx(measured, abs=1e-3)
 
 
+def test_the_example_of_the_pendulum(capsys, monkeypatch, tmp_path, scores):
+    arguments = ("--steps", 100, "--updates", 3, "--out", tmp_path)
+    output = run_example("pendulum.py", capsys, monkeypatch, *arguments)
+    assert figures("returns #", output) == [round(each.mean_return) for each in scores]
+    assert load_agent(tmp_path).env_steps == 100
+
+
 def test_the_example_of_the_theorems(capsys, monkeypatch):
     output = run_example("symmetry_theorems.py", capsys, monkeypatch)
     assert re.search(r"(?s)images: True.*plain world: 0\.00.*tells apart 4 .*100 of 100", output)

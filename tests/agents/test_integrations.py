@@ -10,7 +10,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecTransposeImage
 
-from ucf_agents import LatentPlanner, load_agent, load_representation
+from ucf_agents import LatentPlanner, collect, load_agent, load_representation
 from ucf_agents.integrations.sb3 import FrozenEncoder, LatentObservation, VecEnvAdapter
 
 MAZE = "UCF/RandomMaze-v0"
@@ -88,3 +88,11 @@ def test_evaluate_policy_takes_our_agent_and_planner(wrap):
     for policy in (agent, LatentPlanner(agent)):
         envs = wrap(DummyVecEnv([lambda: Monitor(gym.make("UCF/Catcher-v0"))] * 2))
         assert evaluate_policy(policy, envs, n_eval_episodes=6)[0] == 1
+
+
+def test_a_frozen_encoder_takes_a_representation_with_a_decoder():
+    representation = load_representation("catcher")
+    env = gym.make("UCF/Catcher-v0")
+    representation.fit_decoder(collect(env, 20), updates=1)
+    arguments = FrozenEncoder.policy_kwargs(representation)["features_extractor_kwargs"]
+    assert FrozenEncoder(env.observation_space, **arguments).features_dim == 10

@@ -5,7 +5,7 @@ import minari
 import numpy as np
 import pytest
 
-from ucf_agents import collect
+from ucf_agents import ControlFrames, collect
 from ucf_agents.integrations.minari import from_minari, to_minari
 
 MAZE = "UCF/RandomMaze-v0"
@@ -78,3 +78,55 @@ def test_minari_recovers_the_env_that_gave_the_frames_or_none():
     recovered = minari.load_dataset("pong/wrapped-v0").recover_environment()
     assert recovered.observation_space == game.observation_space
     assert minari.load_dataset("pong/batched-v0").env_spec is None
+
+
+def test_minari_recovers_the_wrappers_too():
+    from minigrid.wrappers import ImgObsWrapper
+
+    sparse = gym.wrappers.TimeLimit(gym.wrappers.ClipReward(gym.make(MAZE), 0, 1), 4)
+    floats = gym.wrappers.DtypeObservation(gym.make(MAZE, size=5), np.float32)
+    for number, env in enumerate(
+        [sparse, floats, ImgObsWrapper(gym.make("MiniGrid-Empty-5x5-v0"))]
+    ):
+        data = collect(env, 9)
+        to_minari(data, f"wrapped/env-v{number}")
+        dataset = minari.load_dataset(f"wrapped/env-v{number}")
+        again = collect(recovered := dataset.recover_environment(), 9)
+        assert recovered.observation_space == dataset.observation_space
+        assert np.array_equal(again.rewards, data.rewards)
+        assert np.array_equal(again.episode_lengths, data.episode_lengths)
+
+
+def test_box_actions_seeds_and_the_algorithm_travel_along():
+    def push(frame):
+        return [0.5]
+
+    env = ControlFrames(gym.make("Pendulum-v1", render_mode="rgb_array", max_episode_steps=4), 16)
+    data = collect(env, 5, policy=push)
+    to_minari(data, "pendulum/pushed-v0")
+    back = from_minari("pendulum/pushed-v0")
+    assert (back.spaces, back.episode_seeds) == (data.spaces, data.episode_seeds)
+    assert back.actions.tolist() == [[0.5]] * 5
+    assert minari.load_dataset("pendulum/pushed-v0").storage.metadata["algorithm_name"] == "push"
+
+
+@pytest.mark.filterwarnings("ignore:`")  # Minari asks for an author and a link
+def test_jpeg_frames_are_not_taken_for_the_envs_own():
+    env = minari.DataCollector(gym.make("UCF/Sokoban-v0", max_episode_steps=1))
+    env.reset(seed=0)
+    env.step(0)
+    env.create_dataset("sokoban/theirs-v0")
+    with pytest.warns(UserWarning, match="JPEG"):
+        assert from_minari("sokoban/theirs-v0").env_id is None
+
+
+def test_a_full_disk_gives_one_error_and_leaves_nothing(data, tmp_path):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (data.frames.nbytes, before[1]))
+    try:
+        with pytest.raises(OSError, match="Cannot write"):
+            to_minari(data, "maze/random-v0")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not [each for each in tmp_path.rglob("*") if each.is_file()]

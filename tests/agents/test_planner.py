@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from ucf_agents import LatentPlanner, load_agent
+from ucf_agents import LatentPlanner, evaluate, load_agent
 from ucf_agents.planning.search import search
 from ucf_envs.worlds.maze_generation import distances
 
@@ -113,3 +113,13 @@ def test_a_tree_too_large_for_memory_is_refused_up_front(young_agent):
     assert LatentPlanner(young_agent, depth=9).plan(gym.make(MAZE).reset()[0]).actions.shape == (9,)
     with pytest.raises(ValueError, match="Lower depth or breadth"):
         LatentPlanner(young_agent, depth=30)
+
+
+def test_a_deep_search_in_a_still_maze_is_optimal_and_expands_each_place_once(monkeypatch):
+    agent = load_agent("random-maze")
+    imagine, rows = agent.world_model.imagine, []
+    monkeypatch.setattr(agent.world_model, "imagine", lambda z: rows.append(len(z)) or imagine(z))
+    planner = LatentPlanner(agent)
+    best = evaluate("optimal", "UCF/RandomMaze-v0", 200)
+    assert evaluate(planner, "UCF/RandomMaze-v0", 200) == pytest.approx(best)
+    assert (planner.depth, sum(rows) / 200 / 9.3 < 100) == (32, True)

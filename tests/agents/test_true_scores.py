@@ -163,3 +163,25 @@ def test_an_env_of_the_old_gym_is_told_so(kind, checked):
     for make in (lambda: kind([0]), recipe.make, lambda: recipe.make_batch(2)):
         with pytest.raises(ValueError, match="old Gym"):
             collect(make(), 5)
+
+
+def test_an_idle_policy_in_an_env_without_a_limit_gets_a_score():
+    with pytest.warns(UserWarning, match="cut off after 10,000 steps"):
+        assert evaluate(lambda frames: [0], "MinAtar/Seaquest-v1", 1).mean_return == 0
+
+
+def test_a_stall_is_noticed_in_a_batch_that_was_made_by_hand():
+    def waiting(frames):
+        calls.append(1)
+        return [0]
+
+    calls = []
+    envs = gym.vector.SyncVectorEnv([lambda: gym.make("ale_py:ALE/Breakout-v5", frameskip=1)])
+    assert evaluate(waiting, envs, 1).mean_return == 0
+    assert len(calls) < 1500
+
+
+def test_minatar_repeats_for_a_seed_whatever_was_played_before():
+    envs = RunConfig(env="MinAtar/Breakout-v1").recipe.make_batch(30)
+    first, second = (collect(envs, 90).frames for _ in range(2))
+    assert np.array_equal(first, second)

@@ -49,6 +49,8 @@ def test_frames_have_the_size_of_the_largest_level():
         (f"{FIRST}--------\n{SECOND}", "utf-8"),
         (f"{FIRST}Comment:\nThe trap:\n###\n#$ \nComment-End:\n{SECOND}", "utf-8"),
         (CLEAN.translate(str.maketrans("@+$*", "pPbB")), "utf-8"),
+        (f"6#\n#@$. #\n#2 * #\n6#\n\n{SECOND}", "utf-8"),
+        (f"{FIRST}*****\n{SECOND} * *\n", "utf-8"),
         (f"6#|#@$.-#|#2-*-#|6#\n\n{SECOND}", "utf-8"),
         (f"{FIRST}\n2(2#)|#+-3#|\n#-$2-#|#4-#\n2(3(#))\n", "utf-8"),
         (as_xml(FIRST, SECOND), "latin-1"),
@@ -111,3 +113,11 @@ def test_any_text_is_read_or_refused_in_words(text):
         assert str(error).startswith("levels: ")
     else:
         world.check(world.start(np.arange(4, dtype=np.uint64)))
+
+
+@pytest.mark.parametrize("text", ["5#|#3-#|#@$.#|5#", "5#\n#3 #\n#@$.#\n5#"])
+def test_run_length_text_reads_like_the_drawing(text):
+    def first_frame(levels):
+        return gym.make("UCF/Sokoban-v0", levels=levels).reset(seed=0)[0]
+
+    assert np.array_equal(first_frame(text), first_frame("#####\n#   #\n#@$.#\n#####"))

@@ -1,4 +1,4 @@
-"""A small game with a status bar, which shares no look, size or rule with Crafter."""
+"""A small game with a status bar. Its looks and sizes are not Crafter's, but three recipes are."""
 
 import gymnasium as gym
 import numpy as np

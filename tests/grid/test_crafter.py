@@ -9,7 +9,7 @@ import pytest
 from crafter_score import checked_recipes
 from gymnasium.utils.env_checker import check_env
 
-from ucf_agents import GridPlanner, analysis, collect, fit_grid_model, load_grid_model
+from ucf_agents import GridPlanner, GridWarning, analysis, collect, fit_grid_model, load_grid_model
 from ucf_agents.integrations.crafter import achievement_rates, crafter_score
 
 ENV_ID = "ucf_agents.integrations.crafter:Crafter-v1"
@@ -107,3 +107,30 @@ def test_random_play_shows_the_cells_the_light_the_bar_and_what_drifts(monkeypat
     assert (model.cell, model.poses) == (7, 4)
     assert [gauge.is_vital for gauge in model.rulebook.gauges[:2]] == [True, False]
     assert "steps pass" in str(model)
+
+
+def test_a_seed_decides_the_creatures_too():
+    def worlds():
+        env = gym.make(ENV_ID)
+        env.reset(seed=0)
+        actions = np.random.default_rng(0).integers(17, size=150)
+        return [env.step(action)[4]["semantic"] for action in actions]
+
+    assert np.array_equal(worlds(), worlds())
+
+
+def test_frames_that_the_model_does_not_fit_are_refused_or_fail_the_verdict(model):
+    frame = gym.make(ENV_ID).reset(seed=0)[0]
+    with pytest.raises(ValueError, match="status bar"):
+        GridPlanner(model).act(frame.repeat(2, 0).repeat(2, 1))
+    planner = GridPlanner(model)
+    with pytest.warns(GridWarning, match="Most tiles"):
+        planner.act(crafter.Env(view=(7, 7), seed=0).reset())
+    assert planner.unread_share == 1
+
+
+def test_one_unknown_tile_gets_a_warning_and_an_action(model):
+    frame = gym.make(ENV_ID).reset(seed=0)[0][:63, :63].copy()
+    frame[7:14, 7:14] = (255, 0, 255)
+    with pytest.warns(GridWarning, match="never saw"):
+        assert 0 <= GridPlanner(model).act(frame) < 17

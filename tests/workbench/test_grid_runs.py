@@ -1,9 +1,11 @@
 import json
+import signal
 
 import imageio.v3 as imageio
 import numpy as np
 
 from ucf_agents import GridPlanner, evaluate, load_grid_model
+from ucf_agents.grid.explore import Exploration
 
 LARGE_MAZE = "UCF/LargeMaze-v0"
 
@@ -61,3 +63,20 @@ def test_one_command_solves_a_level_file(ucf, tmp_path):
         )[0]
         == 0
     )
+
+
+def test_a_stopped_grid_run_goes_on_from_its_steps(ucf, monkeypatch):
+    step, starts = Exploration.step, []
+
+    def stopped_once(exploration):
+        starts.append(exploration.done)
+        if len(starts) == 2:
+            signal.raise_signal(signal.SIGTERM)
+        return step(exploration)
+
+    monkeypatch.setattr(Exploration, "step", stopped_once)
+    command = ("train", "--learner", "grid", "--transitions", 2000, "--episodes", 3, "--out", "run")
+    assert "Saved" in ucf(*command)[2]
+    assert ucf(*command, "--resume")[0] == 0
+    assert starts == sorted(set(starts))
+    assert json.loads(ucf("evaluate", "run", "--episodes", 3, "--json")[1])["planner_success"] == 1

@@ -12,6 +12,9 @@ from ucf_agents.core.settings import (
     widths,
 )
 
+STILL_DEPTH = 32
+"""How far the planner looks by default while zu stands still."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class DDQNConfig(Settings):
@@ -132,7 +135,7 @@ class SACConfig(Settings):
     batch_size: int = setting(256, "The transitions in an update.", 1, 65_536)
     replay_size: int = setting(200_000, "The most transitions that the replay holds.", 1)
     discount: float = setting(
-        0.94, "The factor γ by which a reward counts less a step later.", 0, 1
+        0.96, "The factor γ by which a reward counts less a step later.", 0, 1
     )
     return_steps: int = setting(3, "The steps of real rewards in a target.", 1, 100)
     target_rate: float = setting(0.02, "The fraction τ by which the target critics move.", 0, 1)

@@ -14,6 +14,7 @@ from ucf_agents.networks.layers import to_images
 from ucf_agents.pretraining.representation import Representation
 
 _RESOLUTION = 0.1  # standard deviations of the latent
+_MOST_PLACES = 512
 # One step changes a return little, so the noise in the advantages must be smaller still.
 _ADVANTAGE_SCALE = 0.2
 
@@ -72,7 +73,16 @@ class AgentModel:
 
     @property
     def resolution(self) -> Tensor:
-        return _RESOLUTION * self.dynamics.scaler.scale
+        sizes = self.dynamics.sizes
+        resolution = _RESOLUTION * self.dynamics.scaler.scale
+        if self.most_nodes and sizes.map_margin is not None:  # half a cell of zu's map
+            resolution[: sizes.controllable] = 1 / max(sizes.uncontrollable_shape)
+        return resolution
+
+    @property
+    def most_nodes(self) -> int | None:
+        """While zu stands still, a search can reach only as many nodes as the agent has places."""
+        return None if self.config.moving_uncontrollable else _MOST_PLACES
 
     def encode(self, observations: Any) -> Tensor:
         return self.representation.model.encode(

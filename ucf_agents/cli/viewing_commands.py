@@ -66,7 +66,7 @@ class _OfModel:
     env_options: EnvOptions = ()
     wrappers: Wrappers = ()
     depth: int | None = None
-    """How many steps the planner looks ahead. By default 3, unless the method has its own."""
+    """How many steps the planner looks ahead. By default 32 in mazes, and mostly 3 elsewhere."""
     device: str = "auto"
     """cpu, cuda or mps. 'auto' takes CUDA if there is any."""
     trust_code: TrustCode = False

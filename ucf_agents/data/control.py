@@ -59,6 +59,7 @@ class ControlFrames(gym.Wrapper[np.ndarray, Any, Any, Any], gym.utils.RecordCons
     def reset(self, **arguments: Any) -> tuple[np.ndarray, dict[str, Any]]:
         """Start an episode."""
         state, info = self.env.reset(**arguments)
+        self._view: Any = None
         return self._frame(), self._with_factors(state, info)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
@@ -76,7 +77,11 @@ class ControlFrames(gym.Wrapper[np.ndarray, Any, Any, Any], gym.utils.RecordCons
             picture = Image.fromarray(np.asarray(self.env.render()))
             return np.asarray(picture.resize((self._size, self._size), Image.Resampling.BOX))
         try:
-            return np.ascontiguousarray(self._physics.render(self._size, self._size, self._camera))
+            if self._view is None:  # making one takes twice as long as rendering with it
+                from dm_control.mujoco import Camera
+
+                self._view = Camera(self._physics, self._size, self._size, self._camera)
+            return np.array(self._view.render())
         except Exception as error:  # each of MuJoCo's back ends has errors of its own
             raise ValueError(f"MuJoCo cannot render: {error}. {_HOW_TO_RENDER}") from error
 

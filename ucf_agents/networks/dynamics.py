@@ -38,6 +38,8 @@ class Dynamics(nn.Module):
         errors = {"transition": (self.next_controllable(now, actions) - after[:, :size]) / scale[0]}
         if moving and self.uncontrollable:
             errors["drift"] = (self.next_uncontrollable(now) - after[:, size:]) / scale[-1]
+        if self.sizes.is_continuous:  # a push is small beside the jumps of what leaves the view
+            return {name: (error.square() + 1e-4).sqrt().mean() for name, error in errors.items()}
         return {name: error.square().mean() for name, error in errors.items()}
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ucf_agents.agents.config import STILL_DEPTH
 from ucf_agents.agents.ddqn import DDQN
 from ucf_agents.agents.model_check import PlanningWarning
 from ucf_agents.agents.networks import AgentModel
@@ -45,7 +46,8 @@ class LatentPlanner(Policy):
 
     Args:
         agent: A `DDQN` agent, its `world_model`, or any `WorldModel` of your own.
-        depth: How many steps to look ahead. With 0 it acts on the Q-values alone.
+        depth: How many steps to look ahead. With 0 it acts on the Q-values alone. By default it is
+            32 for an agent that holds zu still, as in mazes, where that is cheap, and otherwise 3.
         breadth: The first step tries every action. Later steps try this many, the best by Q.
     """
 
@@ -54,7 +56,9 @@ class LatentPlanner(Policy):
     agent: Any
     """The agent or the model that it was given."""
 
-    def __init__(self, agent: DDQN | WorldModel, depth: int = 3, breadth: int = 3) -> None:
+    def __init__(
+        self, agent: DDQN | WorldModel, depth: int | None = None, breadth: int = 3
+    ) -> None:
         self.agent, self.model = agent, getattr(agent, "world_model", agent)  # type: ignore[arg-type]
         if getattr(getattr(agent, "spaces", None), "is_continuous", False):
             raise ValueError("With Box actions, use GoalPlanner(representation) to reach a goal.")
@@ -69,6 +73,9 @@ class LatentPlanner(Policy):
         self.spaces = ours.representation.spaces if ours else own
         self.exploration = ours.exploration if ours else Exploration(generator(0, "planner"), 0.1)
         self.is_repeatable = ours is not None
+        self._most_nodes = getattr(self.model, "most_nodes", None)
+        if depth is None:
+            depth = STILL_DEPTH if self._most_nodes else 3
         self.depth = integer("depth", depth, 0, MAX_DEPTH)
         self.breadth = min(integer("breadth", breadth, 1, 2**31), self.spaces.actions)
         if depth:
@@ -199,7 +206,8 @@ class LatentPlanner(Policy):
         widest = self._ours.widest_layer if self._ours else _ASSUMED_WIDTH
         actions = self.spaces.actions
         nodes = 1 + sum(actions * self.breadth**level for level in range(self.depth))
-        tree_bytes = 4 * nodes * (5 * widest + (actions + 2) * latent_size)
+        nodes = min(nodes, (self._most_nodes or nodes) * (1 + actions))
+        tree_bytes = 4 * nodes * (5 * widest + (actions + 2) * latent_size + actions * self.depth)
         if tree_bytes > MAX_TREE_BYTES:
             raise ValueError(
                 f"A tree of depth {self.depth} and breadth {self.breadth} may need "

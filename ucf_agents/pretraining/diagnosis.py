@@ -26,7 +26,7 @@ _FOLLOWS_ABOVE = 0.7
 _MIXED_ABOVE = 0.25
 _COPIES_ABOVE = 0.98
 _PREDICTS_ABOVE = 0.1
-_PUSHES_ABOVE = 0.01
+_PUSHES_ABOVE = 0.03
 _DISPLAY_ABOVE = 0.6
 _EXOGENOUS_ABOVE = 0.3
 _ZU_NOTED_ABOVE = 0.15
@@ -49,8 +49,8 @@ _NO_VELOCITY = (
     "wrappers.FrameStackObservation(env, 2)."
 )
 _NO_PUSH = (
-    f"{_NOT_FOUND} on held-out steps, Tc predicts zc as well from a wrong action as from the true "
-    "one. Check that the actions move something in the image, and hold each for longer."
+    f"{_NOT_FOUND} on held-out steps, Tc predicts zc as well from wrong actions as from the true "
+    "ones. Check that the actions move something in the image, and hold each for longer."
 )
 _NO_EVIDENCE = (
     f"{_NOT_FOUND} neither the change of zc nor that of the pixels tells which action was taken. "

@@ -31,7 +31,8 @@ _FEWEST_FOR_A_LINE = 200
 _IMAGINED_STARTS = 400
 _FUTURES = 6
 _IMAGINED_STEPS = 4
-_CHOSEN_ABOVE = 0.03  # the share of a direction's movement that must depend on the actions
+_PUSHES = 8
+_CHOSEN_ABOVE = 0.01  # the share of a direction's movement that must depend on the actions
 
 
 class Sample:
@@ -76,9 +77,7 @@ def motion_scores(model: Method, sample: Sample) -> dict[str, float]:
         "zc_action_display": _action_display(sample),
     }
     if model.spaces.is_continuous:
-        shuffled = np.random.default_rng(0).permutation(sample.actions)
-        blind_errors = _predicted(model, sample.latents, shuffled) - sample.next_zc
-        scores["action_from_zc"] = max(_gain(errors, blind_errors), 0)
+        scores["action_from_zc"] = _gain_from_actions(model, sample)
     return scores
 
 
@@ -88,21 +87,45 @@ def _predicted(model: Method, latents: torch.Tensor, actions: np.ndarray) -> np.
     return model.dynamics.next_controllable(latents, inputs).cpu().numpy()
 
 
+def _rolled_out(model: Method, latents: torch.Tensor, actions: np.ndarray) -> np.ndarray:
+    """The zc after some steps with zu held still. `actions` has the steps as its first axis."""
+    size = model.sizes.controllable
+    latents = latents.clone()
+    for each in actions:
+        latents[:, :size] = latents.new_tensor(_predicted(model, latents, each))
+    return latents[:, :size].cpu().double().numpy()
+
+
+def _gain_from_actions(model: Method, sample: Sample) -> float:
+    """How much nearer to the truth Tc ends after some steps with their actions than with others'.
+
+    One push may move a body by less than a pixel, so a single step would not tell.
+    """
+    steps = np.arange(_PUSHES)[:, None]
+    firsts = np.flatnonzero(sample.stretches[_PUSHES:] == sample.stretches[:-_PUSHES])
+    if not len(firsts):
+        return 0.0
+    others = np.random.default_rng(0).permutation(firsts)
+    ends = (
+        _rolled_out(model, sample.latents[firsts], sample.actions[each + steps])
+        for each in (firsts, others)
+    )
+    gaps = (model.places(torch.as_tensor(each - sample.zc[firsts + _PUSHES])) for each in ends)
+    true, blind = (float(each.norm(dim=1).median()) for each in gaps)
+    return max(1 - true / blind, 0.0) if blind > 0 else 0.0
+
+
 def _exogenous_share(model: Method, sample: Sample) -> float:
     """The share of zc's variance in directions along which all imagined futures move alike.
 
     From each latent, Tc is rolled out several times, each with one action held for some steps.
     """
     rng = np.random.default_rng(0)
-    starts = sample.latents[:: len(sample.latents) // _IMAGINED_STARTS + 1]
-    size = model.sizes.controllable
-    moves = []
-    for _ in range(_FUTURES):
-        latents = starts.clone()
-        actions = rng.choice(sample.actions, len(starts))
-        for _ in range(_IMAGINED_STEPS):
-            latents[:, :size] = latents.new_tensor(_predicted(model, latents, actions))
-        moves.append((latents - starts)[:, :size].cpu().double().numpy())
+    rows = slice(None, None, len(sample.latents) // _IMAGINED_STARTS + 1)
+    starts = sample.latents[rows]
+    steps = 2 * _PUSHES if model.spaces.is_continuous else _IMAGINED_STEPS
+    held = (rng.choice(sample.actions, (1, len(starts))).repeat(steps, 0) for _ in range(_FUTURES))
+    moves = [_rolled_out(model, starts, actions) - sample.zc[rows] for actions in held]
     whole = np.nan_to_num(np.concatenate(moves))
     by_choice = whole - np.tile(np.nan_to_num(np.mean(moves, axis=0)), (_FUTURES, 1))
     energies, directions = np.linalg.eigh(by_choice.T @ by_choice)

@@ -8,7 +8,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ucf_agents.agents.config import DDQNConfig, SACConfig, agent_config
+from ucf_agents.agents.config import STILL_DEPTH, DDQNConfig, SACConfig, agent_config
 from ucf_agents.agents.ddqn import DDQN
 from ucf_agents.agents.model_check import PlanningWarning
 from ucf_agents.agents.sac import SAC
@@ -142,7 +142,9 @@ class LatentLearner(Learner):
     def run_defaults(self) -> Changes:
         if self.representation.spaces.is_continuous:
             return preset_changes("fast", *presets_of("run", CONTINUOUS))
-        return self.representation.model.config_class.for_run
+        holds_zu = isinstance(self.agent, DDQN) and self.agent.world_model.most_nodes
+        of_agent = {"depth": STILL_DEPTH} if holds_zu else {}
+        return {**of_agent, **self.representation.model.config_class.for_run}
 
     def verdicts(self) -> list[Diagnosis]:
         """A representation that came with no verdict gets one from random play."""

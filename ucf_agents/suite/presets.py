@@ -6,6 +6,7 @@
 from typing import Any
 
 import ucf_envs
+from ucf_agents.agents.config import STILL_DEPTH
 from ucf_agents.core.profiles import ATARI, CONTINUOUS, EVERY_ENV, OTHER_ENVS, ByPreset
 
 MAZE, QUADRUPLE, CATCHER, GRIDWORLD, LARGE_MAZE, SOKOBAN = ucf_envs.ENV_IDS
@@ -202,6 +203,7 @@ _MAZE = {
         "short": {"standardise": True, "batch_size": 128},
     },
     "grid": {"fast": {"transitions": 5000}},
+    "run": {"fast": {"depth": STILL_DEPTH}},
 }
 
 _QUADRUPLE = {

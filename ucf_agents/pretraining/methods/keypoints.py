@@ -115,7 +115,7 @@ class Keypoints(Method):
         # With none, zc takes them all, and the diagnosis says that no action moves it.
         encoder.is_controllable.copy_(torch.from_numpy(found | ~found.any()))
         spread = np.sqrt(places.var(axis=0).mean())
-        speed = (windows[:, 1] - windows[:, 0]).std()
+        speed = np.abs(windows[:, 1] - windows[:, 0]).mean()  # a deviation would follow the jumps
         encoder.velocity_gain.fill_(float(_VELOCITY_SPREAD * spread / (speed + 1e-6)))
         self.resize()
 
