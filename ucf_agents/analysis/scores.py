@@ -35,7 +35,9 @@ def factor_scores(representation: Representation, probe: Probe) -> dict[str, flo
     zu = as_array(latent.uncontrollable)
     place, rest = (_varying(probe, name) for name in ("controllable", "uncontrollable"))
     scores = {"position_r2": measures.position_r2(zc, place)} if place.size else {}
-    scores |= _shares(zc, zu, place, probe) | probe.extra_scores(representation)
+    scores |= _shares(representation.model.places(zc), zu, place, probe) | probe.extra_scores(
+        representation
+    )
     walls = probe.factors.get("uncontrollable", place)
     if zu.size and walls.ndim == 3 and np.isin(walls, (0, 1)).all() and probe.has_many_episodes:
         scores["wall_accuracy"] = measures.wall_accuracy(zu, rest)

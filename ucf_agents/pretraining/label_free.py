@@ -110,8 +110,8 @@ def _gain_from_actions(model: Method, sample: Sample) -> float:
         _rolled_out(model, sample.latents[firsts], sample.actions[each + steps])
         for each in (firsts, others)
     )
-    gaps = (model.places(torch.as_tensor(each - sample.zc[firsts + _PUSHES])) for each in ends)
-    true, blind = (float(each.norm(dim=1).median()) for each in gaps)
+    gaps = (model.places(each - sample.zc[firsts + _PUSHES]) for each in ends)
+    true, blind = (float(np.median(np.linalg.norm(each, axis=1))) for each in gaps)
     return max(1 - true / blind, 0.0) if blind > 0 else 0.0
 
 
@@ -125,12 +125,13 @@ def _exogenous_share(model: Method, sample: Sample) -> float:
     starts = sample.latents[rows]
     steps = 2 * _PUSHES if model.spaces.is_continuous else _IMAGINED_STEPS
     held = (rng.choice(sample.actions, (1, len(starts))).repeat(steps, 0) for _ in range(_FUTURES))
-    moves = [_rolled_out(model, starts, actions) - sample.zc[rows] for actions in held]
+    places = model.places(sample.zc)
+    moves = [model.places(_rolled_out(model, starts, actions)) - places[rows] for actions in held]
     whole = np.nan_to_num(np.concatenate(moves))
     by_choice = whole - np.tile(np.nan_to_num(np.mean(moves, axis=0)), (_FUTURES, 1))
     energies, directions = np.linalg.eigh(by_choice.T @ by_choice)
     is_exogenous = energies < _CHOSEN_ABOVE * np.square(whole @ directions).sum(axis=0)
-    variances = (sample.zc @ directions).var(axis=0)
+    variances = (places @ directions).var(axis=0)
     return float(variances[is_exogenous].sum() / (variances.sum() + 1e-30))
 
 

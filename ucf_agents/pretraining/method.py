@@ -131,8 +131,8 @@ class Method(nn.Module):
         # Losses, the track and the checks all get the frames that the colour key leaves.
         return self.key.keyed(data) if self.key else data
 
-    def places(self, zc: Tensor) -> Tensor:
-        # The values of zc that a goal frame asks for, which are no velocities.
+    def places(self, zc: Any) -> Any:
+        # The values of zc without any velocities, of a tensor or an array.
         return zc
 
     def resize(self) -> None:

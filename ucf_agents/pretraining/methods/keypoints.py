@@ -119,7 +119,7 @@ class Keypoints(Method):
         encoder.velocity_gain.fill_(float(_VELOCITY_SPREAD * spread / (speed + 1e-6)))
         self.resize()
 
-    def places(self, zc: Tensor) -> Tensor:
+    def places(self, zc: Any) -> Any:
         return zc[..., : 2 * int(self.encoder.is_controllable.sum())]
 
     @torch.no_grad()
