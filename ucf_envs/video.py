@@ -109,7 +109,7 @@ def _image_shape(env: Any) -> tuple[int, int, int]:
             f"VideoBackground needs uint8 frames with 1 or 3 channels last, not {space}. Put it "
             "above AddRenderObservation, and beneath any wrapper that stacks or scales frames."
         )
-    return shape
+    return shape[0], shape[1], shape[2]
 
 
 def _absolute(clips: Paths) -> str | list[str]:

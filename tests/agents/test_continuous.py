@@ -97,12 +97,12 @@ def test_sac_learns_on_the_frozen_latent_and_is_stored_without_a_pickle(keypoint
 
 
 class Centroid(torch.nn.Module):
-    def __init__(self, channel):
+    def __init__(self, channels):
         super().__init__()
-        self.channel = channel
+        self.channels = channels
 
     def forward(self, images):
-        mass = images[:, self.channel :: 3] > 0.9
+        mass = images[:, self.channels] > 0.9
         line = torch.linspace(-1, 1, images.shape[2])
         places = [(mass.sum(axis) * line).sum(2) / mass.sum((2, 3)).clamp(min=1) for axis in (2, 3)]
         return torch.cat(places, 1), images[:, 0, 0, :0]
@@ -110,10 +110,11 @@ class Centroid(torch.nn.Module):
 
 def test_the_diagnosis_tells_the_puck_from_the_ball():
     data = collect(FrameStackObservation(gym.make("Puck-v0"), 2), 2000)
-    right, wrong = (
-        Representation.from_encoder(Centroid(channel), data, config={"dynamics_updates": 300})
-        for channel in (0, 2)
+    right, wrong, mixed = (
+        Representation.from_encoder(Centroid(channels), data, config={"dynamics_updates": 300})
+        for channels in ([0, 3], [2, 5], [0, 2, 3, 5])
     )
+    assert "exogenous" in str(mixed.diagnosis)
     assert right.diagnosis.ok
     assert wrong.diagnosis.found_agent is False
 

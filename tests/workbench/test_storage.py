@@ -164,7 +164,7 @@ def test_a_stored_run_resumes_from_the_command_that_started_it(ucf, tmp_path):
     assert ucf("train", "--config", config, "--out", "run", "--resume")[0] == 0
 
 
-@pytest.mark.parametrize("version", ["v2", "v3", "v4"])
+@pytest.mark.parametrize("version", ["v2", "v3", "v4", "v5"])
 def test_later_models_and_data_still_give_the_same_numbers(version):
     folder = STORED / version
     data, expected = (
@@ -226,3 +226,20 @@ def test_an_older_dataset_keeps_its_envs_step_limit(before, options, wrappers, t
 def test_a_stored_model_of_a_view_that_turns_still_plays():
     env = ImgObsWrapper(RGBImgPartialObsWrapper(gym.make("MiniGrid-DoorKey-8x8-v0")))
     assert evaluate(GridPlanner(load_grid_model(STORED / "v4/doors-model")), env, 3).success == 1
+
+
+def test_a_stored_variant_of_ucf_gets_its_true_name_and_resumes(ucf, tmp_path, bare_figures):
+    assert load_representation(STORED / "v2/tracked").method == "tracked-inverse"
+    assert load_representation(STORED / "v4/agent").method == "ucf"
+    shutil.copytree(STORED / "v4/variant-run", tmp_path / "run")
+    command = ("pretrain", "--config", STORED / "v4/variant-run.toml", "--out", "run", "--resume")
+    assert "method = 'tracked-inverse', not 'ucf'" in ucf(*command, "--method", "ucf")[2]
+    assert ucf(*command)[0] == 0
+    assert load_representation("run").method == "tracked-inverse"
+
+
+@pytest.mark.parametrize("version", ["v4", "v5"])
+def test_a_stored_grid_run_resumes(version, ucf, tmp_path, bare_figures):
+    shutil.copytree(STORED / version / "grid-run", tmp_path / "run")
+    assert ucf("train", "--out", "run", "--resume")[0] == 0
+    assert json.loads((tmp_path / "run/results.json").read_text())["planner_success"] == 1

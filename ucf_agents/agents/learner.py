@@ -66,7 +66,7 @@ class Learner(OffPolicyLearner):
             self.model_check.score(batch)
         return batch
 
-    def _experience(self, *columns: Any) -> Experience:  # type: ignore[override]
+    def _experience(self, *columns: Any) -> Experience:
         batch = super()._experience(*columns)
         if self.config.reward_signs:
             batch.rewards.sign_()

@@ -82,7 +82,7 @@ def plain_text(text: str) -> str:
 def predicted_moves(representation: Representation, latent: Latent) -> np.ndarray:
     """The predicted next latent, zc then zu, for each action: (actions, states, n)."""
     spaces = representation.spaces
-    inputs = np.arange(spaces.actions)
+    inputs: np.ndarray = np.arange(spaces.actions)
     if spaces.is_continuous:  # each value at its two bounds, as `named_actions` lists them
         inputs = np.kron(np.eye(spaces.actions), [[-1], [1]])
     actions = spaces.from_inputs(inputs)

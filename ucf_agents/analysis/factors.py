@@ -54,7 +54,7 @@ class FactorTable:
 
     def scores(self) -> dict[str, float]:
         # As a run stores them, such as "background_from_zc".
-        named = {}
+        named: dict[str, float] = {}
         for factor, row in self.rows.items():
             named |= {f"{factor}_from_zc": row.zc, f"untrained_{factor}_from_zc": row.untrained_zc}
             named |= {f"{factor}_from_zu": row.zu, f"untrained_{factor}_from_zu": row.untrained_zu}

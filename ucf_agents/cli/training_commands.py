@@ -87,9 +87,7 @@ class Collect:
             raise ValueError(f"{self.policy} has a latent but no agent, so it cannot play.")
         data = demonstrations(learner, self.seed)
         print(data.metadata["verdict"])
-        scores = {
-            name: data.metadata[name] for name in ("success", "return") if name in data.metadata
-        }
+        scores = {name: value for name, value in data.metadata.items() if isinstance(value, float)}
         if scores:
             print_results(scores)
         else:

@@ -99,7 +99,7 @@ def _plain(value: Any, kind: Any) -> Any:
     """As people write them, 5e4 is a whole number, [1, 2] a tuple, and "Paper" a choice."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, list | tuple):
-        is_list = list in map(get_origin, (kind, *get_args(kind))) or kind is list
+        is_list = any((get_origin(each) or each) is list for each in (kind, *get_args(kind)))
         return (list if is_list else tuple)(_plain(item, kind) for item in value)
     if isinstance(value, str) and value.strip().lower() in _choices(kind):
         return value.strip().lower()

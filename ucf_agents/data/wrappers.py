@@ -1,7 +1,6 @@
 """Gymnasium wrappers named in text, such as "FrameStackObservation(stack_size=4)"."""
 
 import ast
-import functools
 import importlib.util
 import inspect
 import warnings
@@ -94,9 +93,11 @@ def check_typed(texts: Iterable[str]) -> None:
 def call_of(layer: Any) -> Call:
     """How a wrapper was made. One that did not record that may have attributes of those names."""
     kind = type(layer)
-    recorded = layer.spec.additional_wrappers[-1].kwargs if layer.spec else None
-    if isinstance(layer, gym.wrappers.TimeLimit):
+    recorded = None
+    if kind is gym.wrappers.TimeLimit:
         recorded = {"max_episode_steps": layer.spec.max_episode_steps}
+    elif layer.spec:
+        recorded = layer.spec.additional_wrappers[-1].kwargs
     if recorded is not None:
         return Call(kind, dict(recorded))
     attributes = {name.lstrip("_"): value for name, value in vars(layer).items()}
@@ -117,7 +118,6 @@ def shaping_layers(env: Any) -> list[Any]:
     return [layer for layer in layers_of(env) if not only_watches(type(layer).__name__)][::-1]
 
 
-@functools.cache
 def _parameters(kind: type) -> list[str]:
     _, *after_env = inspect.signature(kind).parameters.values()
     return [

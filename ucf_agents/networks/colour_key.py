@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from scipy.ndimage import uniform_filter
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
@@ -57,7 +58,11 @@ class ColourKey(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         frames = images.unflatten(1, (-1, self.channels))
-        return (frames * self.is_steady[_colours(frames)].unsqueeze(2)).flatten(1, 2)
+        colours = _colours(frames)
+        is_kept = self.is_steady[colours]
+        if self.channels == 1:  # with so few levels, a video often has a steady one in a lone pixel
+            is_kept &= _has_a_twin(colours)
+        return (frames * is_kept.unsqueeze(2)).flatten(1, 2)
 
     def keyed(self, data: Transitions) -> Transitions:
         """The data with its frames as this key leaves them. It is made once, for all that ask."""
@@ -124,3 +129,16 @@ def _colours(frames: Tensor) -> Tensor:
     for channel in others:
         first = first * levels + channel
     return first
+
+
+def _has_a_twin(colours: Tensor) -> Tensor:
+    """Whether a pixel beside, above or below has the same colour."""
+    across = colours.diff(dim=-1) == 0
+    down = colours.diff(dim=-2) == 0
+    sides = (
+        pad(across, (0, 1)),
+        pad(across, (1, 0)),
+        pad(down, (0, 0, 0, 1)),
+        pad(down, (0, 0, 1, 0)),
+    )
+    return torch.stack(sides).any(dim=0)

@@ -28,11 +28,11 @@ _COMPARED_PIXELS = 2500
 _STILL_ABOVE = 0.4
 _MOSTLY = 0.7
 _FEWEST_FOR_A_LINE = 200
-_IMAGINED_STARTS = 400
-_FUTURES = 6
-_IMAGINED_STEPS = 4
+_MOVES = 4
 _PUSHES = 8
-_CHOSEN_ABOVE = 0.01  # the share of a direction's movement that must depend on the actions
+_SHUFFLES = 4
+_FEWEST_ROLLOUTS = 50
+_CHOSEN_ABOVE = 0.02  # the share of a direction's error that the true actions must remove
 
 
 class Sample:
@@ -71,14 +71,13 @@ class TrackedSample(Sample):
 def motion_scores(model: Method, sample: Sample) -> dict[str, float]:
     """Those that need no track."""
     errors = sample.predicted_zc - sample.next_zc
+    gain, exogenous_share = _effect_of_actions(model, sample)
     scores = {
         "prediction_gain": _gain(errors, sample.next_zc - sample.zc),
-        "zc_exogenous_share": _exogenous_share(model, sample),
+        "zc_exogenous_share": exogenous_share,
         "zc_action_display": _action_display(sample),
     }
-    if model.spaces.is_continuous:
-        scores["action_from_zc"] = _gain_from_actions(model, sample)
-    return scores
+    return scores | ({"action_from_zc": gain} if model.spaces.is_continuous else {})
 
 
 @torch.no_grad()
@@ -96,43 +95,35 @@ def _rolled_out(model: Method, latents: torch.Tensor, actions: np.ndarray) -> np
     return latents[:, :size].cpu().double().numpy()
 
 
-def _gain_from_actions(model: Method, sample: Sample) -> float:
+def _effect_of_actions(model: Method, sample: Sample) -> tuple[float, float]:
     """How much nearer to the truth Tc ends after some steps with their actions than with others'.
 
-    One push may move a body by less than a pixel, so a single step would not tell.
+    Also the share of zc's variance in the directions along which it ends no nearer. One push may
+    move a body by less than a pixel, so a single step would not tell.
     """
-    steps = np.arange(_PUSHES)[:, None]
-    firsts = np.flatnonzero(sample.stretches[_PUSHES:] == sample.stretches[:-_PUSHES])
-    if not len(firsts):
-        return 0.0
-    others = np.random.default_rng(0).permutation(firsts)
-    ends = (
-        _rolled_out(model, sample.latents[firsts], sample.actions[each + steps])
-        for each in (firsts, others)
-    )
-    gaps = (model.places(each - sample.zc[firsts + _PUSHES]) for each in ends)
-    true, blind = (float(np.median(np.linalg.norm(each, axis=1))) for each in gaps)
-    return max(1 - true / blind, 0.0) if blind > 0 else 0.0
+    count = _PUSHES if model.spaces.is_continuous else _MOVES
+    firsts = np.flatnonzero(sample.stretches[count:] == sample.stretches[:-count])
+    if len(firsts) < _FEWEST_ROLLOUTS:
+        return 0.0, 0.0
 
+    def places(zc: np.ndarray) -> np.ndarray:
+        return zc[:, :2] if model.finds_agent else model.places(zc)
 
-def _exogenous_share(model: Method, sample: Sample) -> float:
-    """The share of zc's variance in directions along which all imagined futures move alike.
+    def errors(with_actions_of: np.ndarray) -> np.ndarray:
+        actions = sample.actions[with_actions_of + np.arange(count)[:, None]]
+        ends = _rolled_out(model, sample.latents[firsts], actions)
+        return np.nan_to_num(places(ends - sample.zc[firsts + count]))
 
-    From each latent, Tc is rolled out several times, each with one action held for some steps.
-    """
     rng = np.random.default_rng(0)
-    rows = slice(None, None, len(sample.latents) // _IMAGINED_STARTS + 1)
-    starts = sample.latents[rows]
-    steps = 2 * _PUSHES if model.spaces.is_continuous else _IMAGINED_STEPS
-    held = (rng.choice(sample.actions, (1, len(starts))).repeat(steps, 0) for _ in range(_FUTURES))
-    places = model.places(sample.zc)
-    moves = [model.places(_rolled_out(model, starts, actions)) - places[rows] for actions in held]
-    whole = np.nan_to_num(np.concatenate(moves))
-    by_choice = whole - np.tile(np.nan_to_num(np.mean(moves, axis=0)), (_FUTURES, 1))
-    energies, directions = np.linalg.eigh(by_choice.T @ by_choice)
-    is_exogenous = energies < _CHOSEN_ABOVE * np.square(whole @ directions).sum(axis=0)
-    variances = (places @ directions).var(axis=0)
-    return float(variances[is_exogenous].sum() / (variances.sum() + 1e-30))
+    true = errors(firsts)
+    blind = np.array([errors(rng.permutation(firsts)) for _ in range(_SHUFFLES)])
+    _, directions = np.linalg.eigh(np.einsum("sni,snj->ij", blind - true, blind - true))
+    # Roots keep a few jumps, as when a body leaves the view, from outweighing all else.
+    along, blindly = (np.sqrt(np.abs(each @ directions)).mean(axis=-2) for each in (true, blind))
+    gains = (1 - np.square(along / (blindly.mean(axis=0) + 1e-12))).clip(0)
+    variances = (places(sample.zc) @ directions).var(axis=0)
+    shares = variances / (variances.sum() + 1e-30)
+    return float(gains @ shares), float(shares[gains < _CHOSEN_ABOVE].sum())
 
 
 def _action_display(sample: Sample) -> float:

@@ -36,7 +36,7 @@ def demonstrations(learner: Any, seed: int) -> Transitions:
     data = collect_for(config, config.transitions, seed, learner.subject())
     success, mean_return = score_of(data, _success_test(config))
     scores = {"success": success, "return": mean_return}
-    about = {name: value for name, value in scores.items() if not math.isnan(value)}
+    about: dict[str, Any] = {name: value for name, value in scores.items() if not math.isnan(value)}
     about["verdict"] = "\n".join(map(str, learner.verdicts()))
     return dataclasses.replace(data, metadata=data.metadata | about)
 
