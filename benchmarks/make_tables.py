@@ -48,10 +48,10 @@ def number(value):
     return f"{value:,.0f}" if abs(value) >= 10 or isinstance(value, int) else f"{value:.3f}"
 
 
-def with_interval(values):
+def with_interval(values, measure=""):
     if not values:
         return "–"
-    found = Statistics.of(values)
+    found = Statistics.of(values, measure)
     mean, low, high = map(number, (found.mean, found.mean_low, found.mean_high))
     return mean if len(values) == 1 or low == high else f"{mean} [{low}, {high}]"
 
@@ -60,11 +60,11 @@ def values_of(runs, measure):
     return [run["results"][measure] for run in runs if measure in run["results"]]
 
 
-def listed(values):
+def listed(values, measure=""):
     return ", ".join(map(number, values)) or "–"
 
 
-def span(values):
+def span(values, measure=""):
     ends = map(number, (min(values), max(values)) if values else ())
     return " to ".join(dict.fromkeys(ends)) or "–"
 
@@ -73,7 +73,7 @@ def by_arm(summary, name, measures):
     yield ["arm", "seeds", *measures]
     for arm, runs in runs_by_arm(name).items():
         failed = sum(bool(run.get("error")) for run in runs)
-        cells = [summary(values_of(runs, each)) + untrained(runs, each) for each in measures]
+        cells = [summary(values_of(runs, each), each) + untrained(runs, each) for each in measures]
         yield [arm, f"{len(runs)} ({failed} failed)" if failed else len(runs), *cells]
 
 
@@ -122,7 +122,7 @@ def depths():
     for depth in DEPTHS:
         scores = (values_of(runs, f"depth_{depth}_{each}") for each in ("success", "return"))
         milliseconds = np.mean(values_of(runs, f"depth_{depth}_milliseconds"))
-        yield [depth, *map(with_interval, scores), f"{milliseconds:.1f}"]
+        yield [depth, *map(with_interval, scores, ("success", "return")), f"{milliseconds:.1f}"]
 
 
 def bundled_models():
@@ -240,9 +240,29 @@ def achievements():
         yield [name, *(f"{np.mean(values_of(arms[arm], name)):.1f}" for arm in shown)]
 
 
+def control():
+    ours, state, pixels = (runs_by_arm(f"control-{arm}") for arm in ("ours", "state", "pixels"))
+    yield [
+        "task",
+        "ours, each seed",
+        "mean",
+        "true state, each seed",
+        "mean",
+        "ours ÷ state",
+        "pixels",
+        "random",
+    ]
+    for task, runs in ours.items():
+        own, true = values_of(runs, "return"), values_of(state[task], "return")
+        others = (values_of(pixels.get(task, []), "return"), values_of(runs, "random_return")[:1])
+        means = [number(np.mean(each)) for each in (own, true)]
+        ratio = f"{np.mean(own) / np.mean(true):.0%}"
+        yield [task, listed(own), means[0], listed(true), means[1], ratio, *map(listed, others)]
+
+
 TABLES = (means, each_seed, ranges, verdicts, depths, bundled_models, race)
 TABLES += (env_speed, scaling, verdicts_by_r2, atari_games, atari_averages, with_mean)
-TABLES += (achievements,)
+TABLES += (achievements, control)
 
 
 def filled(match):

@@ -126,7 +126,8 @@ def test_the_readmes_figures_are_those_of_the_result_files():
 
     found, demo = recorded("maze-seeds", "position_r2"), recorded("demo", "planner_success")
     rooms = ("DoorKey-16x16", "MultiRoom-N6", "KeyCorridorS6R3", "ObstructedMaze-2Dlhb-v1")
-    rooms += ("LavaCrossingS11N5", "Dynamic-Obstacles-8x8")
+    rooms += ("LavaCrossingS11N5", "Dynamic-Obstacles-8x8", "ObstructedMaze-Full-v1", "FourRooms")
+    rooms += ("RedBlueDoors-8x8", "BlockedUnlockPickup")
     crafter = recorded("crafter", "score", "game, 100,000 steps")
     atari_page = (ROOT / "docs/results/atari.md").read_text(encoding="utf-8")
     atari_median, atari_mean = re.search(r"^\| ours \| (\S+) \| (\S+)", atari_page, re.M).groups()
@@ -140,7 +141,7 @@ def test_the_readmes_figures_are_those_of_the_result_files():
         f"{recorded('grid-procgen', 'success', 'MazeEasy-v0').min():.0%} or more",
         f"{recorded('grid-procgen', 'random_success', 'MazeEasy-v0').mean():.0%} at random",
         f"{recorded('rules-sokoban', 'solved', 'Boxoban hard').min():.0f} solved",
-        f"{recorded('views-pixels', 'success', *rooms).min():.1%} or more on each",
+        f"{recorded('views-pixels', 'success', *rooms).min():.0%} or more in ten",
         f"{recorded('views-pixels', 'random_success', *rooms).max():.0%} or less at random",
         f"{crafter.min():.0f} to {crafter.max():.0f} over {len(crafter)} seeds",
         f"{recorded('crafter', 'score', 'random, 100,000 steps').mean():.1f} at random",

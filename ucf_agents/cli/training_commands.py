@@ -241,4 +241,4 @@ class Reproduce(_Many):
         out = self.out or Path("runs") / f"{self.name}-{base.preset}"
         chosen = {arm: arms[arm] for arm in self.arms or arms}
         seeds = self.seeds or tuple(range(experiment.seeds))
-        self.execute(chosen, seeds, out, equal_budgets=False)  # each has its paper's schedule
+        self.execute(chosen, seeds, out, experiment.equal_budgets)

@@ -55,7 +55,9 @@ def register_profile(env_id: str, profile: Profile) -> None:
 
 
 def profile_of(env_id: str | None) -> Profile:
-    return _PROFILES.get((env_id or "").rpartition(":")[2], Profile())
+    """That of the id, or else that of its namespace."""
+    name = (env_id or "").rpartition(":")[2]
+    return _PROFILES.get(name) or _PROFILES.get(name.partition("/")[0], Profile())
 
 
 def presets_of(owner: str, *places: str | None) -> list[ByPreset]:

@@ -28,6 +28,8 @@ from ucf_envs.checks import unknown
 Rates = list[tuple[nn.Module | None, float]]
 
 _PIXELS_AT_ONCE = 2**20
+# Users have their own versions of these, which take the place of ours.
+_COMMON_NAMES = ("acro", "ac-state", "contrastive", "keypoints")
 
 
 class Method(nn.Module):
@@ -232,7 +234,8 @@ def register_method(name: str, method: type[Method]) -> None:
     if name == AUTO:
         raise ValueError(f"{AUTO!r} stands for the method that suits the data. Rename yours.")
     before = _METHODS.get(name, method)
-    if before is not method and before.__module__.startswith("ucf_agents."):
+    is_ours = before.__module__.startswith("ucf_agents.") and name not in _COMMON_NAMES
+    if before is not method and is_ours:
         raise ValueError(f"{name!r} is a built-in method, and stored models need it. Rename yours.")
     _METHODS[name] = method
 

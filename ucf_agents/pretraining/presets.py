@@ -17,7 +17,7 @@ from ucf_agents.pretraining.settings import AUTO, LoopConfig, MethodConfig
 from ucf_envs.checks import unknown
 
 _OF_THE_METHOD = ("controllable_size", "restarts")
-_CHANGES_TO_UCF = ("ucf-ablation", "own-encoder")
+_CHANGES_TO_UCF = ("ucf-ablation", "given-encoder")
 
 
 def method_for(name: str, preset: str, env_id: str | None, has_own_encoder: bool = False) -> str:
@@ -25,7 +25,7 @@ def method_for(name: str, preset: str, env_id: str | None, has_own_encoder: bool
     if name != AUTO:
         return name
     if has_own_encoder:
-        return "own-encoder"
+        return "given-encoder"
     if env_id == CONTINUOUS:
         return "keypoints"
     return "ucf" if preset != "fast" or "ucf" in profile_of(env_id).presets else "tracked-inverse"

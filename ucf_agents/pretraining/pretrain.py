@@ -48,7 +48,7 @@ def pretrain(
         config: A dict of changes to the preset, or a whole config that replaces it.
         encoder: A module of your own, from images of shape (batch, channels, height, width) in
             0..1 to a pair (zc, zu), each (batch, n). A copy of it is trained, in which parameters
-            that are frozen stay frozen. "auto" is then "own-encoder", which shapes zc by inverse
+            that are frozen stay frozen. "auto" is then "given-encoder", which shapes zc by inverse
             prediction and the action hint.
         device: "auto" takes CUDA if there is any, and otherwise the CPU.
         progress: Show a progress bar.

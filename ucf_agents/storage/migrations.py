@@ -112,7 +112,7 @@ def _true_name(method: str, settings: Tree, has_own_encoder: bool = False) -> st
     is_forward = settings.get("control_loss", "forward") == "forward"
     has_all_terms = is_forward and settings.get("spread") != "reconstruction"
     if has_own_encoder:
-        return "ucf" if has_all_terms and settings.get("updates") else "own-encoder"
+        return "ucf" if has_all_terms and settings.get("updates") else "given-encoder"
     is_tracked = not is_forward and settings.get("controllable_head") == "tracked"
     return "ucf" if has_all_terms else "tracked-inverse" if is_tracked else "ucf-ablation"
 

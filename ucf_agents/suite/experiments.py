@@ -21,6 +21,8 @@ class Experiment:
     arms: dict[str, Changes]
     on_paper: dict[str, Changes] = field(default_factory=dict)
     """Further changes to some arms, with the paper preset alone."""
+    equal_budgets: bool = False
+    """As in a sweep. Otherwise each method has its paper's schedule and networks."""
 
     def configs(self, base: RunConfig) -> dict[str, RunConfig]:
         base = _applied(self.shared, base)
@@ -96,6 +98,16 @@ _ONE_ENCODER = {"representation": "paper-maze"}
 # Of their arms, only the one that plans has a model to plan with.
 _NO_PLANNER = {"agent.outcome_lr": 0, "depth": 0}
 _FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
+_VIDEO_METHODS = ("ucf", "tracked-inverse", "acro", "ac-state", "contrastive", "autoencoder")
+_IN_VIDEO = {
+    "env": MAZE,
+    "wrappers": ["VideoBackground"],
+    "curve_every": 10**6,
+    "curve_episodes": 20,
+    "episodes": 500,
+    "pretrain.updates": 2000,
+    "pretrain.restarts": 0,
+}
 _DISTRACTORS = _pretraining(MAZE) | {"env_options.distractors": 2}
 
 EXPERIMENTS = {
@@ -230,6 +242,14 @@ EXPERIMENTS = {
         (0.2, 80),
         _DISTRACTORS | _NO_RESTARTS,
         {"ucf": {}, "ucf-no-hint": _KEYPOINT, "multistep-inverse": {"method": "multistep-inverse"}},
+    ),
+    "video": Experiment(
+        "The random maze in front of unseen clips: UCF, our variant and four baselines",
+        3,
+        (3, 600),
+        _IN_VIDEO,
+        {method: {"method": method} for method in _VIDEO_METHODS},
+        equal_budgets=True,
     ),
     "rotations": Experiment(
         "SBDRL appendix D: Forward-VAE's matrices, their drift, and our options",

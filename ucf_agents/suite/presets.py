@@ -86,7 +86,7 @@ _EVERY_ENV = {
     "tracked-inverse": {"fast": _TRACKED | _INVERSE, "paper": _TRACKED | _INVERSE},
     "ucf-ablation": {"fast": _INVERSE, "paper": _INVERSE},
     # Another encoder has no head that weighs the evidence, so the losses tie zc to the actions.
-    "own-encoder": {"fast": _INVERSE | {"action_hint_weight": 1}},
+    "given-encoder": {"fast": _INVERSE | {"action_hint_weight": 1}},
     "autoencoder": {"paper": _VAE_PAPER | {"predictor": "tanh"}},
     "cci-vae": {"paper": _VAE_PAPER | {"predictor": "tanh", "kl_floor": 0}},
     "forward-vae": {

@@ -43,6 +43,7 @@ _FACTS: dict[str, dict[str, Any]] = {
         "wins_by_ending": True,
         "envs_at_once": 100,
     },
+    "dm_control": {"envs_at_once": 2},  # each has a renderer of its own, of about 80 MB
 }
 
 for _place in _FACTS | PRESETS_BY_PLACE:

@@ -11,7 +11,7 @@ from ucf_agents.pretraining.settings import (
     UncontrollableHead,
 )
 
-UCF_FAMILY = ("ucf", "tracked-inverse", "ucf-ablation", "own-encoder")
+UCF_FAMILY = ("ucf", "tracked-inverse", "ucf-ablation", "given-encoder")
 """They share their code, and the settings decide which of these names a result gets."""
 
 
@@ -63,7 +63,7 @@ class UCFConfig(MethodConfig):
             return name
         has_all_terms = self.control_loss == "forward" and self.spread != "reconstruction"
         if has_own_encoder:
-            return "ucf" if has_all_terms and self.updates else "own-encoder"
+            return "ucf" if has_all_terms and self.updates else "given-encoder"
         if has_all_terms:
             return "ucf"
         is_ours = (self.control_loss, self.controllable_head) == ("inverse", "tracked")
