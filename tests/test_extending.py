@@ -361,8 +361,7 @@ def test_anyones_env_can_be_measured_and_drawn(tmp_path):
     unlabelled = analysis.measure(representation, analysis.probe(env, 400))
     assert "action_from_zc" in unlabelled
     assert "position_r2" not in unlabelled
-    with pytest.raises(ValueError, match=r"analysis\.probe"):
-        analysis.measure(representation)
+    assert "action_from_zc" in analysis.measure(representation)  # it makes the env again
 
     for figure in (analysis.plot_latent(representation, env), analysis.plot_plans(agent, env, [2])):
         # A fresh notebook asks a figure for this.

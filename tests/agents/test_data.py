@@ -134,7 +134,7 @@ def test_layout_and_scale_of_the_pixels_do_not_matter():
     [
         ("CartPole-v1", "AddRenderObservation"),
         ("minigrid:MiniGrid-Empty-5x5-v0", "ImgObsWrapper"),
-        ("Pendulum-v1", "DiscretizeAction"),
+        ("Pendulum-v1", "AddRenderObservation"),
     ],
 )
 def test_other_spaces_are_told_which_wrapper_to_use(env_id, wrapper):

@@ -84,7 +84,8 @@ def test_minari_recovers_the_wrappers_too():
     from minigrid.wrappers import ImgObsWrapper
 
     sparse = gym.wrappers.TimeLimit(gym.wrappers.ClipReward(gym.make(MAZE), 0, 1), 4)
-    floats = gym.wrappers.DtypeObservation(gym.make(MAZE, size=5), np.float32)
+    game = gym.make("ale_py:ALE/Pong-v5", frameskip=1)
+    floats = gym.wrappers.AtariPreprocessing(game, scale_obs=True)
     for number, env in enumerate(
         [sparse, floats, ImgObsWrapper(gym.make("MiniGrid-Empty-5x5-v0"))]
     ):

@@ -112,7 +112,7 @@ def test_in_catcher_zu_is_rolled_forward():
 def test_a_tree_too_large_for_memory_is_refused_up_front(young_agent):
     assert LatentPlanner(young_agent, depth=9).plan(gym.make(MAZE).reset()[0]).actions.shape == (9,)
     with pytest.raises(ValueError, match="Lower depth or breadth"):
-        LatentPlanner(young_agent, depth=30)
+        LatentPlanner(load_agent("catcher"), depth=30)
 
 
 def test_a_deep_search_in_a_still_maze_is_optimal_and_expands_each_place_once(monkeypatch):

@@ -118,12 +118,14 @@ def test_frames_of_any_size_are_tracked_and_drawn(shape, is_still):
 
 def test_a_resumed_pretraining_finds_the_same_track():
     data = collect(Paddles(), 400)
-    config = config_for(data, "ucf", "fast", {"updates": 6, "dynamics_updates": 4, "restarts": 0})
+    method, config = config_for(
+        data, "auto", "fast", {"updates": 6, "dynamics_updates": 4, "restarts": 0}
+    )
 
     def finished(stops):
         state = None
         for stop in (*stops, 10):
-            trainer = Pretrainer(untrained(data, "ucf", config, 0, "cpu"), data, 0)
+            trainer = Pretrainer(untrained(data, method, config, 0, "cpu"), data, 0)
             if state:
                 trainer.restore(state)
             while trainer.done < stop:

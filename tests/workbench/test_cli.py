@@ -52,7 +52,7 @@ assert "torch" not in sys.modules
 def test_a_run_folder_holds_everything(finished_run):
     manifest = json.loads((finished_run / "run.json").read_text())
     assert manifest["config"]["pretrain"]["stem"] == "tiles"
-    assert (manifest["config"]["seed"], manifest["version"]) == (0, 4)
+    assert (manifest["config"]["seed"], manifest["version"]) == (0, 5)
     assert {"torch", "ucf-gym"} <= set(manifest["versions"])
     records = [
         json.loads(line) for line in (finished_run / "metrics.jsonl").read_text().splitlines()
@@ -124,7 +124,8 @@ def test_unusual_runs_get_to_their_results_and_report(ucf, flags, monkeypatch):
     monkeypatch.setitem(
         gym.registry, "Outside-v0", gym.envs.registration.EnvSpec("Outside-v0", outside)
     )
-    short = "--transitions 60 --num-envs 2 --episodes 2 --curve-episodes 2 --pretrain.updates 4 "
+    short = "--transitions 60 --num-envs 2 --episodes 2 --curve-episodes 2 "
+    short += "--pretrain.updates 4 " * ("--pretrain.updates" not in flags)
     short += "--pretrain.dynamics-updates 4 --agent.steps 40 --agent.warmup-steps 8 "
     assert ucf("train", "--out", "run", *(short + flags).split())[0] == 0
     assert "success" in json.loads(ucf("evaluate", "run", "--json", "--episodes", 2)[1])
@@ -159,7 +160,7 @@ def test_a_run_is_never_overwritten_unasked_or_written_twice_at_once(ucf, tiny, 
         ("train --out r --preset fats", "Did you mean 'fast'"),
         ("train --out r --method ufc", "Did you mean 'ucf'"),
         ("train --out r --seed x", "whole number"),
-        ("train --out r --depth 40", "Lower depth"),
+        ("train --out r --env UCF/Catcher-v0 --depth 40", "Lower depth"),
         ("train --out r --agent.replay-size 1e12", "Lower replay_size"),
         ("train --out r --transitions 1e12", "GB of memory"),
         ("train --out r --pretrain.tile-size 7", "no grid"),

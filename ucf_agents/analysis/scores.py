@@ -63,7 +63,8 @@ def _shares(zc: np.ndarray, zu: np.ndarray, place: np.ndarray, probe: Probe) -> 
         if not (probe.data and place.size and latents.var(axis=0).sum()):
             return 1.0, latents
         left = measures.unexplained(latents, place, probe.episodes)
-        return min(left.var(axis=0).sum() / latents.var(axis=0).sum(), 1.0), left
+        open_share = left.var(axis=0).sum() / latents.var(axis=0).sum()
+        return (open_share, left) if open_share < 1 else (1.0, latents)
 
     scores = {}
     open_share, left = parts(zc)

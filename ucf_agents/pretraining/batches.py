@@ -130,9 +130,10 @@ class Sampler:
         spaces: Spaces,
         rng: np.random.Generator,
         device: torch.device,
-        steps: int,
+        steps: int | None = None,
     ) -> None:
-        """It draws from the first so many `steps`."""
+        """It draws from the first so many `steps`, by default from all."""
+        steps = steps or len(data)
         self.data = data
         self.spaces = spaces
         self.rng = rng

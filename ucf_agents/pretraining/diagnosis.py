@@ -71,11 +71,11 @@ def examine(model: Method, given: Transitions, first_step: int) -> tuple[Diagnos
     """The diagnosis of the steps from one on, and whether training afresh could mend it."""
     data = model.as_seen(given)
     collapsed = collapses(model, model.encode(data.frames[:: len(data.frames) // 1000 + 1]))
+    first_problems = [*(model.problems(data) if len(data) >= _FEWEST_STEPS else ()), *collapsed]
     if len(data) - first_step < _FEWEST_STEPS:
         too_few = f"{len(data)} steps are too few to check a latent on. Collect some thousands."
-        return Diagnosis((*collapsed, too_few), {}), False
+        return Diagnosis((*first_problems, too_few), {}), False
 
-    first_problems = [*model.problems(data), *collapsed]
     if data.spaces.is_continuous:
         return _without_track(model, data, first_step, first_problems), False
     track = model.track(data)
@@ -114,7 +114,7 @@ def _without_track(
 
 
 def _problems_of_motion(scores: dict[str, float]) -> list[str]:
-    if scores["zc_action_display"] > _DISPLAY_ABOVE:
+    if scores.get("zc_action_display", 0) > _DISPLAY_ABOVE:
         return [
             f"{_NOT_FOUND} the last action alone gives {scores['zc_action_display']:.0%} of zc, so "
             "zc holds a display of the action, such as an arrow, and not what the action moves. "
@@ -125,7 +125,7 @@ def _problems_of_motion(scores: dict[str, float]) -> list[str]:
             "On held-out steps, Tc predicts the next zc hardly better than assuming that nothing "
             "moves, so planning will not help. Try more data, or more dynamics_updates."
         ]
-    if scores["zc_exogenous_share"] > _EXOGENOUS_ABOVE:
+    if scores.get("zc_exogenous_share", 0) > _EXOGENOUS_ABOVE:
         return [
             f"{_NOT_CLEAN} {scores['zc_exogenous_share']:.0%} of zc's variance moves alike "
             "whatever the actions are, so zc holds something exogenous. Try another seed or method."

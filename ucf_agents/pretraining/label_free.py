@@ -71,12 +71,11 @@ class TrackedSample(Sample):
 def motion_scores(model: Method, sample: Sample) -> dict[str, float]:
     """Those that need no track."""
     errors = sample.predicted_zc - sample.next_zc
-    gain, exogenous_share = _effect_of_actions(model, sample)
-    scores = {
-        "prediction_gain": _gain(errors, sample.next_zc - sample.zc),
-        "zc_exogenous_share": exogenous_share,
-        "zc_action_display": _action_display(sample),
-    }
+    scores = {"prediction_gain": _gain(errors, sample.next_zc - sample.zc)}
+    if model.follows_scroll():  # zc is then a velocity, which the last action may well give
+        return scores
+    gain, scores["zc_exogenous_share"] = _effect_of_actions(model, sample)
+    scores["zc_action_display"] = _action_display(sample)
     return scores | ({"action_from_zc": gain} if model.spaces.is_continuous else {})
 
 

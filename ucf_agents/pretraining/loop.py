@@ -243,9 +243,7 @@ def require_room_for(model: Method, data: Transitions) -> None:
     size = model.config.batch_size
     shape = model.spaces.shape
     if size * math.prod(shape) > LARGE_BATCH:
-        trial = Batch(
-            Sampler(data, model.spaces, generator(0, "trial"), model.device, len(data)), 2
-        )
+        trial = Batch(Sampler(data, model.spaces, generator(0, "trial"), model.device), 2)
         pixels = 2 * size * math.prod(shape)
         what = f"One update with a batch of {size:,} images of shape {shape}"
         require_room_to_train(model, lambda: model.losses(trial, 0), size / 2, what, pixels)

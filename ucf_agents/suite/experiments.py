@@ -98,7 +98,7 @@ _ONE_ENCODER = {"representation": "paper-maze"}
 # Of their arms, only the one that plans has a model to plan with.
 _NO_PLANNER = {"agent.outcome_lr": 0, "depth": 0}
 _FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
-_VIDEO_METHODS = ("ucf", "tracked-inverse", "acro", "ac-state", "contrastive", "autoencoder")
+_VIDEO_METHODS = ("ucf", "tracked-inverse", "acro", "ac-state", "contrastive")
 _IN_VIDEO = {
     "env": MAZE,
     "wrappers": ["VideoBackground"],
@@ -248,7 +248,8 @@ EXPERIMENTS = {
         3,
         (3, 600),
         _IN_VIDEO,
-        {method: {"method": method} for method in _VIDEO_METHODS},
+        {method: {"method": method} for method in _VIDEO_METHODS}
+        | {"autoencoder": {"method": "autoencoder", "pretrain.vae_network": "split"}},
         equal_budgets=True,
     ),
     "rotations": Experiment(
