@@ -98,16 +98,20 @@ _ONE_ENCODER = {"representation": "paper-maze"}
 # Of their arms, only the one that plans has a model to plan with.
 _NO_PLANNER = {"agent.outcome_lr": 0, "depth": 0}
 _FORWARD_VAE = {**_pretraining(GRIDWORLD), "method": "forward-vae"}
-_VIDEO_METHODS = ("ucf", "tracked-inverse", "acro", "ac-state", "contrastive")
 _IN_VIDEO = {
     "env": MAZE,
     "wrappers": ["VideoBackground"],
     "curve_every": 10**6,
     "curve_episodes": 20,
-    "episodes": 500,
-    "pretrain.updates": 2000,
-    "pretrain.restarts": 0,
 }
+_LATENT_ONLY = {"train_agent": False, "pretrain.updates": 2000}
+_VIDEO_ARMS: dict[str, Changes] = {
+    method: _LATENT_ONLY | {"method": method}
+    for method in ("ucf", "tracked-inverse", "acro", "ac-state", "contrastive", "autoencoder")
+}
+_VIDEO_ARMS["autoencoder"] = {**_VIDEO_ARMS["autoencoder"], "pretrain.vae_network": "split"}
+_VIDEO_ARMS["no-colour-key"] = {**_VIDEO_ARMS["tracked-inverse"], "pretrain.colour_key": "off"}
+_VIDEO_ARMS["default-with-ddqn"] = {}
 _DISTRACTORS = _pretraining(MAZE) | {"env_options.distractors": 2}
 
 EXPERIMENTS = {
@@ -246,10 +250,9 @@ EXPERIMENTS = {
     "video": Experiment(
         "The random maze in front of unseen clips: UCF, our variant and four baselines",
         3,
-        (3, 600),
+        (1.5, 200),
         _IN_VIDEO,
-        {method: {"method": method} for method in _VIDEO_METHODS}
-        | {"autoencoder": {"method": "autoencoder", "pretrain.vae_network": "split"}},
+        _VIDEO_ARMS,
         equal_budgets=True,
     ),
     "rotations": Experiment(
