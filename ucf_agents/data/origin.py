@@ -96,9 +96,13 @@ def _described(env: Any, seed: int, episode: Episode) -> EnvRecipe:
     world = getattr(core, "world", None)
     is_world = isinstance(world, World)
     given = core.options if is_world else _beyond_the_registered(spec)
+    usual = getattr(gym.registry.get(spec.id), "kwargs", {})
+    # A None that the user gave may differ from the env's own default.
+    unset = {name for name, v in given.items() if v is None and usual.get(name, 0) is not None}
+    unset -= {*OF_BATCHING, "render_mode", "max_episode_steps", "wrappers"}
     recipe = EnvRecipe(
         findable_id(spec, type(world if is_world else core)),
-        storable(given),
+        storable(given) | {name: None for name in unset if not is_world},
         own_vector_env=not (is_single(env) or is_world),
     )
     try:
