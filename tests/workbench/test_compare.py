@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import io
 import json
+import re
 import shutil
 import subprocess
 
@@ -58,7 +59,7 @@ def shapes(representation):
 @pytest.mark.parametrize("env", ["UCF/RandomMaze-v0", "UCF/Catcher-v0", "unknown"])
 def test_a_users_method_gets_the_encoder_that_ucf_gets(env):
     data = collect(gym.make_vec(env.replace("unknown", "UCF/Catcher-v0"), 2), 40)
-    data = dataclasses.replace(data, env_id=None) if env == "unknown" else data
+    data = dataclasses.replace(data, recipe=None) if env == "unknown" else data
     ours = pretrain(data, "ucf", steps=0, config={"controllable_size": 2})
     assert shapes(pretrain(data, "whole", steps=0)) == shapes(ours)
     without_zu = {name: each for name, each in shapes(ours).items() if "uncontrollable" not in name}
@@ -139,6 +140,11 @@ def test_methods_get_the_largest_budget_unless_the_user_sets_it(tmp_path, monkey
     sweep(arms, [0], tmp_path / "own", equal_budgets=False)
     budgets = [[each.get(k) for k in ("updates", "batch_size", "restarts")] for each in started]
     assert budgets == [[3000, 8, 0]] * 2 + [[None, 8, None]] * 2
+    ours, rival = (
+        pretrain(collect(gym.make(base.env), 9), m, steps=0, config=c)
+        for m, c in zip(arms, started, strict=False)
+    )
+    assert shapes(ours) == shapes(rival)
 
 
 def test_the_table_has_means_intervals_seeds_and_the_control(folder):
@@ -149,12 +155,13 @@ def test_the_table_has_means_intervals_seeds_and_the_control(folder):
     assert [row["arm"] for row in rows[:4]] == [f"'{ODD_NAME}", "whole", "still", "own"]
     assert rows[4]["arm"].startswith("untrained")
     half_width = 12.706 * abs(first - second) / 2
-    assert float(rows[0]["position_r2_high"]) == pytest.approx(
-        (first + second) / 2 + half_width, rel=1e-3
-    )
-    assert table.cells()[1][1] == "2, 2 failed checks"
-    shown = [float(each) for each in table.cells()[1][2].split(" ± ")]
-    assert shown == pytest.approx([(first + second) / 2, half_width], abs=1e-3)
+    mean = (first + second) / 2
+    ends = [float(rows[0][f"position_r2_{end}"]) for end in ("low", "high")]
+    assert ends == pytest.approx([mean - half_width, 1], rel=1e-3)  # an R² ends at 1
+    assert table.cells()[1][1:3] == ["tile grid, agent's track", "2, 2 failed checks"]
+    assert table.cells()[2][1] == "tile grid"
+    shown = [float(each) for each in re.findall(r"-?[\d.]+", table.cells()[1][3])]
+    assert shown == pytest.approx([mean, *ends], abs=1e-3)
     assert "In whole, these runs did not pass their checks: seed 0 (latent), seed 1" in str(table)
     assert r"| =a\|b\_ \& 100% \<i\>\$x\$\</i\> \\end \[é\] 迷 " in table.to_markdown()
     assert len(table.plot().axes) == 1
@@ -172,10 +179,10 @@ def test_the_latex_compiles(folder, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
-def test_the_command_saves_four_files_and_the_report_opens_with_the_table(ucf, folder, tmp_path):
+def test_the_command_saves_its_files_and_the_report_opens_with_the_table(ucf, folder, tmp_path):
     status, output, _ = ucf("compare", folder, "--out", "table")
     assert (status, output.startswith("| arm ")) == (0, True)
-    assert len(list((tmp_path / "table").iterdir())) == 4
+    assert len(list((tmp_path / "table").iterdir())) == 6
     (tmp_path / "table/comparison.md").write_text("My own notes")
     assert ucf("compare", folder, "--out", "table")[0] == 1
     assert ucf("report", folder / "whole", folder / "still", "--out", "page.html")[0] == 0
@@ -209,16 +216,16 @@ def test_arms_that_differ_read_differently(first, second, cells, folder, tmp_pat
         "a": [{"return": each} for each in first],
         "b": [{"return": each} for each in second],
     }
-    assert [line[2] for line in table_of(tmp_path, folder, results).cells()[1:]] == cells
+    assert [line[3] for line in table_of(tmp_path, folder, results).cells()[1:]] == cells
 
 
 def test_an_arm_that_never_scores_does_not_hide_the_return_of_one_that_does(folder, tmp_path):
     results = {"--depth 0": [{"success": 0, "return": 0}], "b": [{"return": 4}]}
     table = table_of(tmp_path, folder, results)
     assert table.cells() == [
-        ["arm", "seeds", "return"],
-        ["--depth 0", "1", "0.000"],
-        ["b", "1", "4.000"],
+        ["arm", "priors", "seeds", "return"],
+        ["--depth 0", "", "1", "0.000"],
+        ["b", "", "1", "4.000"],
     ]
     assert "-{}-depth 0" in table.to_latex()
     assert list(csv.DictReader(io.StringIO(table.to_csv())))[1]["success_return"] == "-0.1"

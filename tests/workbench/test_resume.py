@@ -117,9 +117,9 @@ def test_a_run_that_restarts_resumes_exactly_and_counts_every_attempt(ucf, tiny,
     # No predictor learns at a rate of zero, so every attempt fails its checks.
     config = tmp_path / "restarting.toml"
     config.write_text(
-        tiny.read_text().replace(
-            "restarts = 0", "restarts = 2\ndynamics_lr = 0\ncontrollable_lr = 0"
-        )
+        tiny.read_text()
+        .replace("restarts = 0", "restarts = 2\ndynamics_lr = 0\ncontrollable_lr = 0")
+        .replace("transitions = 300", "transitions = 900")
     )
     assert ucf("train", "--config", config, "--out", "whole")[0] == 0
     for count in (41, 25):  # just after the first restart, and within the second attempt

@@ -80,7 +80,8 @@ def test_a_grid_run_keeps_the_users_options_and_names_what_it_ignores(ucf):
     unused = ("--preset", "paper", "--curve-episodes", 7)
     errors = ucf(*GRID, *options, *unused, "--transitions", 1000, "--grid.updates", 100)[2]
     assert "makes no use of: preset, curve_episodes" in errors
-    assert load_grid_model("run").env_options == {"size": 8, "distractors": 1, "random_start": True}
+    small = {"size": 8, "num_walls": None, "distractors": 1, "random_start": True}
+    assert load_grid_model("run").env_options == small
     refusal = ucf("train", "--resume", "--out", "run", "--transitions", 2000)[2]
     assert "transitions = 1000, not 2000" in refusal
     assert "makes no use of" not in refusal

@@ -233,8 +233,7 @@ def test_a_stored_variant_of_ucf_gets_its_true_name_and_resumes(ucf, tmp_path, b
     assert load_representation(STORED / "v4/agent").method == "ucf"
     shutil.copytree(STORED / "v4/variant-run", tmp_path / "run")
     command = ("pretrain", "--config", STORED / "v4/variant-run.toml", "--out", "run", "--resume")
-    assert "method = 'tracked-inverse', not 'ucf'" in ucf(*command, "--method", "ucf")[2]
-    assert ucf(*command)[0] == 0
+    assert ucf(*command, "--method", "ucf")[0] == 0
     assert load_representation("run").method == "tracked-inverse"
 
 

@@ -49,15 +49,18 @@ def with_equal_budgets(
 
 
 def _encoder(own: RunConfig, rivals: Sequence[RunConfig]) -> dict[str, Any]:
-    splits = [
-        each.pretrain
-        for each in rivals
-        if each.pretrain.get("uncontrollable_head", "none") != "none"
-    ]
+    splits = [each.pretrain for each in rivals if _has_zu(each)]
     if not splits or "stem" not in own.pretrain:
         return {}
-    shared = {key: splits[0][key] for key in _ENCODER if key in own.pretrain}
-    return shared | ({"vae_network": "split"} if "vae_network" in own.pretrain else {})
+    shared = {key: splits[0][key] for key in _ENCODER}
+    if "vae_network" in own.pretrain:
+        return shared | {"vae_network": "split"}
+    # A method that was written without a zu would leave one untrained.
+    return {k: v for k, v in shared.items() if _has_zu(own) or not k.startswith("uncontrollable")}
+
+
+def _has_zu(config: RunConfig) -> bool:
+    return bool(config.pretrain.get("uncontrollable_head", "none") != "none")
 
 
 def priors_of(run: RunFolder) -> str:
