@@ -58,6 +58,8 @@ def load(source: PathLike, env: str | None, changes: Changes, trust_code: bool) 
         kept = recipe or EnvRecipe(env)
         recipe = EnvRecipe(env, {}, kept.wrappers, kept.channels)
         run = run.changed({"success_return": None})
+    elif folder.describes_its_model:
+        known_id(run.env)  # its module may register another env under a known id
     if recipe is None:
         raise ValueError(f"{source} does not say which env it was trained in. Pass --env.")
     if env or typed.wrappers:  # the user then answers for what could not be stored
