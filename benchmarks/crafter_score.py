@@ -24,9 +24,9 @@ import torch
 from recording import record
 
 from ucf_agents import GridWarning, explore_grid
-from ucf_agents.grid.rules.form import AHEAD
 from ucf_agents.grid.search.recipes import Cookbook
 from ucf_agents.integrations.crafter import achievement_rates, crafter_score
+from ucf_agents.rules.form import AHEAD
 
 ENV_ID = "ucf_agents.integrations.crafter:Crafter-v1"
 RECORD_EVERY = 100_000

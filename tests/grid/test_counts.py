@@ -49,7 +49,7 @@ def test_it_reads_each_count_of_the_bar(model):
     for amounts in np.random.default_rng(0).integers(0, TOP + 1, (20, 5)).tolist():
         env.counts = dict(zip(env.counts, amounts, strict=True))
         carried = Counter(model.believe(env.frame()).carried)
-        assert [carried[gauge.symbol] for gauge in model.rulebook.gauges] == amounts
+        assert [carried[symbol] for symbol in model.rulebook.capacities] == amounts
 
 
 @pytest.mark.parametrize(
@@ -59,8 +59,9 @@ def test_it_reads_each_count_of_the_bar(model):
         r"Action 4 on .*, if the agent carries \w+ count 4: it becomes floor, .* takes \w+ count 5",
         r"Action 5 on floor, if the agent carries 2 or more of \w+ count 3: it becomes",
         r"Action 6 on anything, if the agent carries \w+ count 3 and [\w ]+ is near: .* count 4",
-        r"count 1 falls by one every 3 steps while \w+ count 2 is 0\. At 0 the episode is lost\.",
-        r"count 2 falls by one every 1[012] steps\.",
+        r"if \w+ count 2 is 0: \w+ count 1 falls by 1 every 3 steps\.",
+        r"When \w+ count 1 is 0, the episode is lost\.",
+        r"count 2 falls by 1 every 1[012] steps\.",
     ],
 )
 def test_it_tells_the_recipes(model, rule):
@@ -85,7 +86,6 @@ def test_an_agent_that_gathers_by_walking_into_things():
     ("fault", "cause"),
     [
         ("clock", "rises by itself"),
-        ("pushes", "as a push or a switch"),
         ("secret", "does not vary as chance would"),
     ],
 )
@@ -94,7 +94,11 @@ def test_it_objects_to_what_no_recipe_holds(fault, cause):
         assert not explore_grid(Camp(**{fault: True}), 3000).diagnosis.ok
 
 
-@pytest.mark.parametrize("damage", [{"gauges": []}, {"company": None}])
+def test_a_status_bar_does_not_keep_it_from_learning_a_push():
+    assert "the tile beyond becomes" in str(explore_grid(Camp(pushes=True), 3000))
+
+
+@pytest.mark.parametrize("damage", [{"capacities": []}, {"company": None}])
 def test_a_stored_model_with_damaged_counts_is_refused(model, tmp_path, damage):
 
     trees.save(tmp_path, "grid-model", model.to_tree() | damage)

@@ -1,5 +1,6 @@
 """Crafter as a Gymnasium env, and the grid model in its light, its dark and its recipes."""
 
+import re
 from collections import Counter
 
 import crafter
@@ -105,7 +106,7 @@ def test_random_play_shows_the_cells_the_light_the_bar_and_what_drifts(monkeypat
     )
     model = fit_grid_model(collect(gym.make(ENV_ID), 1500))
     assert (model.cell, model.poses) == (7, 4)
-    assert [gauge.is_vital for gauge in model.rulebook.gauges[:2]] == [True, False]
+    assert re.findall(r"count (\d+) is 0, the episode is lost", str(model)) == ["1"]
     assert "steps pass" in str(model)
 
 

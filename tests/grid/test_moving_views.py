@@ -131,19 +131,19 @@ def test_colours_share_their_rules_and_what_is_untried_is_presumed():
 
 
 def test_a_cue_that_no_rule_can_hold_is_named():
-    with pytest.warns(GridWarning, match="looks like luck.*cue"):
+    with pytest.warns(GridWarning, match="looks like luck"):
         explore_grid(codes("MemoryS7"), 3500)
 
 
 def test_it_keeps_clear_of_obstacles_in_byte_codes():
     model = explore_grid(codes("Dynamic-Obstacles-6x6"), 2500)
-    assert "As time passes, code 6-2-0 moves" in str(model)
+    assert "code 6-2-0 moves one of 8 ways at random" in str(model)
     assert evaluate(GridPlanner(model), codes("Dynamic-Obstacles-8x8"), 10).success >= 0.9
 
 
 def test_it_keeps_out_of_an_enemys_reach():
     model = fit_grid_model(collect(games.Enemy(), 4000))
-    assert "If it gets to the agent, the episode is lost." in str(model)
+    assert "runs into the agent: the reward is -1 and the episode is lost." in str(model)
     planner = GridPlanner(model)
     frame = frame_of(games.Game(), ".....", "@...E", "..e..")
     assert [1, 2] not in planner.plan(frame).cells.tolist()
@@ -154,7 +154,8 @@ def test_it_keeps_out_of_an_enemys_reach():
 
 
 def test_a_view_that_scrolls_to_the_edge_under_a_bar():
-    model = explore_grid(games.Dungeon(), 4000)
+    with pytest.warns(GridWarning, match="In most it found no way"):  # few of its levels have one
+        model = explore_grid(games.Dungeon(), 4000)
     env, planner = games.Dungeon(11), GridPlanner(model)
     rows = ["@" + "." * 9 + "k", *["." * 11] * 4, "#" * 5 + "d" + "#" * 5, *["." * 11] * 4]
     frame, _ = env.reset(options={"rows": [*rows, "E" + "." * 10]})

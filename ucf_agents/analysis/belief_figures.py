@@ -10,16 +10,15 @@ from matplotlib.figure import Figure
 from ucf_agents.analysis.drawing import PATH_COLOUR, new_figure, show_image
 from ucf_agents.analysis.rule_figures import symbol_picture
 from ucf_agents.grid.model import GridModel
+from ucf_agents.grid.phrases import listed
 from ucf_agents.grid.planner import GridPlan, GridPlanner
-from ucf_agents.grid.rules.form import WALK
-from ucf_agents.grid.seeing.reader import OUTSIDE
 from ucf_agents.grid.seeing.shapes import symbol_names
-from ucf_agents.grid.words import listed
+from ucf_agents.rules.form import OUTSIDE, WALK
 
 BELIEF_FIGURE = (8.5, 5)
 
 _UNSEEN_COLOUR = (225, 228, 235)
-_AGENT_COLOUR = "#e69f00"
+AGENT_COLOUR = "#e69f00"
 
 
 def plot_belief(planner: GridPlanner, row: int = 0) -> Figure:
@@ -39,11 +38,11 @@ def draw_belief(axes: Any, planner: GridPlanner, row: int = 0) -> None:
     belief, plan = planner.last(row)
     model = planner.model
     rows, columns = belief.symbols.shape
-    picture = rearrange(_tiles(model)[belief.with_movers()], "row col y x c -> (row y) (col x) c")
+    picture = map_picture(model, belief.with_movers())
     names = symbol_names(model.reader)
     carried = listed([names[symbol] for symbol in belief.carried] or ["nothing"])
     title = f"{_in_words(plan)}\nit carries {carried}"
-    if model.rulebook.gauges:  # the frame shows what it carries
+    if model.rulebook.capacities:  # the frame shows what it carries
         title = f"the map so far\n{_in_words(plan).replace('the goal', 'its next errand')}"
     show_image(axes, picture, title, extent=(0, columns, rows, 0))
     # A square frame keeps the picture from jumping about as the map grows.
@@ -58,11 +57,15 @@ def draw_belief(axes: Any, planner: GridPlanner, row: int = 0) -> None:
         axes.plot(*part.T[::-1] + 0.5, color=PATH_COLOUR, lw=2)
     axes.plot(*plan.cells[-1, ::-1] + 0.5, "*", color=PATH_COLOUR, mec="white", ms=11)
     moves = model.rulebook.moves
-    aiming = (moves.verbs == WALK) != bool(model.rulebook.gauges and moves.verbs.any())
+    aiming = (moves.verbs == WALK) != bool(model.rulebook.capacities and moves.verbs.any())
     down, right = moves.aim_chances[belief.pose, aiming].mean(axis=0) @ moves.aims
     marker = (3, 0, np.degrees(np.arctan2(-right, -down))) if np.hypot(down, right) > 0.5 else "o"
-    style = {"color": _AGENT_COLOUR, "mec": "white", "ms": min(260 / side, 24)}
+    style = {"color": AGENT_COLOUR, "mec": "white", "ms": min(260 / side, 24)}
     axes.plot(belief.cell[1] + 0.5, belief.cell[0] + 0.5, marker=marker, **style)
+
+
+def map_picture(model: GridModel, symbols: np.ndarray) -> np.ndarray:
+    return np.asarray(rearrange(_tiles(model)[symbols], "row col y x c -> (row y) (col x) c"))
 
 
 def _in_words(plan: GridPlan) -> str:

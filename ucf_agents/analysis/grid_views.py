@@ -9,9 +9,9 @@ from matplotlib.patches import Patch
 
 from ucf_agents.analysis.drawing import PATH_COLOUR, new_figure, show_image
 from ucf_agents.grid.planner import GridPlan, GridPlanner
-from ucf_agents.grid.rules.form import AHEAD, Does, Effect, Rule
 from ucf_agents.grid.steps import Kind
 from ucf_agents.networks.viewing import viewable
+from ucf_agents.rules.form import AHEAD, Does, Effect, Rule
 
 GRID_FIGURE = (12, 4.5)
 
@@ -50,7 +50,7 @@ def draw_grid_plan(
     show_image(panels[0], shown, "the world", vmin=0, vmax=255, **style)
 
     names = [*(kind.name.lower() for kind in Kind), "changes"]
-    things = [rule.ahead for rule in model.rulebook.rules if _changes_a_thing(rule)]
+    things = [rule.anchor for rule in model.rulebook.rules if _changes_a_thing(rule)]
     is_thing = np.isin(model.believe(observation).symbols, things) & (state.kinds != Kind.REWARDS)
     style = {"extent": cells, "cmap": ListedColormap(KIND_COLOURS), "vmin": 0, "vmax": len(names)}
     kinds = np.where(is_thing, names.index("changes"), state.kinds)

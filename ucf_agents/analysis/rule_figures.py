@@ -13,13 +13,12 @@ from matplotlib.figure import Figure
 from ucf_agents.analysis.drawing import new_figure
 from ucf_agents.analysis.grid_views import KIND_COLOURS
 from ucf_agents.grid.model import GridModel
-from ucf_agents.grid.rules.form import AHEAD, BEYOND, WALK, About, Does, Rule
 from ucf_agents.grid.search.recipes import needs_of
 from ucf_agents.grid.seeing.network import FIRST_KIND
 from ucf_agents.grid.seeing.palette import PaletteJudge
-from ucf_agents.grid.seeing.reader import OUTSIDE
 from ucf_agents.grid.words import told
 from ucf_agents.networks.viewing import viewable
+from ucf_agents.rules.form import AHEAD, ANY, BEYOND, OUTSIDE, WALK, About, Does, Rule
 
 _PANEL = (4.0, 1.6)  # in inches
 _AFTER = 4.2  # where the second row of tiles starts, in tiles
@@ -63,8 +62,8 @@ def _tiles_of(model: GridModel, rule: Rule) -> list[tuple[np.ndarray, float, flo
     held = Counter(needs_of(rule))
     held_after = held.copy()
     held_after.update({symbol: amount for _, symbol, amount in outcome.of_kind(Does.COUNT)})
-    ahead, *beyond = [rule.ahead, *rule.needs_at(BEYOND)]
-    if model.rulebook.gauges and not ahead:  # it works on any tile, so what is near is drawn
+    ahead, *beyond = [rule.anchor, *rule.needs_at(BEYOND)]
+    if ahead == ANY:  # it works on any tile, so what is near is drawn
         ahead, *beyond = rule.needs_some(About.NEAR)[:2] or [floor]
     ahead_after = outcome.put_at(AHEAD) or ahead
     beyond_after = [pushed] if (pushed := outcome.put_at(BEYOND)) else beyond
@@ -90,7 +89,7 @@ def _agent_picture(model: GridModel, ground: int) -> np.ndarray:
     """The look that walks to the right and stands on this symbol, as far as looks show that."""
     moves = model.rulebook.moves
     walks = moves.aim_chances[:, moves.verbs == WALK].sum(axis=1)
-    if model.rulebook.gauges:  # it may walk any way from any pose, but works on what it faces
+    if model.rulebook.capacities:  # it may walk any way from any pose, but works on what it faces
         walks = moves.aim_chances.sum(axis=1)
     rightwards = walks @ moves.aims[:, 1]
     if model.reader.camera.pivot:

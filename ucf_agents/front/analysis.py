@@ -17,6 +17,7 @@ from ucf_agents.analysis.measures import (
     step_accuracy,
     wall_accuracy,
 )
+from ucf_agents.analysis.mistake_figures import plot_mistake
 from ucf_agents.analysis.panels import plot_latent, plot_plans
 from ucf_agents.analysis.probes import Probe, probe
 from ucf_agents.analysis.rule_figures import plot_rules

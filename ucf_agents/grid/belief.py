@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ucf_agents.grid.seeing.reader import Cell
+from ucf_agents.rules.form import NOT_YET
+from ucf_agents.rules.ticks import GONE, OBJECT
 
 
 class Belief(NamedTuple):
@@ -22,11 +24,37 @@ class Belief(NamedTuple):
     carried: tuple[int, ...] = ()
     """The symbols that the agent carries, in rising order."""
     movers: tuple[tuple[int, int, int], ...] = ()
-    """The row, the column and the symbol of each thing in sight that moves by itself."""
+    """The row, the column and the symbol of each object that acts by itself, seen or tracked."""
     start: Cell | None = None
     """The cell in which the episode began, if that is not the agent's own."""
     ends: tuple[bool, ...] = (False,) * 4
     """Whether a view that scrolls has met the world's end at the top, bottom, left and right."""
+    motions: tuple[tuple[int, int, int], ...] = ()
+    """For each of the movers, if known: its heading, its timer, and above 0 if it is hidden."""
+    clock: int = 0
+    """The steps of the episode so far, as far as the rules tell them apart."""
+
+    @property
+    def place(self) -> int:
+        """The number of the agent's cell, counted row by row."""
+        return int(self.cell[0] * self.symbols.shape[1] + self.cell[1])
+
+    def frozen(self) -> "Belief":
+        """With the movers as tiles that stand still."""
+        return self._replace(symbols=self.with_movers(), movers=(), motions=())
+
+    def objects(self) -> np.ndarray:
+        """The movers as the compiled rules take them."""
+        columns = self.symbols.shape[1]
+        is_known = len(self.motions) == len(self.movers)
+        motions = self.motions if is_known else [(0, NOT_YET, 0)] * len(self.movers)
+        pairs = zip(self.movers, motions, strict=True)
+        return np.array([(r * columns + c, kind, *own, 1) for (r, c, kind), own in pairs], OBJECT)
+
+    def with_objects(self, objects: np.ndarray) -> "Belief":
+        kept = [each for each in objects.tolist() if each[1] != GONE]
+        movers = tuple((*divmod(cell, self.symbols.shape[1]), kind) for cell, kind, *_ in kept)
+        return self._replace(movers=movers, motions=tuple(each[2:5] for each in kept))
 
     def has_map(self, symbols: np.ndarray) -> bool:
         own = self.symbols
@@ -49,7 +77,7 @@ class Successor(NamedTuple):
     chance: float
     """How likely it is."""
     belief: Belief
-    """The belief after it, in which the things that move by themselves have not moved yet."""
+    """The belief after it. An object that may go several ways has gone the likeliest."""
     reward: float
     """Its reward."""
     terminated: bool

@@ -6,29 +6,34 @@ from typing import NamedTuple
 import numpy as np
 
 from ucf_agents.core.diagnosis import Diagnosis
+from ucf_agents.grid.learning.evidence import Evidence
+from ucf_agents.grid.learning.testing import follows_the_past, predictions, repeats_itself
+from ucf_agents.grid.mistakes import Mistake
 from ucf_agents.grid.model import SUBJECT
-from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import ANYTHING, WALK, About, Does, Ending
-from ucf_agents.grid.rules.rulebook import Rulebook
-from ucf_agents.grid.rules.testing import follows_the_past, predictions, repeats_itself
-from ucf_agents.grid.seeing.reader import OUTSIDE, Reader
+from ucf_agents.grid.phrases import listed
+from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.grid.search.estimates import winning_rules
+from ucf_agents.grid.seeing.reader import Reader
 from ucf_agents.grid.seeing.shapes import symbol_names
 from ucf_agents.grid.seeing.sightings import UNKNOWN
 from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps
-from ucf_agents.grid.words import listed
+from ucf_agents.grid.words import expectation_in_words
+from ucf_agents.rules.form import ANYTHING, OUTSIDE, WALK, About, Does, Ending
 
 USE_DDQN = "Use pretrain and DDQN, which do not assume this."
 _MORE_STEPS = "Use explore_grid, or give it more steps."
 _NO_CHANCE = (
     "What the rules put down to chance does not vary as chance would. It depends on something that "
-    f"they cannot name, such as a timer or a tile far away. {USE_DDQN}"
+    f"they cannot name. {USE_DDQN}"
 )
 
 _FEWEST_CHECKED_STEPS = 100
 _FEWEST_JUMPS = 4
 _MOST_MISSED_STEPS = 0.03
 _MOST_MISSED_EVENTS = 0.2
+_MOST_MISSED_MOVES = 0.1
+_RAREST_JUMPS = 0.005  # as a share of the steps
 _LOST_FROM = 4  # tiles of a view that go against the map
 _SURE_FROM = 0.8
 _MOST_FLUKES = 3
@@ -55,7 +60,7 @@ class Fit(NamedTuple):
     """As they were. In the evidence, a deed that pays once pays each time."""
 
 
-def examine(fit: Fit, tries_all: bool) -> Diagnosis:
+def examine(fit: Fit, tries_all: bool) -> tuple[Diagnosis, Mistake | None]:
     """Compare the held-out steps with what the rules from the other steps expect.
 
     Unless the player `tries_all` that it can, as random play does, it may have avoided every step
@@ -63,22 +68,46 @@ def examine(fit: Fit, tries_all: bool) -> Diagnosis:
     """
     if fit.evidence.steps.held_out.sum() < _FEWEST_CHECKED_STEPS:
         too_little = "The data is too little to check it on. Collect more steps."
-        return Diagnosis((too_little,), {}, subject=SUBJECT)
-    scores = _scores(fit)
+        return Diagnosis((too_little,), {}, subject=SUBJECT), None
+    scores, is_missed = _scores(fit)
     # Wrong predictions are worth naming only if their cause is not known.
     problems = list(_broken_assumptions(fit, scores)) or list(_wrong_predictions(fit, scores))
-    if not (problems or tries_all or fit.rulebook.gauges):
+    if not (problems or tries_all or fit.rulebook.capacities):
         problems += list(_untested_preconditions(fit))[:1]
     if not fit.rulebook.has_reward:
         problems.append(
             "It never saw a reward, so it can plan only to a goal that you give. Use explore_grid "
             "in small levels, or else use pretrain and DDQN."
         )
-    notes = tuple(_notes(fit))
-    return Diagnosis(tuple(problems), scores, notes=notes, subject=SUBJECT)
+    elif not (winning_rules(fit.rulebook.rules) or fit.rulebook.is_for_survival):
+        problems.append(
+            "It never saw an episode won, so it can only gather the rewards that it knows. If the "
+            "game can be won, use explore_grid in smaller levels, or give it more steps."
+        )
+    diagnosis = Diagnosis(tuple(problems), scores, notes=tuple(_notes(fit)), subject=SUBJECT)
+    return diagnosis, _mistake(fit, is_missed) if problems else None
 
 
-def _scores(fit: Fit) -> dict[str, float]:
+def _mistake(fit: Fit, is_missed: np.ndarray) -> Mistake | None:
+    """The step that the rules gave the least chance. A reward or an end goes first."""
+    evidence, seen = fit.evidence, fit.meanings.sightings
+    steps = evidence.steps
+    predicted = predictions(fit.without_held_out, evidence)
+    chances = np.where(is_missed | evidence.has_stray_change, 0, predicted.chances)
+    step = int(np.argmin(chances - 0.1 * ((steps.kinds != Kind.FREE) & (chances < 1))))
+    if chances[step] == 1:
+        return None
+    frames = (steps.before[step], steps.after[step])
+    action = int(steps.actions[step]) + fit.reader.spaces.first_action
+    expected = expectation_in_words(fit.reader, fit.without_held_out, int(predicted.rules[step]))
+    ending = ("", " and the episode was won", " and the episode was lost")[evidence.endings[step]]
+    words = f"After action {action} the reward was {steps.rewards[step]:.3g}{ending}. {expected}"
+    cell, next_cell = (tuple(seen.places[frame].tolist()) for frame in frames)
+    return Mistake(seen.maps[frames[0]], seen.maps[frames[1]], cell, next_cell, words)
+
+
+def _scores(fit: Fit) -> tuple[dict[str, float], np.ndarray]:
+    """The scores, and the steps that the rules got wrong."""
     evidence = fit.evidence
     steps = evidence.steps
     poses = fit.reader.look_poses[fit.meanings.sightings.looks]
@@ -94,14 +123,16 @@ def _scores(fit: Fit) -> dict[str, float]:
         chosen = chosen & steps.held_out
         return float((is_missed & chosen).sum() / max(chosen.sum(), 1))
 
+    harmful = np.flatnonzero(fit.rulebook.dynamics.is_harmful).tolist()
     return {
+        "unexpected_moves": max((evidence.objects.missed[kind] for kind in harmful), default=0.0),
         "unexpected_steps": missed_among(does_something | is_event | is_missed),
         "unexpected_events": missed_among(is_event | predicted.promises_event),
         "unexpected_wins": missed_among(steps.is_win),
         "changing_maps": float(
             (np.bincount(steps.stretches, evidence.has_stray_change) > 0).mean()
         ),
-    }
+    }, is_missed
 
 
 def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
@@ -110,63 +141,37 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     seen = fit.meanings.sightings
     yield from (f"{problem} {USE_DDQN}" for problem in fit.meanings.problems)
     if np.mean(seen.misfits >= _LOST_FROM) > _MOST_MISSED_STEPS:
-        yield (
-            "The view moves, but its frames often do not fit together as one map, as when the "
-            f"agent jumps or the world changes out of sight. {USE_DDQN}"
-        )
+        yield ("The view moves, but its frames often do not fit together as one map. " + USE_DDQN)
         return
     is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
     if is_hidden.mean() > 0.05:
         yield f"The agent cannot be seen in many frames. {USE_DDQN}"
     predicted = predictions(fit.rulebook, evidence)
     poses = fit.reader.look_poses[seen.looks]
-    if fit.rulebook.gauges:  # the other questions need whole episodes, and these are clips
-        yield from _trouble_with_counts(fit)
-        yield from [_NO_CHANCE] * repeats_itself(fit.rulebook, evidence, predicted, seen, poses)
-        return
     is_timed = follows_the_past(fit.rulebook, evidence, predicted)
     is_no_chance = is_timed or repeats_itself(fit.rulebook, evidence, predicted, seen, poses)
     if stirring := _trouble_with_what_stirs(fit, is_no_chance or _is_often_wrong(scores)):
         yield f"{stirring} {USE_DDQN}"
     if scores["changing_maps"] > 0.05:
-        yield (
-            "Tiles change away from the agent, as with things that fall, and not all tiles of one "
-            f"symbol at once, as with a switch. {USE_DDQN}"
-        )
+        yield f"Tiles change away from the agent, and no rule accounts for that. {USE_DDQN}"
     is_jump = evidence.is_tried & ~(evidence.is_clear | evidence.is_excused | is_hidden)
-    is_often = is_jump.mean() >= fit.reader.tiles.error_rate
+    is_often = is_jump.mean() >= max(fit.reader.tiles.error_rate, _RAREST_JUMPS)
     if is_often and len(np.unique(steps.stretches[is_jump])) >= _FEWEST_JUMPS:
-        yield (
-            "The agent sometimes lands where its action did not aim, and neither at its start nor "
-            f"on the one tile of some symbol, as on ice. {USE_DDQN}"
-        )
-    if _wins_by_luck(fit, predicted.chances) and not is_timed:
-        yield (
-            "Winning looks like luck: the same step sometimes wins and sometimes does not. If it "
-            "is not luck, the frame lacks part of the task, such as a mission in words or a cue "
-            "that was shown earlier. Draw that into the frame."
-        )
-    elif is_no_chance and not stirring:
-        yield _NO_CHANCE
-
-
-def _trouble_with_counts(fit: Fit) -> Iterator[str]:
-    evidence = fit.evidence
-    groups = evidence.verbs * fit.rulebook.symbol_count + evidence.ahead
-    strays, tries = (
-        np.bincount(groups, each) for each in (evidence.has_stray_change, evidence.is_clear)
-    )
-    if (strays > _MOST_MISSED_EVENTS * tries + _MOST_FLUKES).any():
-        yield (
-            "An action changes other tiles than the one ahead, as a push or a switch does, and no "
-            "recipe can hold that. If the rules do not need the status bar, cut it off the frames."
-        )
+        yield f"In {is_jump.sum():,} steps the agent landed where no rule puts it. {USE_DDQN}"
     on_floor = (evidence.verbs == WALK) & (evidence.ahead == fit.reader.tiles.floor)
     if evidence.has(Does.COUNT)[on_floor & evidence.is_clear].mean() > _MOST_MISSED_STEPS:
         yield (
-            "A count of the status bar rises by itself, as a clock does, or its digits were put "
-            "in the wrong order. Leave any clock out of the frame, and draw zero as an empty cell."
+            "A count of the status bar rises by itself, or its digits were put in the wrong order. "
+            "Leave any clock out of the frame, and draw zero as an empty cell."
         )
+    elif _wins_by_luck(fit, predicted.chances) and not is_timed:
+        yield (
+            "Winning looks like luck: the same step sometimes wins and sometimes does not, and "
+            "nothing that a rule can name tells those apart. If the frames lack a part of the "
+            "task, draw it into them."
+        )
+    elif is_no_chance and not stirring:
+        yield _NO_CHANCE
 
 
 def _wins_by_luck(fit: Fit, chances: np.ndarray) -> bool:
@@ -184,23 +189,18 @@ def _is_often_wrong(scores: dict[str, float]) -> bool:
 
 
 def _trouble_with_what_stirs(fit: Fit, is_wrong: bool) -> str | None:
-    rulebook, restless, movers = fit.rulebook, fit.meanings.restless, fit.meanings.movers
-    if any(movers[each.symbol].chases and any(each.harms) for each in rulebook.movers):
-        return (
-            "An enemy goes after the agent, and the planner expects enemies only to wander. It "
-            "keeps out of their reach for one step, and may be cornered."
-        )
+    rulebook, restless = fit.rulebook, fit.meanings.restless
     ends_by_luck = any(each.ending and each.chance < 1 for each in rulebook.outcomes)
-    is_risky = any(len(rule.outcomes) > 1 for rule in rulebook.rules if rule.ahead in restless)
+    is_risky = any(len(rule.outcomes) > 1 for rule in rulebook.rules if rule.anchor in restless)
     is_risky |= bool(restless) and rulebook.moves.is_slippery
     # A ball may fly where the agent never goes, which then passes for a score bar.
     on_floor = rulebook.by_tile.get((WALK, fit.reader.tiles.floor), [])
     losses = [o.chance for rule in on_floor for o in rule.outcomes if o.ending == Ending.LOSS]
-    is_risky |= any(fit.reader.margins) and max(losses, default=0) > _MOST_MISSED_STEPS
-    if is_risky or ((is_wrong or ends_by_luck) and (restless or movers)):
+    is_risky |= any([*fit.reader.margins, *rulebook.passable]) and sum(losses) > _MOST_MISSED_STEPS
+    if is_risky or ((is_wrong or ends_by_luck) and restless):
         return (
-            "Something that moves or changes by itself has a say in what happens, and does more "
-            "than go from cell to cell and harm the agent that it meets."
+            "Something that moves or changes by itself has a say in what happens, and no rule "
+            "accounts for that."
         )
     return None
 
@@ -211,6 +211,11 @@ def _wrong_predictions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
             f"{scores['unexpected_steps']:.0%} of the held-out steps did not go as it expects. "
             f"{_MORE_STEPS} If that does not help, the game has rules of a kind that it cannot "
             f"learn. {USE_DDQN}"
+        )
+    if scores["unexpected_moves"] > _MOST_MISSED_MOVES:
+        yield (
+            f"{scores['unexpected_moves']:.0%} of the held-out moves of a harmful object did "
+            f"not go as it expects. {_MORE_STEPS}"
         )
     if scores["unexpected_wins"] > _MOST_MISSED_EVENTS:
         yield (
@@ -234,18 +239,20 @@ def _untested_preconditions(fit: Fit) -> Iterator[str]:
     asked_for |= {
         each.which for rule in rules for each in rule.conditions if each.about == About.LEFT
     }
-    pays = {rule.ahead for rule in rules if rule.outcomes[0].reward > fit.rulebook.usual_reward}
+    pays = {rule.anchor for rule in rules if rule.outcomes[0].reward > fit.rulebook.usual_reward}
     names = symbol_names(fit.reader)
     for rule in rules:
         if not (rule.changes_map or any(each.ending == Ending.WIN for each in rule.outcomes)):
             continue
-        tries = evidence.is_tried & (evidence.verbs == rule.verb) & (evidence.ahead == rule.ahead)
+        tries = evidence.is_tried & (evidence.verbs == rule.verb) & (evidence.ahead == rule.anchor)
         if len(np.unique(evidence.steps.episodes[tries])) < _FEWEST_EPISODES_OF_A_HABIT:
             continue
         always_held = np.flatnonzero(evidence.situations.carried[tries].all(axis=0))
-        for symbol in sorted(set(always_held.tolist()) - {ANYTHING, rule.ahead, *asked_for, *pays}):
+        for symbol in sorted(
+            set(always_held.tolist()) - {ANYTHING, rule.anchor, *asked_for, *pays}
+        ):
             yield (
-                f"The player never went for {names[rule.ahead]} before it had taken "
+                f"The player never went for {names[rule.anchor]} before it had taken "
                 f"{names[symbol]}, so the data cannot tell whether that is needed, and plans may "
                 "leave it out. Add random play to the data, or use explore_grid."
             )
@@ -255,14 +262,32 @@ def _notes(fit: Fit) -> Iterator[str]:
     evidence = fit.evidence
     shown = np.flatnonzero(np.bincount(fit.meanings.sightings.in_sight.ravel()))
     walked_into = evidence.ahead[evidence.is_tried & (evidence.verbs == WALK)]
-    presumed = [rule.ahead for rule in fit.rulebook.rules]
+    presumed = [rule.anchor for rule in fit.rulebook.rules]
     untried = np.setdiff1d(shown, [OUTSIDE, *np.unique(walked_into), *presumed])
     if len(untried):
         names = symbol_names(fit.reader)
         tiles = listed([names[symbol] for symbol in untried], "or")
         yield f"The agent never walked into {tiles}, so the planner takes that to block."
+    yield from _rival_rules(fit)
     if any(each.spread and not each.ending for each in fit.rulebook.outcomes):
         yield (
             "Some rewards vary for no cause that a rule can name, as a shaped reward does. The "
             "planner goes by their mean, and ignores those that go either way."
         )
+
+
+def _rival_rules(fit: Fit) -> Iterator[str]:
+    """Where all levels have as many of a thing, to hold them all is to leave none."""
+    evidence = fit.evidence
+    names = symbol_names(fit.reader)
+    for rule in winning_rules(fit.rulebook.rules):
+        tries = evidence.is_clear & (evidence.verbs == rule.verb) & (evidence.ahead == rule.anchor)
+        for condition in (each for each in rule.conditions if each.about == About.LEFT):
+            holds = evidence.holds([condition])[tries]
+            held = evidence.situations.carried[tries, condition.which]
+            if holds.any() and np.array_equal(held >= (least := held[holds].min()), holds):
+                yield (
+                    f"It takes a win to need that no {names[condition.which]} is left. That the "
+                    f"agent has taken {least} fits the data as well, and no level let it tell "
+                    "which is so. Explore levels with other numbers of them too."
+                )

@@ -1,23 +1,26 @@
 """What to do next while exploring: try something new, clear the map, or win."""
 
+import functools
+import itertools
 import math
 
 import numpy as np
 
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.checks import Fit
+from ucf_agents.grid.course import Course, Navigator, Pursuit
 from ucf_agents.grid.diary import Episode
+from ucf_agents.grid.learning.evidence import Evidence
 from ucf_agents.grid.memory import Memory, Update
-from ucf_agents.grid.rules import engine
-from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import AHEAD, ANYTHING, BEYOND, MANY, WALK, About, Does, Rule
-from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.search import estimates
 from ucf_agents.grid.search.best_first import BestFirst
 from ucf_agents.grid.search.task import Advice, Route, Task
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import NO_TILE, OUTSIDE, View
-from ucf_agents.grid.solver import Course
+from ucf_agents.grid.seeing.reader import NO_TILE, View
+from ucf_agents.rules import engine
+from ucf_agents.rules.form import AHEAD, ANYTHING, BEYOND, MANY, OUTSIDE, WALK, About, Does, Rule
+from ucf_agents.rules.situations import what_holds
 
 _TRIES_OF_EACH = 2
 _NEARBY = 300  # nodes of a search for something new
@@ -65,7 +68,8 @@ class Curiosity(Watcher):
     def __init__(self, fit: Fit, palette: Palette, rng: np.random.Generator) -> None:
         super().__init__(fit, palette, rng)
         rulebook = fit.rulebook
-        self._search = BestFirst(rulebook)
+        self.navigator = Navigator(rulebook)
+        self._searches = functools.cache(functools.partial(BestFirst, rulebook))
         self._removable = _removable(rulebook)
         self._has_won = bool(estimates.winning_rules(rulebook.rules))
         self._conditions, self._tries_left = _tries_left(rulebook, fit.evidence, self._removable)
@@ -76,25 +80,34 @@ class Curiosity(Watcher):
     def explorer(self, episode: Episode) -> "Explorer":
         return Explorer(self, episode.looks, episode.actions)
 
-    def route(self, belief: Belief, is_after_the_win: bool) -> Route:
+    def course(self, belief: Belief, is_after_the_win: bool) -> Course | Pursuit | None:
         """The first that can be done: a new try, a look round, a map without a symbol, or a win."""
-        search = self._search
+        search = self._searches(self.navigator.is_dynamic(belief))
         has_reward = self.rulebook.has_reward
+        frozen = self.navigator.frozen(belief)
         if is_after_the_win and has_reward:
-            route = search.route(belief, Task(), _FAR // 10)
-        else:
-            route = search.to_untried(belief, self._untried(belief), _NEARBY)
+            route = search.route(frozen, Task(), _FAR // 10)
+        elif (route := self._to_untried(belief)).steps:
+            frozen = belief.frozen()
         if not route.steps and self._reader.camera.follows:
-            route = search.to_unseen(belief, _FAR // 10)
-        clearable = [each for each in self._removable if each in belief.symbols]
+            route = search.to_unseen(frozen, _FAR // 10)
+        # What is destroyed cannot be tried in other ways.
+        is_tried = self._tries_left[:, :, 0].max(axis=0) <= 0
+        clearable = [each for each in self._removable if each in frozen.symbols and is_tried[each]]
         if not route.steps and clearable and not self._has_won:
-            route = search.to_clear(belief, self.rng.choice(clearable), _FAR)
-        return search.route(belief, Task(), _FAR) if has_reward and not route.steps else route
+            route = search.to_clear(frozen, self.rng.choice(clearable), _FAR)
+        if has_reward and not route.steps:
+            route = search.route(frozen, Task(), _FAR)
+        return self.navigator.follow(route, belief, frozen) if route.steps else None
+
+    def _to_untried(self, belief: Belief) -> Route:
+        search = self._searches(self.navigator.is_dynamic(belief))
+        return search.to_untried(belief.frozen(), self._untried(belief), _NEARBY)
 
     def mark_tried(self, belief: Belief, action: int) -> None:
         world = self.rulebook.world(belief)
         for tried in self.rulebook.tries_of(belief.pose, action):
-            ahead, holds = engine.what_holds(self._conditions, world, *belief.cell, tried)
+            ahead, holds = what_holds(self._conditions, world, *belief.cell, tried)
             self._tries_left[tried["verb"], ahead] -= holds
 
     def _untried(self, belief: Belief) -> engine.Conditions:
@@ -122,7 +135,7 @@ class Explorer:
         self._curiosity = curiosity
         self._rulebook = curiosity.rulebook
         self._is_after_the_win = curiosity.rng.random() < _STRAIGHT_FOR_THE_WIN
-        self._course: Course | None = None
+        self._course: Course | Pursuit | None = None
         self._random_steps = 0
         self.idle_steps = 0
         self._belief = curiosity.memory.at_start(curiosity.view(looks[0])).belief
@@ -132,9 +145,8 @@ class Explorer:
 
     def choose(self) -> int:
         if self._course is None and not self._random_steps:
-            route = self._curiosity.route(self._belief, self._is_after_the_win)
-            if route.steps:
-                self._course = Course(self._rulebook, route)
+            self._course = self._curiosity.course(self._belief, self._is_after_the_win)
+            if self._course:
                 self.idle_steps = 0
             else:
                 self._is_after_the_win = False
@@ -161,13 +173,16 @@ class Explorer:
         if is_news or (update.is_surprise and not terminated):
             self._curiosity.has_news = True
             self._random_steps += 1  # or it would try the same again until the next fit
-        has_news = update.belief.has_news_for(self._advice.expected) or update.belief.movers
+        has_news = update.belief.has_news_for(self._advice.expected)
+        has_news |= self._curiosity.navigator.is_dynamic(update.belief) != isinstance(
+            self._course, Pursuit
+        )
         went_well = update.is_as_planned and not has_news
-        self._course = self._course.rest() if self._course and went_well else None
+        self._course = self._course.rest(update.belief) if self._course and went_well else None
         self._belief = update.belief
 
     def _plainly(self, action: int) -> Advice:
-        return Advice(action, self._rulebook.next(self._belief, action)[0].belief, True)
+        return Advice(action, self._rulebook.successors(self._belief, action)[0].belief, True)
 
     def _updated(self, looks: np.ndarray) -> Update:
         action, expected, _ = self._advice
@@ -179,9 +194,9 @@ def _removable(rulebook: Rulebook) -> list[int]:
     """The symbols that the agent can make fewer, other than by picking them up to put them down."""
     outcomes = [(rule, outcome) for rule in rulebook.rules for outcome in rule.outcomes]
     fewer = {
-        rule.ahead
+        rule.anchor
         for rule, each in outcomes
-        if each.put_at(AHEAD) and each.put_at(BEYOND) != rule.ahead
+        if each.put_at(AHEAD) and each.put_at(BEYOND) != rule.anchor
     }
     comes_back = {each.put_at(AHEAD) for _, each in outcomes}
     return sorted(fewer - comes_back)
@@ -226,11 +241,16 @@ def _tries_left(
     for verb, ahead in rulebook.by_tile:
         tries[verb, ahead, -len(symbols) :] = _TRIES_OF_EACH
         tries[verb, ahead] *= 2
+    # Objects that move are seldom where a search expects them.
+    changed = {rule[:2] for rule in rulebook.rules if rule.changes_map}
+    for case in set(itertools.product(range(len(tries)), rulebook.passable)) - changed:
+        tries[*case, 1:] = 0
+    tries[..., [each - len(symbols) for each in rulebook.passable]] = 0
     tried = evidence.is_tried
     # To break a box in ever new ways would leave none to try the other verbs on.
     for rule in filter(_destroys, rulebook.rules):
-        if (tried & (evidence.verbs == rule.verb) & (evidence.ahead == rule.ahead)).any():
-            tries[rule.verb, rule.ahead] *= rule.ahead not in removable
+        if (tried & (evidence.verbs == rule.verb) & (evidence.ahead == rule.anchor)).any():
+            tries[rule.verb, rule.anchor] *= rule.anchor not in removable
     numbers = evidence.answers[tried][:, [evidence.columns[a, w] for a, w, _, _ in conditions]]
     holds = (numbers >= conditions[:, 2]) & (numbers <= conditions[:, 3])
     groups = evidence.verbs[tried] * len(symbols) + evidence.ahead[tried]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ucf_agents.grid.checks import Fit
-from ucf_agents.grid.rules.gauges import possible_causes
+from ucf_agents.grid.learning.resources import possible_causes
+from ucf_agents.rules.form import falling_counts
 
 _OF_AN_OUTCOME = 4
 _OF_A_SITUATION = 12  # whatever came of it, so that chances stay true
@@ -33,7 +34,7 @@ def telling_steps(fit: Fit) -> np.ndarray:
                 for kind in np.unique(kinds):
                     is_kept[own[kinds == kind][-count:]] = True
 
-    drifting = [gauge.symbol for gauge in rulebook.gauges if gauge.drains]
+    drifting = sorted(falling_counts(rulebook.stated))
     for holds in possible_causes(evidence, fit.meanings, drifting).values():
         keep_latest(holds, _OF_A_CAUSE)
     keep_latest(fit.steps.terminated, _OF_A_SITUATION)

@@ -24,6 +24,8 @@ from ucf_agents.grid.fit import (
     require_lattice,
 )
 from ucf_agents.grid.model import GridModel
+from ucf_agents.grid.playtest import Playtest
+from ucf_agents.grid.search.estimates import winning_rules
 from ucf_agents.grid.seeing.camera import Bearings, find_bearings
 from ucf_agents.grid.seeing.daylight import find_lit_palette
 from ucf_agents.grid.seeing.lattice import Lattice
@@ -42,6 +44,8 @@ _FEWEST_STEPS_BETWEEN_FITS = 40
 _GROWTH_WITH_NEWS = 0.06  # of the diary, between two fits
 _GROWTH_WITHOUT = 0.5
 _GROWTH_AT_LEAST = 0.02  # of all steps so far, some of which the diary has dropped
+_SHARE_FOR_PLAYING = 0.1  # of the steps
+_MOST_STEPS_OF_PLAY = 3000
 _HOPELESS_ABOVE = 0.1  # the share of the steps with a change that no rule can hold
 
 
@@ -57,7 +61,8 @@ def explore_grid(
     """Learn a gridworld's rules by trying out what has not been tried, and then going for the win.
 
     It starts with random steps, and from then on plans with the rules that it has so far. The
-    model is checked, and warns, like that of `fit_grid_model`.
+    model is checked, and warns, like that of `fit_grid_model`. It then plays up to 30 real
+    episodes, and passes only if it wins about as many as it predicts.
 
     Args:
         env: An env, a vector env or a list of them, of any sizes. Small levels teach fastest.
@@ -91,6 +96,8 @@ class Exploration:
         self.total = integer("steps", steps, _FEWEST_STEPS * len(self._envs), 10**6)
         """The most steps. It drops to `done` when there is nothing left to learn."""
         self.done = 0
+        self._budget = self.total
+        self._for_playing = min(int(_SHARE_FOR_PLAYING * self.total), _MOST_STEPS_OF_PLAY)
         self._seed, self._config, self._channels = seed, config, channels
         self._rng = generator(seed, "explore")
         self._sites: list[Site] = []
@@ -117,7 +124,11 @@ class Exploration:
 
     def model(self) -> GridModel:
         model = self._by_network or checked_model(self._fit(checks=True), self._recipe)
-        scores = model.diagnosis.scores | {"env_steps": float(self.done)}
+        playtest = Playtest(model, generator(self._seed, "playtest"))
+        if winning_rules(model.rulebook.rules) and model.diagnosis.ok:
+            playtest.play(self._envs, min(self._budget - self.done, _MOST_STEPS_OF_PLAY))
+            model = playtest.judged()
+        scores = model.diagnosis.scores | {"env_steps": float(self.done + playtest.steps)}
         model.diagnosis = dataclasses.replace(model.diagnosis, scores=scores)
         return model
 
@@ -145,7 +156,8 @@ class Exploration:
 
     def _walk_at_random(self) -> None:
         envs, rng, channels = self._envs, self._rng, self._channels
-        share = max(min(_RANDOM_STEPS, self.total) // len(envs), _FEWEST_STEPS)
+        most = self.total - self._for_playing
+        share = max(min(_RANDOM_STEPS, most) // len(envs), _FEWEST_STEPS)
         walks = [collect(each, share, new_seed(rng), channels=channels) for each in envs]
         lattice = require_lattice(walks, self._config.cell)
         if diary := _diary_of(walks, lattice):
@@ -154,11 +166,11 @@ class Exploration:
             return
         # Tiles that never repeat are read by a network, which needs random play and one size.
         self.done = share * len(envs)
-        if (left := self.total - self.done) > share:
+        if (left := most - self.done) > share:
             _refuse_what_no_network_reads(walks[0], lattice)
             walks.clear()
             walks.append(collect(envs[0], left, new_seed(rng), channels=channels))
-            self.done = self.total
+            self.done = most
         self._by_network = fitted_model(walks[0], self._seed, self._config)
         self.total = self.done
 
@@ -188,7 +200,9 @@ class Exploration:
         fit = self._fit(checks=False)
         if fit.evidence.has_stray_change.mean() > _HOPELESS_ABOVE:
             return None
-        curiosity = (Trials if fit.rulebook.gauges else Curiosity)(fit, diary.palette, self._rng)
+        curiosity = (Trials if fit.rulebook.is_for_survival else Curiosity)(
+            fit, diary.palette, self._rng
+        )
         if isinstance(curiosity, Trials):
             diary.keep(curiosity.is_telling)
         for site in self._sites:
@@ -196,17 +210,17 @@ class Exploration:
         taken, kept = diary.steps_taken, len(diary)
         soonest = taken + max(_FEWEST_STEPS_BETWEEN_FITS, _GROWTH_WITH_NEWS * kept)
         soonest = max(soonest, taken + min(_GROWTH_AT_LEAST * taken, _GROWTH_WITHOUT * kept))
+        most = self.total - self._for_playing * (not fit.rulebook.is_for_survival)
         ended = []
         while diary.steps_taken < (
             soonest if curiosity.has_news else taken + _GROWTH_WITHOUT * kept
         ):
             site = self._sites[self._calls // _STEPS_A_TURN % len(self._sites)]
-            if diary.steps_taken + site.count > self.total:
+            if diary.steps_taken + site.count > most:
                 return None
             ended += site.step(curiosity)
             self._calls += site.count
-        # Where counts are shown, what is rare takes long to meet, so it uses all its steps.
-        if curiosity.has_news or fit.rulebook.gauges or not fit.rulebook.has_reward:
+        if curiosity.has_news or not winning_rules(fit.rulebook.rules):
             self._last_news = diary.steps_taken
         return ended
 

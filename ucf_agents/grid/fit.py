@@ -14,13 +14,15 @@ from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.grid.checks import USE_DDQN, Fit, GridWarning, NoGridError, examine
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.diary import Diary
+from ucf_agents.grid.learning.counting import with_counts
+from ucf_agents.grid.learning.evidence import gather_evidence
+from ucf_agents.grid.learning.learning import RuleLearner, without_idle_carrying
+from ucf_agents.grid.learning.likeness import shared
+from ucf_agents.grid.learning.moves import learn_moves
+from ucf_agents.grid.learning.slides import unrolled
+from ucf_agents.grid.learning.underfoot import find_grounds
 from ucf_agents.grid.model import GridModel
-from ucf_agents.grid.rules.counting import with_counts
-from ucf_agents.grid.rules.evidence import gather_evidence
-from ucf_agents.grid.rules.learning import RuleLearner, without_idle_carrying
-from ucf_agents.grid.rules.likeness import shared
-from ucf_agents.grid.rules.moves import learn_moves
-from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.camera import view_moves
 from ucf_agents.grid.seeing.daylight import find_lit_palette
 from ucf_agents.grid.seeing.lattice import Lattice, find_lattice
@@ -118,9 +120,9 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
 
 def checked_model(fit: Fit, recipe: EnvRecipe | None, tries_all: bool = True) -> GridModel:
     rulebook = fit.rulebook
-    if not rulebook.gauges:
-        rulebook = dataclasses.replace(rulebook, rules=without_idle_carrying(rulebook.rules))
-    return GridModel(fit.reader, rulebook, recipe, examine(fit, tries_all))
+    if not rulebook.capacities:
+        rulebook = dataclasses.replace(rulebook, stated=without_idle_carrying(rulebook.stated))
+    return GridModel(fit.reader, rulebook, recipe, *examine(fit, tries_all))
 
 
 def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice:
@@ -153,31 +155,31 @@ def fit_rules(
     meanings: Meanings, steps: Steps, spaces: Spaces, lattice: Lattice, checks: bool = True
 ) -> Fit:
     """From what was seen to the rules. With `checks`, they are also learned without some steps."""
+    meanings, steps, slides = unrolled(meanings, steps)
     judge, seen, bearings = meanings.judge, meanings.sightings, meanings.bearings
     if (seen.shifts(steps).any(axis=1) & ~steps.terminated).sum() < _FEWEST_MOVES:
         raise NoGridError(_NOTHING_MOVES)
-    moves, look_poses, attempts = learn_moves(meanings, steps)
-    grounds, _ = seen.grounds(steps)
+    grounds = find_grounds(seen, steps)
+    moves, look_poses, attempts = learn_moves(meanings, steps, grounds.actions)
     look_grounds = commonest(
-        seen.looks[steps.before], grounds, np.full(len(look_poses), judge.floor)
+        seen.looks[steps.before], grounds.before, np.full(len(look_poses), judge.floor)
     )
     reader = Reader(
         spaces, lattice, judge, look_poses, look_grounds, bearings.margins, bearings.camera
     )
-    evidence = gather_evidence(meanings, steps, moves, attempts, look_grounds)
+    evidence = gather_evidence(meanings, steps, moves, attempts, grounds, look_grounds)
     if meanings.counts.size:
         evidence = with_counts(evidence, meanings)
     learner = RuleLearner(evidence, judge.error_rate, usual_grounds(seen, steps))
     families = families_of(reader)
 
     def rulebook(chosen: np.ndarray) -> Rulebook:
-        rules = learner.rules(chosen)
-        own = Rulebook(
-            moves, rules, learner.usual_reward, judge.symbol_count, evidence.movers, seen.wraps
-        )
-        if evidence.gauges:  # ores of one shape need different tools, so nothing is presumed
+        rules = (*learner.rules(chosen), *slides, *evidence.other_rules)
+        passable = evidence.objects.passable
+        own = Rulebook(moves, rules, learner.usual_reward, judge.symbol_count, passable, seen.wraps)
+        if evidence.capacities:  # ores of one shape need different tools, so nothing is presumed
             company = company_of(seen, judge.symbol_count)
-            return dataclasses.replace(own, gauges=evidence.gauges, company=company)
+            return dataclasses.replace(own, capacities=evidence.capacities, company=company)
         return shared(own, evidence, chosen, families, judge.floor)
 
     from_all = rulebook(np.ones(len(steps), bool))

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ucf_agents.grid.belief import Belief
-from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.camera import turned
 from ucf_agents.grid.seeing.locating import lay
-from ucf_agents.grid.seeing.reader import OUTSIDE, Reader, View
+from ucf_agents.grid.seeing.reader import Reader, View
+from ucf_agents.rules.form import OUTSIDE
+from ucf_agents.rules.tracker import tracked
 
 _MOST_TILES_OF_A_SURPRISE = 2  # a frame that has more against it is taken for a new episode's
 
@@ -32,8 +34,6 @@ class Memory:
         self._rulebook = rulebook
         self._camera = reader.camera
         self._judge = reader.tiles
-        self._is_mover = np.zeros(rulebook.symbol_count, bool)
-        self._is_mover[[each.symbol for each in rulebook.movers]] = True
 
     def at_start(self, view: View) -> Update:
         symbols = np.zeros_like(view.symbols)
@@ -49,7 +49,7 @@ class Memory:
             return Update(last._replace(carried=view.carried), is_away=True)
         if self.shows(view, expected):
             return Update(self._having_seen(view, expected), is_as_planned=True)
-        successors = self._rulebook.next(last, action)
+        successors = self._rulebook.successors(last, action)
         for successor in successors:
             if self.shows(view, successor.belief):
                 return Update(self._having_seen(view, successor.belief))
@@ -72,7 +72,7 @@ class Memory:
         has_jumped = best is here and np.abs(np.subtract(best.cell, last.cell)).max() > 1
         if not goes_on and (has_jumped or misfit > _MOST_TILES_OF_A_SURPRISE):
             return self.at_start(view)
-        belief = self._having_seen(view, best)
+        belief = self._having_seen(view, best._replace(clock=expected.clock))
         # After a reward or a cost, the agent or the next reward may be put anywhere.
         was_usual = all(each.reward == self._rulebook.usual_reward for each in successors)
         is_barred = not misfit and belief.movers and best is last
@@ -86,7 +86,7 @@ class Memory:
 
     def _after_any_action(self, last: Belief) -> Iterator[Belief]:
         for action in range(len(self._rulebook.moves.verbs)):
-            successors = self._rulebook.next(last, action)
+            successors = self._rulebook.successors(last, action)
             yield from (each.belief for each in successors if not each.terminated)
 
     def _misfit(self, view: View, belief: Belief) -> float:
@@ -103,9 +103,9 @@ class Memory:
         return float(against + bool(is_turned))
 
     def _still(self, view: View) -> np.ndarray:
-        return (
-            view.symbols * ~self._is_mover[view.symbols] if self._rulebook.movers else view.symbols
-        )
+        if not self._rulebook.passable:
+            return view.symbols
+        return np.asarray(view.symbols * ~self._rulebook.dynamics.is_object[view.symbols])
 
     def _pins(self, view: View, belief: Belief) -> tuple[tuple[int, int], tuple[int, int], int]:
         """The agent's cell in the view and in the map, and its heading."""
@@ -131,15 +131,21 @@ class Memory:
         belief = self._grown(view, belief) if self._camera.follows else belief
         symbols = belief.symbols.copy()
         lay(symbols, still, *self._pins(view, belief), True)
-        movers: tuple = ()
         if has_movers:
-            in_sight = np.zeros_like(symbols)
-            lay(in_sight, view.symbols - still, *self._pins(view, belief), True)
-            symbols[(in_sight > 0) & (symbols == OUTSIDE)] = self._judge.floor
-            movers = tuple((r, c, in_sight.item(r, c)) for r, c in np.argwhere(in_sight).tolist())
-        return belief._replace(
-            symbols=belief.symbols if belief.has_map(symbols) else symbols, movers=movers
-        )
+            shown = np.zeros_like(symbols)
+            lay(shown, view.symbols, *self._pins(view, belief), True)
+            symbols[(shown > 0) & (symbols == OUTSIDE)] = self._judge.floor
+        belief = belief if belief.has_map(symbols) else belief._replace(symbols=symbols)
+        return self._with_tracked(belief, shown) if has_movers else belief
+
+    def _with_tracked(self, belief: Belief, shown: np.ndarray) -> Belief:
+        """The objects of the belief have not had their tick yet, and its clock has."""
+        rulebook = self._rulebook
+        world = rulebook.world(belief, with_objects=False)
+        world = world._replace(clock=(belief.clock - 1) % rulebook.period)
+        objects = belief.objects()
+        objects, _ = tracked(rulebook.dynamics, world, objects, belief.place, shown.ravel(), True)
+        return belief.with_objects(objects)
 
     def _grown(self, view: View, belief: Belief) -> Belief:
         """The belief with a map that is large enough for all that the view shows."""
@@ -154,4 +160,5 @@ class Memory:
         down, right = before.tolist()
         symbols[down:, right:][: len(belief.symbols), : belief.symbols.shape[1]] = belief.symbols
         cell, start = ((r + down, c + right) for r, c in (cell, belief.start or cell))
-        return belief._replace(symbols=symbols, cell=cell, start=start)
+        movers = tuple((row + down, column + right, kind) for row, column, kind in belief.movers)
+        return belief._replace(symbols=symbols, cell=cell, start=start, movers=movers)

@@ -11,12 +11,13 @@ from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, stored_recipe
 from ucf_agents.grid import stored
 from ucf_agents.grid.belief import Belief, Successor
 from ucf_agents.grid.memory import Memory
-from ucf_agents.grid.rules.form import HERE, WALK
-from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.mistakes import Mistake
+from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.frames import FrameReader
 from ucf_agents.grid.seeing.reader import Reader
 from ucf_agents.grid.steps import Kind
-from ucf_agents.grid.words import rules_in_words
+from ucf_agents.grid.words import kinds_in_words, rules_in_words
+from ucf_agents.rules.form import DIRECTIONS, HERE, WALK
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike
 
@@ -46,6 +47,8 @@ class GridModel(KnowsEnv):
     recipe: EnvRecipe | None
     diagnosis: Diagnosis
     """The verdict on steps that the rules were not learned from."""
+    mistake: Mistake | None = None
+    """If a check failed over a step, that step, which `analysis.plot_mistake` draws."""
 
     def __repr__(self) -> str:
         return f"<GridModel: cells of {self.cell:.3g} pixels, poses: {self.poses}{self.env_text()}>"
@@ -67,6 +70,16 @@ class GridModel(KnowsEnv):
     def poses(self) -> int:
         """The number of the agent's poses that move differently, such as four headings."""
         return len(self.rulebook.moves.aim_chances)
+
+    @property
+    def controllable(self) -> list[str]:
+        """The names of the agent, and of the kinds of object that its actions move or change."""
+        return kinds_in_words(self.reader, self.rulebook)[0]
+
+    @property
+    def exogenous(self) -> list[str]:
+        """The names of the kinds that act by themselves, and that no action moves or changes."""
+        return kinds_in_words(self.reader, self.rulebook)[1]
 
     def moves(self, action: int, pose: int = 0) -> dict[tuple[int, int], float]:
         """Return each move that an action tries, as cells (down, right), with its chance."""
@@ -111,18 +124,24 @@ class GridModel(KnowsEnv):
         """Compiled code checks no index."""
         symbols = belief.with_movers()
         cells = np.array([belief.cell, belief.start or belief.cell])
-        fits = symbols.dtype == np.uint8 and ((cells >= 0) & (cells < symbols.shape)).all()
+        fits: Any = symbols.dtype == np.uint8 and ((cells >= 0) & (cells < symbols.shape)).all()
+        fits = fits and all(kind in self.rulebook.passable for *_, kind in belief.movers)
+        fits = fits and min((min(each) for each in belief.movers), default=0) >= 0
+        fits = fits and all(0 <= heading < len(DIRECTIONS) for heading, *_ in belief.motions)
         if not fits or max(symbols.max(), *belief.carried, 0) >= self.rulebook.symbol_count:
             raise ValueError("This is no belief of this model. Get one from believe or from next.")
 
     def to_tree(self) -> dict[str, Any]:
         verdict = {"diagnosis": dataclasses.asdict(self.diagnosis)}
+        verdict["mistake"] = self.mistake and self.mistake._asdict()  # type: ignore[assignment]
         return stored.to_tree(self.reader, self.rulebook) | self.env_tree() | verdict
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
         diagnosis = Diagnosis.from_tree(tree["diagnosis"], SUBJECT)
-        return cls(*stored.from_tree(tree), stored_recipe(tree), diagnosis)
+        reader, rulebook = stored.from_tree(tree)
+        mistake = stored.mistake_from(tree, rulebook.symbol_count)
+        return cls(reader, rulebook, stored_recipe(tree), diagnosis, mistake)
 
 
 def load_grid_model(source: PathLike) -> GridModel:

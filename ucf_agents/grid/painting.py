@@ -5,7 +5,8 @@ import numpy as np
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.seeing.lattice import as_images
 from ucf_agents.grid.seeing.palette import PaletteJudge
-from ucf_agents.grid.seeing.reader import OUTSIDE, Reader, as_levels
+from ucf_agents.grid.seeing.reader import Reader, as_levels
+from ucf_agents.rules.form import OUTSIDE
 
 
 class Painter:
@@ -30,10 +31,11 @@ class Painter:
     def frame(self, belief: Belief) -> np.ndarray:
         frame = self._first_frame.copy()
         images = as_images(frame[None], self._spaces)[0].copy()
-        has_changed = belief.symbols != self._first_belief.symbols
+        symbols = belief.with_movers()
+        has_changed = symbols != self._first_belief.with_movers()
         has_changed[self._first_belief.cell] = True
         for row, column in np.argwhere(has_changed).tolist():
-            self._paint(images, row, column, self._tiles[belief.symbols[row, column]])
+            self._paint(images, row, column, self._tiles[symbols[row, column]])
         self._paint(images, *belief.cell, self._agent_tile(belief))
         places = as_images(np.arange(frame.size).reshape(1, *frame.shape), self._spaces)[0]
         np.put(frame, places, images)

@@ -13,6 +13,7 @@ from ucf_agents.grid import doubts
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
+from ucf_agents.grid.course import Pursuit
 from ucf_agents.grid.memory import Memory, Update
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.search.agenda import Agenda
@@ -20,7 +21,7 @@ from ucf_agents.grid.search.still import Solution
 from ucf_agents.grid.search.task import Advice, Task
 from ucf_agents.grid.seeing.frames import FrameReader
 from ucf_agents.grid.seeing.reader import Cell, View
-from ucf_agents.grid.solver import Course, Solver
+from ucf_agents.grid.solver import Guide, Solver
 
 
 class GridPlan(NamedTuple):
@@ -51,7 +52,7 @@ class _Row(NamedTuple):
 
     belief: Belief
     task: Task
-    guide: Solution | Course | Agenda
+    guide: Guide
     advice: Advice
 
 
@@ -59,7 +60,8 @@ class GridPlanner:
     """Plans for the most reward, or to a goal, in images of any size with the model's cell size.
 
     A still map is solved for every cell at once. Where the agent can change the map, it searches
-    over those changes, and plans again when a step turns out otherwise. It remembers each env of a
+    over those changes, and plans again when a step turns out otherwise. Objects that move by
+    themselves are simulated. It remembers each env of a
     batch: what the agent carries, what it stands on, and where it is if a frame does not show it.
     Where the view moves, it remembers the map too, and goes to look at what it has not seen.
 
@@ -230,17 +232,18 @@ class GridPlanner:
             belief, task, guide, last.advice if last and update.is_away else guide.advice(belief)
         )
 
-    def _still_good(self, last: _Row, update: Update) -> Solution | Course | Agenda | None:
+    def _still_good(self, last: _Row, update: Update) -> Guide | None:
         belief = update.belief
         if isinstance(last.guide, Agenda):
             return None if update.is_start else last.guide.after(last.advice.action, belief)
-        if update.is_start or any(map(self._solver.minds_movers, (belief, last.belief))):
+        is_dynamic = self._solver.navigator.is_dynamic(belief)
+        if update.is_start or is_dynamic != isinstance(last.guide, Pursuit):
             return None
         if isinstance(last.guide, Solution):
             is_same = belief.has_map(last.belief.symbols) and belief.carried == last.belief.carried
             return last.guide if is_same else None
         has_news = belief.has_news_for(last.advice.expected)
-        return last.guide.rest() if update.is_as_planned and not has_news else None
+        return last.guide.rest(belief) if update.is_as_planned and not has_news else None
 
     def _tasks(self, goal: Any, avoid: Any, views: list[View]) -> list[Task]:
         if not views:

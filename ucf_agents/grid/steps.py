@@ -40,6 +40,7 @@ class Steps:
 
         lengths = data.episode_lengths
         step_in_episode = np.arange(len(data)) - (lengths.cumsum() - lengths).repeat(lengths)
+        self.clocks = step_in_episode
         self.starts = step_in_episode == 0
         self.episodes = self.starts.cumsum()
         """Clips from one episode have the same number here."""
@@ -57,6 +58,25 @@ class Steps:
         steps = copy.copy(self)
         Steps._set_payoffs(steps, rewards, terminated)
         return steps
+
+    def split(self, extra: np.ndarray, frames: np.ndarray, actions: np.ndarray) -> "Steps":
+        """With so many `extra` moves after each step's first, from these frames, by these actions.
+
+        The last move of a step has its payoff and its duration.
+        """
+        parents = np.arange(len(self)).repeat(extra + 1)
+        steps = copy.copy(self)
+        for name, values in vars(self).items():
+            if name not in ("firsts", "lasts") and isinstance(values, np.ndarray):
+                setattr(steps, name, values[parents])
+        is_later = np.diff(parents, prepend=-1) == 0
+        is_last = ~np.roll(is_later, -1)
+        steps.before[is_later] = steps.after[~is_last] = frames
+        steps.actions[is_later] = actions
+        steps.starts &= ~is_later
+        steps.durations *= is_last
+        rewards = np.where(is_last, self.rewards[parents], self.usual_reward)
+        return steps.with_payoffs(rewards, self.terminated[parents] & is_last)
 
     def _set_payoffs(self, rewards: np.ndarray, terminated: np.ndarray) -> None:
         self.rewards = rewards

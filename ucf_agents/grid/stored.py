@@ -9,17 +9,36 @@ import pydantic
 
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.grid.rules.form import PLACES, About, Does, Ending, Gauge, Mover, Rule
-from ucf_agents.grid.rules.moves import Moves
-from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.learning.moves import Moves
+from ucf_agents.grid.mistakes import Mistake
+from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.daylight import LitPalette
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.network import NetworkJudge, tile_network
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
 from ucf_agents.grid.seeing.reader import Camera, Reader, TileJudge
 from ucf_agents.grid.seeing.status_bar import StatusBar
+from ucf_agents.rules.form import (
+    ANY,
+    CONTACT,
+    DIRECTIONS,
+    MOVED,
+    PLACES,
+    TICK,
+    WALK,
+    About,
+    Does,
+    Ending,
+    Frame,
+    Rule,
+)
+from ucf_agents.rules.tree import PERIODS
 
 Tree = dict[str, Any]
+
+_OF_ACTIONS = (Does.STEP, Does.JUMP, Does.PUT, Does.REPLACE, Does.COUNT)
+_OF_TILES = (Does.SLIDE, Does.PASS, Does.COUNT)
+_OF_OBJECTS = (Does.MOVE, Does.BECOME, Does.VANISH, Does.SPAWN)
 
 
 def to_tree(reader: Reader, rulebook: Rulebook) -> Tree:
@@ -35,11 +54,11 @@ def to_tree(reader: Reader, rulebook: Rulebook) -> Tree:
         "usual_reward": rulebook.usual_reward,
         "rules": [
             rule._asdict() | {"outcomes": [each._asdict() for each in rule.outcomes]}
-            for rule in rulebook.rules
+            for rule in rulebook.stated
         ],
-        "movers": [each._asdict() for each in rulebook.movers],
+        "passable": [[kind, list(tiles)] for kind, tiles in rulebook.passable.items()],
         "wraps": list(rulebook.wraps),
-        "gauges": [each._asdict() for each in rulebook.gauges],
+        "capacities": [list(each) for each in rulebook.capacities.items()],
         "company": rulebook.company,
     }
 
@@ -53,7 +72,6 @@ def from_tree(tree: Tree) -> tuple[Reader, Rulebook]:
             place = ".".join(map(str, (name, *first["loc"])))
             raise ValueError(f"{place} is damaged. {first['msg']}.") from None
 
-    tree = {"gauges": ()} | tree  # only a game with a status bar needs them
     spaces = Spaces(**tree["spaces"]).require_images()
     lattice = Lattice(**{name: float(value) for name, value in tree["lattice"].items()})
     reader = Reader(
@@ -67,17 +85,29 @@ def from_tree(tree: Tree) -> tuple[Reader, Rulebook]:
     )
     rulebook = Rulebook(
         Moves(*(as_numpy(tree["moves"][name]) for name in Moves._fields)),
-        tuple(sorted(read("rules", list[Rule]), key=lambda rule: rule[:2])),
+        read("rules", tuple[Rule, ...]),
         read("usual_reward", pydantic.FiniteFloat),
         reader.tiles.symbol_count,
-        read("movers", tuple[Mover, ...]),
+        dict(read("passable", list[tuple[int, tuple[int, ...]]])),
         read("wraps", tuple[bool, bool]),
-        read("gauges", tuple[Gauge, ...]),
-        as_numpy(tree["company"]) if tree["gauges"] else None,
+        dict(read("capacities", list[tuple[int, int]])),
+        as_numpy(tree["company"]) if tree["capacities"] else None,
     )
     _require_fit(reader, rulebook)
-    _require_fitting_gauges(reader, rulebook)
+    _require_fitting_counts(reader, rulebook)
     return reader, rulebook
+
+
+def mistake_from(tree: Tree, symbol_count: int) -> Mistake | None:
+    if not (stored := tree["mistake"]):
+        return None
+    maps = [as_numpy(stored[name]).astype(np.uint8) for name in ("before", "after")]
+    if any(each.ndim != 2 or each.max() >= symbol_count for each in maps):
+        raise ValueError("its mistake shows symbols that it does not have")
+    before, after = maps
+    return Mistake(
+        before, after, tuple(stored["cell"]), tuple(stored["next_cell"]), stored["words"]
+    )
 
 
 def palette_from(tree: Tree) -> Palette:
@@ -100,17 +130,15 @@ def _judge(tree: Tree, lattice: Lattice) -> TileJudge:
     return NetworkJudge(network, agent_tiles)
 
 
-def _require_fitting_gauges(reader: Reader, rulebook: Rulebook) -> None:
+def _require_fitting_counts(reader: Reader, rulebook: Rulebook) -> None:
     bar = getattr(reader.tiles, "bar", None)
     count = rulebook.symbol_count
     shown = range(count - len(bar.cells) if bar else count, count)
-    drains = [drain for gauge in rulebook.gauges for drain in gauge.drains]
-    causes = [(about, which) for each in drains for about, which, _, _ in each.conditions]
-    fits: Any = [gauge.symbol for gauge in rulebook.gauges] == list(shown)
-    fits &= all(0 <= drain.rate < math.inf for drain in drains)
-    fits &= all(
-        which in (range(count) if about == About.NEAR else shown) for about, which in causes
-    )
+    fits: Any = list(rulebook.capacities) == list(shown)
+    for rule in rulebook.stated:
+        if rule.verb == TICK and rule.anchor in shown:
+            asked = [each.which for each in rule.conditions if each.about != About.NEAR]
+            fits &= set(asked) <= set(shown)
     if bar:
         fits &= np.asarray(rulebook.company).shape == (count, count) and len(bar.amounts) == len(
             bar.glyphs
@@ -126,17 +154,35 @@ def _require_fit(reader: Reader, rulebook: Rulebook) -> None:
     poses = len(aim_chances)
     actions = reader.spaces.actions
     count = rulebook.symbol_count
-    symbols = [*reader.look_grounds, *(mover.symbol for mover in rulebook.movers)]
+    symbols = [*reader.look_grounds, *rulebook.passable]
+    symbols += [tile for tiles in rulebook.passable.values() for tile in tiles]
     ranges: list[Any] = [(reader.look_poses, 0, poses), (verbs, 0, actions + 1), (aims, -2, 3)]
-    ranges += [(mover.shifts, -1, 2) for mover in rulebook.movers]
     chances: list[Any] = [*aim_chances.reshape(-1, len(aims)), *pose_chances.reshape(-1, poses)]
-    for rule in rulebook.rules:
-        symbols += rule.symbols()
-        ranges += [(rule.verb, 0, verbs.max() + 1)]
+    for rule in rulebook.stated:
+        symbols += rule._replace(
+            anchor=0 if rule.anchor == ANY and rule.verb >= WALK else rule.anchor
+        ).symbols()
+        ranges += [(rule.verb, MOVED, verbs.max() + 1), (rule.frame, 0, len(Frame))]
         chances.append([each.chance for each in rule.outcomes])
+        is_of_an_object = rule.verb in (TICK, CONTACT) and rule.anchor in rulebook.passable
         for about, which, least, _ in rule.conditions:
-            ranges += [(about, 0, len(About)), (which * (about == About.TILE), 0, len(PLACES))]
-            ranges += [(least * (about == About.AIM), 0, len(aims))]
+            ranges += [(about, 0, len(About) if is_of_an_object else About.FREE)]
+            ranges += [(which * (about in (About.TILE, About.FREE)), 0, len(PLACES))]
+            ranges += [
+                (which if about == About.CLOCK else PERIODS.start, PERIODS.start, PERIODS.stop)
+            ]
+            directions = len(aims) if rule.verb >= WALK else len(DIRECTIONS)
+            ranges += [(least * (about == About.AIM), 0, directions)]
+        ranges += [([each.which for each in rule.effects(Does.SLIDE)], 0, len(DIRECTIONS))]
+        if not {each.value for each in rule.effects(Does.BECOME, Does.SPAWN)} <= {
+            *rulebook.passable
+        }:
+            raise ValueError("a rule makes an object of a kind that it does not have")
+        allowed = (
+            _OF_OBJECTS if is_of_an_object else _OF_ACTIONS if rule.verb >= WALK else _OF_TILES
+        )
+        if rule.effects(*Does) != rule.effects(*allowed):
+            raise ValueError("a rule has an effect that its trigger cannot have")
         for each in rule.outcomes:
             if not (each.chance > 0 and math.isfinite(each.reward + each.spread)):
                 raise ValueError("a rule has a chance or a reward that cannot be")
@@ -144,15 +190,14 @@ def _require_fit(reader: Reader, rulebook: Rulebook) -> None:
                 (each.ending, 0, len(Ending)),
                 ([e.does for e in each.effects], 0, len(Does)),
             ]
-            ranges += [([e.which for e in each.of_kind(Does.PUT)], 0, len(PLACES))]
+            ranges += [
+                ([e.which for e in each.of_kind(Does.PUT, Does.MOVE, Does.SPAWN)], 0, len(PLACES))
+            ]
             ranges += [([e.value for e in each.of_kind(Does.COUNT)], -255, 256)]
     if not all(np.isclose(np.sum(each), 1) and min(each) >= 0 for each in chances):
         raise ValueError("the chances of an action or of a rule do not add up to 1")
     shapes = (aim_chances.shape, pose_chances.shape, verbs.shape, aims.shape[1:])
     fits = shapes == ((poses, actions, len(aims)), (poses, actions, poses), (actions,), (2,))
-    fits &= all(
-        len(each.shifts) == len(each.chances) == len(each.harms) for each in rulebook.movers
-    )
     ranges += [(symbols, 0, count), (poses * reader.camera.turns, 0, 5)]
     if not (fits and all(np.isin(values, range(low, end)).all() for values, low, end in ranges)):
         raise ValueError("its rules name symbols, poses or actions that it does not have")

@@ -15,13 +15,12 @@ from ucf_agents.grid.checks import Fit
 from ucf_agents.grid.curiosity import Watcher
 from ucf_agents.grid.diary import Episode
 from ucf_agents.grid.examples import telling_steps
-from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import MANY, WALK, About, Condition, Outcome
+from ucf_agents.grid.learning.evidence import Evidence
 from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.recipes import Cookbook, Recipe
 from ucf_agents.grid.seeing.palette import Palette
-from ucf_agents.grid.seeing.reader import OUTSIDE
 from ucf_agents.grid.steps import Kind
+from ucf_agents.rules.form import MANY, OUTSIDE, WALK, About, Condition, Outcome
 
 _AMOUNTS = (1, 2, 3, 5)  # the ones that are told apart
 _TRIES_ON_A_MOVER = 25  # it may take many blows
@@ -42,16 +41,17 @@ class Trials(Watcher):
     def __init__(self, fit: Fit, palette: Palette, rng: np.random.Generator) -> None:
         super().__init__(fit, palette, rng)
         self.cookbook = Cookbook(self.rulebook)
-        recipes, gauges = self.cookbook.recipes, self.rulebook.gauges
+        recipes, counts = self.cookbook.recipes, self.rulebook.capacities
         self._floor = fit.reader.tiles.floor
-        self._tiles = range(OUTSIDE + 1, gauges[0].symbol)
-        self._movers = {each.symbol: each for each in self.rulebook.movers}
+        self._tiles = range(OUTSIDE + 1, min(counts))
+        self._movers = self.rulebook.passable.keys()
+        self._lingering = fit.evidence.objects.lingering
         self._recipes_of = {
             verb: [each for each in recipes if each.verb == verb]
             for verb in np.unique(self.rulebook.moves.verbs).tolist()
         }
         self._idle_verbs = [v for v, own in self._recipes_of.items() if v != WALK and not own]
-        things = [gauge.symbol for gauge in gauges if not gauge.drains]
+        things = [each for each in counts if each not in self.cookbook.falling]
         gathering = [each for each in recipes if each.changes and not each.uses_up]
         self._materials = [s for s in things if any(s in each.changes for each in gathering)]
         self._stations = [
@@ -127,8 +127,8 @@ class Trials(Watcher):
             if verb in self._idle_verbs or (spends and not usable):
                 continue
             is_known = np.any([*usable, np.zeros(self.rulebook.symbol_count)], axis=0)
-            for symbol, mover in self._movers.items():
-                is_known[symbol] |= spends or verb == WALK or not mover.lingers
+            for symbol in self._movers:
+                is_known[symbol] |= spends or verb == WALK or symbol not in self._lingering
             if verb == WALK:
                 is_known |= self.rulebook.kinds != Kind.BLOCKS
             aheads = [s for s in self._tiles if not is_known[s]]
@@ -216,7 +216,7 @@ class Forager:
     def _go_on(self, looks: np.ndarray) -> bool:
         """Return whether the frame is blank."""
         belief, view = self._agenda.belief, self._trials.view(looks)
-        expected = self._trials.rulebook.next(belief, self._action)[0].belief
+        expected = self._trials.rulebook.successors(belief, self._action)[0].belief
         update = self._trials.memory.updated(belief, self._action, expected, view, goes_on=True)
         self._agenda = self._agenda.after(self._action, update.belief)
         return view.is_blank

@@ -5,8 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.rules.form import (
+from ucf_agents.grid.object_words import others_in_words
+from ucf_agents.grid.phrases import (
+    clock_in_words,
+    direction_in_words,
+    listed,
+    payoff_in_words,
+    share_in_words,
+)
+from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.grid.seeing.reader import Reader
+from ucf_agents.grid.seeing.shapes import symbol_names
+from ucf_agents.rules.form import (
     AHEAD,
+    ANY,
     ANYTHING,
     HERE,
     START,
@@ -15,17 +27,12 @@ from ucf_agents.grid.rules.form import (
     Condition,
     Does,
     Effect,
-    Ending,
-    Gauge,
-    Mover,
     Outcome,
     Rule,
+    built_by,
+    falling_counts,
 )
-from ucf_agents.grid.rules.rulebook import Rulebook
-from ucf_agents.grid.seeing.reader import Reader
-from ucf_agents.grid.seeing.shapes import symbol_names
 
-_DIRECTIONS = (("up", "down"), ("left", "right"))
 _BEHIND = ("behind", "behind on the left", "behind on the right")
 _BESIDE = ("ahead on the left", "ahead on the right", "on the left", "on the right")
 _PLACES = ("under the agent", "ahead", "beyond", *_BESIDE, *_BEHIND)
@@ -46,19 +53,51 @@ def rules_in_words(reader: Reader, rulebook: Rulebook) -> list[str]:
         lines.append(f"The map wraps around from {('top to bottom', 'side to side')[axis]}.")
     lines += [_action_in_words(reader, rulebook, action) for action in range(reader.spaces.actions)]
     lines += [f"- {each.words}" for each in told(reader, rulebook)]
-    lines += [f"- {_mover_in_words(names, mover)}" for mover in rulebook.movers]
-    lines += [f"- {_gauge_in_words(names, each)}" for each in rulebook.gauges if each.drains]
-    walked_into = {rule.ahead for rule in rulebook.rules if rule.verb == WALK}
+    lines += [f"- {each}" for each in others_in_words(rulebook, names)]
+    walked_into = {rule.anchor for rule in rulebook.rules if rule.verb == WALK}
     blocking = [
         names[each]
-        for each in range(1, len(names) - len(rulebook.gauges))
+        for each in range(1, len(names) - len(rulebook.capacities))
         if each not in walked_into
     ]
     if blocking:
         shown = listed(blocking, "or") if len(blocking) < 8 else f"the {len(blocking)} other tiles"
         lines.append(f"The agent cannot walk into {shown}.")
     lines.append(f"Otherwise nothing happens. A usual step pays {rulebook.usual_reward:.3g}.")
+    for role, kinds in zip(
+        ("Controllable", "Exogenous"), kinds_in_words(reader, rulebook), strict=True
+    ):
+        lines += [f"{role}: {listed(kinds)}."] if kinds else []
     return lines
+
+
+def kinds_in_words(reader: Reader, rulebook: Rulebook) -> tuple[list[str], list[str]]:
+    """The controllable kinds, whose rules depend on the action, and the exogenous ones."""
+    names = symbol_names(reader)
+    changed = {
+        each.which
+        for r in rulebook.stated
+        for each in r.effects(Does.REPLACE, Does.COUNT)
+        if r.verb >= WALK
+    }
+    # To build on a ground is not to control that ground.
+    changed |= {
+        rule.anchor
+        for rule in rulebook.rules
+        if rule.changes_map and not built_by(tuple(rule.effects(*Does)))
+    }
+    changed -= {ANYTHING, reader.tiles.floor}
+    by_themselves = {*rulebook.passable, *falling_counts(rulebook.stated)} - changed
+    controllable, exogenous = ([names[n] for n in sorted(own)] for own in (changed, by_themselves))
+    return ["the agent", *controllable], exogenous
+
+
+def expectation_in_words(reader: Reader, rulebook: Rulebook, number: int) -> str:
+    """Of a rule as the matcher numbers them."""
+    if not number:
+        return "The rules expected nothing to happen."
+    rule = rulebook.rules[number - 1]
+    return f"The rule was: {_rule_in_words(reader, rulebook, symbol_names(reader), rule, False)}"
 
 
 def told(reader: Reader, rulebook: Rulebook) -> list[Told]:
@@ -66,12 +105,15 @@ def told(reader: Reader, rulebook: Rulebook) -> list[Told]:
     # A reward that shrinks with time has another mean in each rule, which tells none apart.
     wins_vary = any(each.spread and each.ending for each in rulebook.outcomes)
     alike: dict[tuple, list[tuple[Rule, list[int]]]] = {}
-    for rule in rulebook.rules:
+    own = [rule for rule in rulebook.stated if rule.verb >= WALK]
+    for rule in own:
         symbols = list(dict.fromkeys([ANYTHING, *rule.symbols()]))
         pattern = rule.renamed(symbols.index)
-        is_fallback = not rule.conditions and len(rulebook.by_tile[rule[:2]]) > 1
-        if rulebook.gauges:  # each recipe is told on its own, for all the tiles that it works on
-            symbols, pattern = [rule.ahead], rule._replace(ahead=ANYTHING)
+        is_fallback = not rule.conditions and sum(each[:2] == rule[:2] for each in own) > 1
+        if (
+            rulebook.capacities
+        ):  # each recipe is told on its own, for all the tiles that it works on
+            symbols, pattern = [rule.anchor], rule._replace(anchor=ANYTHING)
         outcomes = [
             (round(o.chance, 2), o.effects, o.ending, 0 if wins_vary and o.ending else o.reward)
             for o in pattern.outcomes
@@ -83,9 +125,8 @@ def told(reader: Reader, rulebook: Rulebook) -> list[Told]:
         rule = members[0][0]
         cases = np.array([symbols for _, symbols in members])
         varying = np.flatnonzero(np.ptp(cases, axis=0))
-        if rulebook.gauges:
-            tiles = listed([names[symbol] for symbol in cases[:, 0]], "or")
-            on = "anything" if len(cases) == rulebook.gauges[0].symbol else tiles
+        if rulebook.capacities:
+            on = listed([names[n] if n != ANY else "anything" for n in cases[:, 0]], "or")
             sentences.append(
                 Told(rule, _rule_in_words(reader, rulebook, names, rule, is_fallback, on))
             )
@@ -102,11 +143,6 @@ def told(reader: Reader, rulebook: Rulebook) -> list[Told]:
             words += f" {subject} is {listed(choices, 'or')}."
         sentences.append(Told(rule, words))
     return sentences
-
-
-def listed(words: list[str], last_joint: str = "and") -> str:
-    *first, last = words
-    return f"{', '.join(first)} {last_joint} {last}" if first else last
 
 
 def _joined(clauses: list[str], opening: str) -> list[str]:
@@ -130,22 +166,10 @@ def _rule_in_words(
     conditions = _joined(conditions, "the agent carries ")
     when = f", if {listed(conditions)}" if conditions else ", in other cases" * is_fallback
     results = [
-        _outcome_in_words(rulebook, names, each) + _share(each.chance) for each in rule.outcomes
+        _outcome_in_words(rulebook, names, each) + share_in_words(each.chance)
+        for each in rule.outcomes
     ]
-    return f"{verb} {on or names[rule.ahead]}{when}: {'; or '.join(results)}."
-
-
-def _share(chance: float) -> str:
-    return "" if chance == 1 else f" ({chance:.0%})" if 0.05 < chance < 0.95 else f" ({chance:.1%})"
-
-
-def _direction(offset: np.ndarray) -> str:
-    parts = [
-        ("two " if abs(cells) == 2 else "") + words[cells > 0]
-        for cells, words in zip(offset.tolist(), _DIRECTIONS, strict=True)
-        if cells
-    ]
-    return " and ".join(parts) or "nowhere"
+    return f"{verb} {on or names[rule.anchor]}{when}: {'; or '.join(results)}."
 
 
 def _action_in_words(reader: Reader, rulebook: Rulebook, action: int) -> str:
@@ -156,35 +180,18 @@ def _action_in_words(reader: Reader, rulebook: Rulebook, action: int) -> str:
         does = ["turns the agent"] if turns else []
         if any(rule.verb == verbs[action] for rule in rulebook.rules):
             is_here = aim_chances[:, action, HERE].all()
-            does.append("works on the agent's own tile" if is_here else "works on the tile ahead")
+            tile = "any neighbour" if rulebook.moves.reaches_around[action] else "the tile ahead"
+            does.append("works on the tile underfoot" if is_here else f"works on {tile}")
         return f"{name} {listed(does or ['does nothing'])}."
     by_pose = [
-        listed([_direction(aims[aim]) + _share(of[aim]) for aim in np.flatnonzero(of)], "or")
+        listed(
+            [direction_in_words(aims[aim]) + share_in_words(of[aim]) for aim in np.flatnonzero(of)],
+            "or",
+        )
         for of in aim_chances[:, action]
     ]
     ways = list(dict.fromkeys(by_pose))
     return f"{name} walks {listed(ways, 'or')}" + (", by the agent's pose." if ways[1:] else ".")
-
-
-def _mover_in_words(names: list[str], mover: Mover) -> str:
-    pairs = zip(mover.shifts, mover.chances, strict=True)
-    ways = [_direction(np.array(shift)) + _share(chance) for shift, chance in pairs]
-    harm = " If it gets to the agent, the episode is lost." * any(mover.harms)
-    return f"As time passes, {names[mover.symbol]} moves {listed(ways, 'or')}.{harm}"
-
-
-def _gauge_in_words(names: list[str], gauge: Gauge) -> str:
-    ways = []
-    for conditions, rate in gauge.drains:
-        causes = [
-            f" while {names[which]} is {'near' if about == About.NEAR else '0'}"
-            for about, which, _, _ in conditions
-        ]
-        otherwise = " otherwise" * (len(gauge.drains) > 1)
-        ways += [f"every {1 / rate:.0f} steps{''.join(causes) or otherwise}"] if rate else []
-    words = f"As time passes, {names[gauge.symbol]} falls by one {listed(ways or ['seldom'])}."
-    words += f" Each one of it is worth a reward of {gauge.worth:.3g}." * bool(gauge.worth)
-    return words + " At 0 the episode is lost." * gauge.is_vital
 
 
 def _condition_in_words(
@@ -194,13 +201,15 @@ def _condition_in_words(
     if about == About.TILE:
         return f"{names[least]} lies {_PLACES[which]}"
     if about == About.AIM:
-        return f"the agent aims {_direction(rulebook.moves.aims[least])}"
+        return f"the agent aims {direction_in_words(rulebook.moves.aims[least])}"
     if about == About.ACTION:
         actions = range(least + reader.spaces.first_action, most + reader.spaces.first_action + 1)
         return f"the action is {listed([str(each) for each in actions], 'or')}"
     if about == About.CARRIED:
         things = names[which] if least == 1 else f"{least} or more of {names[which]}"
         return f"the agent carries {'nothing' if which == ANYTHING else things}"
+    if about == About.CLOCK:
+        return clock_in_words(condition)
     if about == About.NEAR:
         return f"{names[which]} is near"
     return f"{'just one' if least else 'no'} {names[which]} is left"
@@ -225,11 +234,6 @@ def _effect_in_words(names: list[str], effect: Effect) -> str:
 def _outcome_in_words(rulebook: Rulebook, names: list[str], outcome: Outcome) -> str:
     words = [_effect_in_words(names, effect) for effect in outcome.effects]
     words = _joined(words, "the agent gives up ")
-    if rulebook.gain(outcome):
-        words.append(f"the reward is {'about ' * bool(outcome.spread)}{outcome.reward:.3g}")
-        words[-1] += " the first time" * outcome.pays_once
     if outcome.lasts > 2:
         words.insert(0, f"about {outcome.lasts:.0f} steps pass")
-    if outcome.ending:
-        words.append(f"the episode is {'won' if outcome.ending == Ending.WIN else 'lost'}")
-    return listed(words or ["nothing happens"])
+    return listed(words + payoff_in_words(rulebook, outcome) or ["nothing happens"])

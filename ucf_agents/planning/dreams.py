@@ -107,10 +107,10 @@ def _rounded(reward: float, seen: np.ndarray) -> float:
 class GridDream:
     def __init__(self, model: GridModel, data: Transitions) -> None:
         model.reader.as_batch(data.frames[:1])
-        if model.reader.camera.follows or model.rulebook.movers:
+        if model.reader.camera.follows:
             raise ValueError(
-                "A grid model can imagine only a world that is seen whole, and in which nothing "
-                "moves by itself. Use GridPlanner in the real env."
+                "A grid model can imagine only a world that is seen whole. "
+                "Use GridPlanner in the real env."
             )
         if data.spaces.actions != model.spaces.actions:
             raise ValueError("The data has other actions than the model. Collect it in its env.")
@@ -122,7 +122,7 @@ class GridDream:
         return frame.copy()
 
     def step(self, action: int, rng: np.random.Generator) -> tuple[np.ndarray, float, bool]:
-        successors = self._model.rulebook.next(self._belief, action)
+        successors = self._model.rulebook.next(self._belief, action, rng)
         chances = np.array([each.chance for each in successors])
         chosen = successors[rng.choice(len(chances), p=chances / chances.sum())]
         self._belief = chosen.belief

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from ucf_agents.agents.evaluation import batch_for
 from ucf_agents.analysis.belief_figures import plot_belief
 from ucf_agents.analysis.grid_views import plot_grid_plan
+from ucf_agents.analysis.mistake_figures import plot_mistake
 from ucf_agents.analysis.rule_figures import plot_rules
 from ucf_agents.core.compute import pick_device
 from ucf_agents.core.diagnosis import Diagnosis
@@ -117,7 +118,11 @@ class GridLearner(Learner):
         return with_one_meaning_of_success(scores)
 
     def figures(self, folder: RunFolder) -> Figures:
-        return {"plan.png": self._draw_plan, "rules.png": lambda: plot_rules(self.planner.model)}
+        return {
+            "plan.png": self._draw_plan,
+            "rules.png": lambda: plot_rules(self.planner.model),
+            "mistake.png": lambda: self.planner.model.mistake and plot_mistake(self.planner.model),
+        }
 
     def subject(self) -> GridPlanner:
         return self.planner

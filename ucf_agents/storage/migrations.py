@@ -199,8 +199,72 @@ def _grid_model(tree: Tree, version: int) -> Tree:
     if version < 3:
         rules = [_with_conditions_and_effects(rule) for rule in tree["rules"]]
         tree = tree | {"rules": rules, "camera": {}, "movers": [], "wraps": [False, False]}
+    if version < 4:
+        tree = tree | _with_rules_for_objects(tree)
     # Its versions are one behind those of the other formats.
     return _with_recipe(tree, version + 1)
+
+
+def _with_rules_for_objects(tree: Tree) -> Tree:
+    """Up to version 3, what moves and what falls by itself had records in place of rules."""
+    gauges, usual = tree.get("gauges", []), tree["usual_reward"]
+    rules = [
+        {"anchor": rule["ahead"]} | {key: rule[key] for key in ("verb", "conditions", "outcomes")}
+        for rule in tree["rules"]
+    ]
+    if gauges:  # a rule for the unseen cell had been copied for every tile, and is now a wildcard
+        general = [rule | {"anchor": -1} for rule in rules if rule["anchor"] == 0]
+        rules = general + [rule for rule in rules if rule | {"anchor": -1} not in general]
+    walks = [rule for rule in rules if rule["verb"] == 0 and rule["anchor"] > 0]
+    floors = {
+        r["anchor"] for r in walks if list(map(list, r["outcomes"][0]["effects"])) == [[0, 0, 0]]
+    }
+    floors &= {rule["anchor"] for rule in walks if not rule["outcomes"][0].get("ending")}
+    for mover in tree["movers"]:
+        rules += _rules_of_mover(mover, usual)
+    for gauge in gauges:
+        rules += _rules_of_gauge(gauge, usual)
+    return {
+        "rules": rules,
+        "passable": [[mover["symbol"], sorted(floors)] for mover in tree["movers"]],
+        "capacities": [[gauge["symbol"], gauge["top"]] for gauge in gauges],
+        "mistake": None,
+    }
+
+
+def _rules_of_mover(mover: Tree, usual: float) -> list[Tree]:
+    """A tick (−1) in the absolute frame (1), whose moves (5) go to places, and a contact (−2)."""
+    places = [[0, 0], [-1, 0], [-2, 0], [-1, -1], [-1, 1], [0, -1], [0, 1], [1, 0], [1, -1], [1, 1]]
+    moves = [
+        {
+            "chance": chance,
+            "reward": usual,
+            "effects": [[5, places.index([*shift]), 0]] * any(shift),
+        }
+        for shift, chance in zip(mover["shifts"], mover["chances"], strict=True)
+    ]
+    rule = {"anchor": mover["symbol"], "conditions": []}
+    rules = [rule | {"verb": -1, "frame": 1, "outcomes": moves}]
+    moving = sum(each["chance"] for each in moves if each["effects"])
+    if harm := min(sum(mover["harms"]) / max(moving, 1e-9), 1):
+        lost = {"chance": harm, "reward": mover["reward"], "ending": 2}
+        outcomes = [lost] + [{"chance": 1 - harm, "reward": usual}] * (harm < 1)
+        rules.append(rule | {"verb": -2, "outcomes": outcomes})
+    return rules
+
+
+def _rules_of_gauge(gauge: Tree, usual: float) -> list[Tree]:
+    """A rate of falling becomes the chance of a count's effect (4)."""
+    symbol = gauge["symbol"]
+    lost = [{"chance": 1.0, "reward": usual, "ending": 2}]
+    pairs = [([[1, symbol, 0, 0]], lost)] * gauge["is_vital"]
+    for conditions, rate in gauge["drains"]:
+        amount = int(rate) + 1
+        chance = max(rate / amount, 1e-9)
+        falls = {"chance": chance, "reward": usual - amount * gauge["worth"]}
+        falls["effects"] = [[4, symbol, -amount]]
+        pairs.append((conditions, [{"chance": 1 - chance, "reward": usual}, falls]))
+    return [{"verb": -1, "anchor": symbol, "conditions": c, "outcomes": o} for c, o in pairs]
 
 
 def _with_conditions_and_effects(rule: Tree) -> Tree:

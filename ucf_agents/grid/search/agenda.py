@@ -9,12 +9,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ucf_agents.grid.belief import Belief
-from ucf_agents.grid.rules.form import AHEAD
 from ucf_agents.grid.search.errands import IMPOSSIBLE, Errand, Errands
 from ucf_agents.grid.search.recipes import Cookbook, Recipe
 from ucf_agents.grid.search.task import Advice
 from ucf_agents.grid.search.ways import NOWHERE
-from ucf_agents.grid.seeing.reader import OUTSIDE
+from ucf_agents.rules.form import AHEAD, OUTSIDE
 
 _PATIENCE = 6.0  # times the tries that a recipe should need
 _WEIGHT_OF_LATER_STEPS = 0.2
@@ -66,8 +65,8 @@ class Agenda:
         counts = Counter(after.carried)
         counts.subtract(self.belief.carried)
         for symbol, change in counts.items():
-            gauge = self.cookbook.gauges[symbol]
-            if change > gauge.is_vital or (change < 0 and not gauge.drains):
+            is_vital, falls = symbol in self.cookbook.vital, symbol in self.cookbook.falling
+            if change > is_vital or (change < 0 and not falls):
                 return True
         ahead = self.ahead(action)
         offset = self.cookbook.tries[self.belief.pose, action][["down", "right"]].tolist()
@@ -97,7 +96,7 @@ class Agenda:
         actions, _ = self.path(belief)
         # With nowhere to go, it turns about, which may show more.
         action = actions[0] if actions else int(self.cookbook.tries[belief.pose]["verb"].argmin())
-        return Advice(action, self.cookbook.rulebook.next(belief, action)[0].belief, True)
+        return Advice(action, self.cookbook.rulebook.successors(belief, action)[0].belief, True)
 
     def path(self, belief: Belief) -> tuple[list[int], np.ndarray]:
         """The first leg. A tile that is dug through counts as one action."""
@@ -146,15 +145,14 @@ class Agenda:
     def _refills(self) -> Iterator[tuple[float, object, Errand]]:
         """The emptier a count that life depends on, the further the agent goes for it."""
         for symbol in self.cookbook.necessities:
-            gauge = self.cookbook.gauges[symbol]
-            missing = gauge.top - self.errands.counts[symbol]
+            missing = self.cookbook.capacities[symbol] - self.errands.counts[symbol]
             errand = self.errands.to_get(symbol) if missing else IMPOSSIBLE
             gain = errand.recipe.changes.get(symbol, 1) if errand.recipe else 1
             worth = max(_STEPS_FOR_A_REFILL * missing**2, 1) * min(missing / gain, 1)
             worth = _LAST if self.errands.counts[symbol] <= _NEARLY_OUT else worth
             errand = errand.followed_by(errand.recipe.outcome.lasts - 1 if errand.recipe else 0)
             if errand.all_steps <= worth and self._is_safe(errand):
-                yield errand.all_steps + gauge.top - missing, symbol, errand
+                yield errand.all_steps + self.errands.counts[symbol], symbol, errand
 
     def _pursuits(self) -> Iterator[tuple[float, object, Errand]]:
         """The deeds that still pay, the experiments, and stocking up for them on the way."""
@@ -173,7 +171,7 @@ class Agenda:
                 # A trial goes before what uses its means up, and a win after all else.
                 yield price - is_trial + _LAST * bool(recipe.outcome.ending), recipe.deed, errand
         for symbol, amount in self._stock_for(wanted).items():
-            if errands.counts[symbol] < min(amount, self.cookbook.gauges[symbol].top):
+            if errands.counts[symbol] < min(amount, self.cookbook.capacities[symbol]):
                 errand = errands.to_get(symbol)
                 if errand.all_steps < _STEPS_FOR_A_STOCK:
                     yield errand.all_steps, symbol, errand
@@ -190,8 +188,8 @@ class Agenda:
 
     def _is_moot(self, recipe: Recipe) -> bool:
         """Whether all that it does is to fill counts that are full."""
-        gauges, counts = self.cookbook.gauges, self.errands.counts
-        is_full = [counts[s] >= gauges[s].top and n > 0 for s, n in recipe.changes.items()]
+        tops, counts = self.cookbook.capacities, self.errands.counts
+        is_full = [counts[s] >= tops[s] and n > 0 for s, n in recipe.changes.items()]
         return bool(is_full) and all(is_full) and not recipe.outcome.changes_map
 
     def _is_safe(self, errand: Errand) -> bool:

@@ -7,61 +7,61 @@ import numpy as np
 from scipy.ndimage import binary_erosion
 
 from ucf_agents.grid.belief import Belief
-from ucf_agents.grid.rules.engine import Conditions
-from ucf_agents.grid.rules.form import AHEAD, HERE, WALK, Ending, Rule
-from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.search import estimates, kernel
 from ucf_agents.grid.search.branches import branches_of, risks_of
 from ucf_agents.grid.search.estimates import RelaxedMap
+from ucf_agents.grid.search.lookahead import STEPS_FOR_A_SURE_LOSS
 from ucf_agents.grid.search.task import Route, Step, Task
-from ucf_agents.grid.seeing.reader import OUTSIDE
-from ucf_agents.grid.steps import Kind
+from ucf_agents.rules.engine import Conditions
+from ucf_agents.rules.form import AHEAD, HERE, OUTSIDE, WALK, Does, Ending, Rule
 
 _PATIENCE = 5000  # in nodes
 _PATIENCE_FOR_A_VIEW = 20
+_PATIENCE_AMONG_OBJECTS = 2
 _NODES_WITHOUT_A_GUIDE = 500
 _STEPS_A_CHANGE = 5
 _STEPS_A_CELL_OF_DISTANCE = 4
-_STEPS_FOR_A_SURE_LOSS = 200
 _MOST_STEPS_FOR_LUCK = 200
-_STEPS_FOR_A_BLOCKED_WAY = 8
 _STEPS_FOR_THE_SAME_ROOM = 12
-_FADING_A_CELL = 0.4  # a thing that moves will be elsewhere by the time that the agent gets there
+_STEPS_A_CELL_FROM_THE_START = 0.3
 
 
 class BestFirst:
-    def __init__(self, rulebook: Rulebook) -> None:
+    """It searches beliefs in which nothing moves. Where things will, a rough route is enough."""
+
+    def __init__(self, rulebook: Rulebook, is_rough: bool = False) -> None:
+        self._patience = float(_PATIENCE_AMONG_OBJECTS if is_rough else _PATIENCE)
         self._rulebook = rulebook
         self._becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
         self._usable = functools.lru_cache(1024)(
             functools.partial(estimates.usable_rules, rulebook)
         )
-        self._choices = functools.cache(functools.partial(_choices, rulebook))
+        self._choices = functools.cache(functools.partial(_choices, rulebook, is_rough))
         self._nothing = rulebook.conditions_of([])
         self._unseen = rulebook.conditions_of([Rule(WALK, OUTSIDE, (), ())])
         self._is_thing = self._becomes.sum(axis=1) > 1
-        self._is_thing[[rule.ahead for rule in estimates.winning_rules(rulebook.rules)]] = True
+        self._is_thing[[rule.anchor for rule in estimates.winning_rules(rulebook.rules)]] = True
         self._is_ground = np.zeros(rulebook.symbol_count, bool)
         for rule in rulebook.rules:
             if any(
                 o.moves and not (o.changes_map or o.ending or rulebook.is_wanted(o))
                 for o in rule.outcomes
             ):
-                self._is_ground[rule.ahead] = True
+                self._is_ground[rule.anchor] = True
         self._is_thing &= ~self._is_ground
 
     def route(self, belief: Belief, task: Task, limit: int) -> Route:
         """The way to do a task."""
-        belief, tolls = self._at_rest(belief)
-        for avoided in task.avoided:
-            tolls[avoided] = np.inf
+        goal = self._any_goal(belief)
+        goal.is_avoided[[_number(belief, each) for each in task.avoided]] = True
         if task.cell is None:
-            return self._for_reward(belief, tolls, limit)
-        goal = self._any_goal(belief, tolls)._replace(patience=float(_PATIENCE))
+            return self._for_reward(belief, goal, limit)
+        goal = goal._replace(patience=self._patience)
         cell = _number(belief, task.cell)
         if task.whole_map is None:
             distances = self._relaxed(belief).distances_to(np.array([cell]))
-            if distances[_number(belief, belief.cell)] == np.inf:
+            if distances[belief.place] == np.inf:
                 return Route([], False)
             goal = goal._replace(distances=_as_estimates(distances))
         else:
@@ -77,19 +77,17 @@ class BestFirst:
 
     def to_clear(self, belief: Belief, symbol: int, limit: int) -> Route:
         """The way to leave no tile of a symbol on the map."""
-        belief, tolls = self._at_rest(belief)
-        goal = self._any_goal(belief, tolls)._replace(must_clear=True)
+        goal = self._any_goal(belief)._replace(must_clear=True)
         goal.tile_estimates[symbol] = _work_on(self._relaxed(belief), symbol, kernel.DEAD)
         return self._search(belief, goal, limit)
 
     def to_untried(self, belief: Belief, untried: Conditions, limit: int) -> Route:
         """The way to the nearest of some situations, and the action in it."""
-        goal = self._any_goal(belief, np.zeros(belief.symbols.shape))
+        goal = self._any_goal(belief)
         return self._search(belief, goal._replace(untried=untried), limit, is_exploring=True)
 
     def to_unseen(self, belief: Belief, limit: int) -> Route:
         """The way to a cell that has not been seen. Behind a door there is likely most to see."""
-        belief, tolls = self._at_rest(belief)
         is_known = np.pad(belief.symbols != OUTSIDE, 1)
         rows, columns = np.nonzero(is_known)
         beyond = (
@@ -102,11 +100,14 @@ class BestFirst:
             is_known[line] = True
         dullness = np.where(binary_erosion(is_known)[1:-1, 1:-1], np.inf, 0)
         dullness += _STEPS_FOR_THE_SAME_ROOM * self._is_ground[belief.symbols]
+        # A map that wraps has no end, so the search spirals outwards and takes no straight line.
+        offsets = np.indices(dullness.shape).T - (belief.start or belief.cell)
+        dullness += _STEPS_A_CELL_FROM_THE_START * np.abs(offsets).max(axis=2).T
         can_open = (self._becomes & self._is_ground).any(axis=1)
         lookouts = np.flatnonzero(np.isfinite(dullness) & can_open[belief.symbols])
         if not len(lookouts):
             return Route([], False)
-        goal = self._any_goal(belief, tolls)._replace(
+        goal = self._any_goal(belief)._replace(
             untried=self._unseen,
             dullness=dullness.astype(np.float32).ravel(),
             patience=float(_PATIENCE_FOR_A_VIEW),
@@ -115,29 +116,28 @@ class BestFirst:
         if route.reachable is not None:
             return route
         distances = self._relaxed(belief).distances_to(lookouts)
-        if distances[_number(belief, belief.cell)] == np.inf:
+        if distances[belief.place] == np.inf:
             return Route([], False)
         return self._search(belief, goal._replace(distances=_as_estimates(distances)), limit)
 
-    def _for_reward(self, belief: Belief, tolls: np.ndarray, limit: int) -> Route:
+    def _for_reward(self, belief: Belief, goal: kernel.Goal, limit: int) -> Route:
         rulebook = self._rulebook
         paying = [
             rule for rule in self._usable_in(belief) if any(map(rulebook.is_wanted, rule.outcomes))
         ]
         relaxed = paying and self._relaxed(belief)
-        if not relaxed or not any(map(relaxed.can_touch, {rule.ahead for rule in paying})):
+        if not relaxed or not any(map(relaxed.can_touch, {rule.anchor for rule in paying})):
             return Route([], False)
-        goal = self._any_goal(belief, tolls)
         is_there = self._becomes[np.unique(belief.symbols)].any(axis=0)
-        wins = [rule for rule in estimates.winning_rules(rulebook.rules) if is_there[rule.ahead]]
+        wins = [rule for rule in estimates.winning_rules(rulebook.rules) if is_there[rule.anchor]]
         changed_ahead = {
-            rule.ahead for rule in rulebook.rules if any(o.put_at(AHEAD) for o in rule.outcomes)
+            rule.anchor for rule in rulebook.rules if any(o.put_at(AHEAD) for o in rule.outcomes)
         }
         required = estimates.symbols_to_clear(wins) & changed_ahead
         for symbol in required | estimates.symbols_that_pay(rulebook):
             if_stuck = kernel.DEAD if symbol in required else 0
             goal.tile_estimates[symbol] = _work_on(relaxed, symbol, if_stuck)
-        exits = np.isin(belief.symbols, list({rule.ahead for rule in wins} - required))
+        exits = np.isin(belief.symbols, list({rule.anchor for rule in wins} - required))
         if exits.any():
             distances = relaxed.distances_to(np.flatnonzero(exits))
             goal = goal._replace(distances=_as_estimates(distances))
@@ -148,28 +148,11 @@ class BestFirst:
             best_prize=max(map(rulebook.gain, prizes), default=-np.inf),
             # Where every step costs and the episode goes on, standing still would cost as much.
             price_without_end=1e-3 if rulebook.usual_reward < 0 else 1.0,
-            patience=float(_PATIENCE),
+            patience=self._patience,
         )
         return self._search(belief, goal, limit)
 
-    def _at_rest(self, belief: Belief) -> tuple[Belief, np.ndarray]:
-        """A belief without the things that move, and a toll for each cell in their place."""
-        rulebook = self._rulebook
-        tolls = np.zeros(np.add(belief.symbols.shape, 2))
-        prey = tuple(each for each in belief.movers if rulebook.kinds[each[2]] == Kind.REWARDS)
-        of_kinds = {Kind.ENDS: _STEPS_FOR_A_SURE_LOSS, Kind.FREE: 0, Kind.REWARDS: 0}
-        for row, column, symbol in belief.movers:
-            [mover] = (each for each in rulebook.movers if each.symbol == symbol)
-            distance = abs(row - belief.cell[0]) + abs(column - belief.cell[1])
-            weight = _FADING_A_CELL ** max(distance - 2, 0)
-            on_it = of_kinds.get(Kind(rulebook.kinds[symbol]), _STEPS_FOR_A_BLOCKED_WAY)
-            tolls[row + 1, column + 1] += weight * on_it
-            for (down, right), harm in zip(mover.shifts, mover.harms, strict=True):
-                tolls[row + 1 + down, column + 1 + right] += weight * harm * _STEPS_FOR_A_SURE_LOSS
-        symbols = belief._replace(movers=prey).with_movers()
-        return belief._replace(symbols=symbols, movers=()), tolls[1:-1, 1:-1]
-
-    def _any_goal(self, belief: Belief, tolls: np.ndarray) -> kernel.Goal:
+    def _any_goal(self, belief: Belief) -> kernel.Goal:
         cells = belief.symbols.size
         return kernel.Goal(
             wants_reward=False,
@@ -182,7 +165,7 @@ class BestFirst:
             tile_estimates=np.zeros((self._rulebook.symbol_count, cells), np.int32),
             distances=np.zeros(cells),
             risks=self._risks(belief),
-            tolls=tolls.astype(np.float32).ravel(),
+            is_avoided=np.zeros(cells, bool),
             is_thing=self._is_thing,
             price_without_end=1.0,
             patience=0.0,
@@ -199,7 +182,7 @@ class BestFirst:
         if not self._can_lose_by_luck:
             return np.zeros((0, 0, 0), np.float32)
         losing, stakes = risks_of(self._rulebook, branches_of(self._rulebook, belief))
-        return np.asarray(_STEPS_FOR_A_SURE_LOSS * (losing + stakes), np.float32)
+        return np.asarray(STEPS_FOR_A_SURE_LOSS * (losing + stakes), np.float32)
 
     def _search(
         self, belief: Belief, goal: kernel.Goal, limit: int, is_exploring: bool = False
@@ -208,10 +191,13 @@ class BestFirst:
             return Route([], False)
         choices = self._choices(is_exploring)
         world = self._rulebook.world(belief)
-        state = belief.pose * belief.symbols.size + _number(belief, belief.cell)
+        state = belief.pose * belief.symbols.size + belief.place
         found, finishes, gave_up, nodes = kernel.search(choices, goal, world, state, float(limit))
-        steps = [Step(choices.tries[attempt], max(outcome, 0)) for attempt, outcome in found]
-        return Route(steps, None if gave_up else finishes, nodes, goal.untried is not self._nothing)
+        cells = belief.symbols.size
+        steps = [Step(choices.tries[n], max(outcome, 0), at % cells) for n, outcome, at in found]
+        is_to_find_out = goal.untried is not self._nothing
+        avoided = tuple(np.flatnonzero(goal.is_avoided).tolist())
+        return Route(steps, None if gave_up else finishes, nodes, is_to_find_out, avoided)
 
     def _usable_in(self, belief: Belief) -> list[Rule]:
         present = frozenset(np.flatnonzero(np.bincount(belief.symbols.ravel())).tolist())
@@ -244,20 +230,28 @@ def _steps_for_luck(chances: np.ndarray) -> np.ndarray:
     return np.asarray(np.minimum(1 / chances - 1, _MOST_STEPS_FOR_LUCK), np.float32)
 
 
-def _choices(rulebook: Rulebook, is_exploring: bool) -> kernel.Choices:
+def _choices(rulebook: Rulebook, is_rough: bool, is_exploring: bool) -> kernel.Choices:
     """It keeps the likely ways of carrying out each action, less those that can do nothing."""
     tries = rulebook.tries
     tries = tries[(tries["verb"] != WALK) | (tries["aim"] != HERE)]
     likeliest = np.zeros(rulebook.moves.aim_chances.shape[:2])
     np.maximum.at(likeliest, (tries["pose"], tries["action"]), tries["chance"])
     can_do = np.isin(tries["verb"], [rule.verb for rule in rulebook.rules])
-    can_do |= is_exploring | (tries["next_pose"] != tries["pose"])
+    can_do |= (
+        rulebook.table.slides["on_staying"].any()
+        | is_exploring
+        | (tries["next_pose"] != tries["pose"])
+    )
     tries = tries[can_do & (tries["chance"] > likeliest[tries["pose"], tries["action"]] / 2)]
 
     outcomes = rulebook.table.outcomes
     worths = np.zeros(len(outcomes), kernel.WORTH)
     ends = outcomes["ending"] > 0
-    worths["is_plain"] = is_plain = ~(outcomes["changes"] | ends | outcomes["is_wanted"])
+    changes = outcomes["changes"] & ~(is_rough & estimates.terrain_outcomes(rulebook))
+    changes |= [
+        bool(each.of_kind(Does.COUNT)) and not each.changes_map for each in rulebook.outcomes
+    ]
+    worths["is_plain"] = is_plain = ~(changes | ends | outcomes["is_wanted"])
     worths["cost"] = _steps_for_luck(outcomes["chance"]) - is_plain * outcomes["gain"].clip(max=0)
     worths["gain"] = ~is_plain * outcomes["chance"] * outcomes["gain"]
     # A reward that changes nothing could be had again and again, so a plan stops there.

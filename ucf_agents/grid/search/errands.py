@@ -101,7 +101,7 @@ class Errands:
         lacking = {
             s: least - self.counts[s] for s, least in needs.items() if least > self.counts[s]
         }
-        if any(needs[symbol] > self._cookbook.gauges[symbol].top for symbol in lacking):
+        if any(needs[symbol] > self._cookbook.capacities[symbol] for symbol in lacking):
             return IMPOSSIBLE
         gathering = [
             self.to_get(symbol).followed_by(_STEPS_FOR_ONE_MORE * (amount - 1))

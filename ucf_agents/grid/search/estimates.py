@@ -11,10 +11,14 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from ucf_agents.grid.belief import Belief
-from ucf_agents.grid.rules.form import (
+from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.grid.seeing.sightings import wrapping_of
+from ucf_agents.grid.steps import Kind
+from ucf_agents.rules.form import (
     AHEAD,
     BEYOND,
     HERE,
+    OUTSIDE,
     START,
     WALK,
     About,
@@ -22,9 +26,8 @@ from ucf_agents.grid.rules.form import (
     Ending,
     Rule,
 )
-from ucf_agents.grid.rules.rulebook import Rulebook
-from ucf_agents.grid.seeing.reader import OUTSIDE
-from ucf_agents.grid.seeing.sightings import wrapping_of
+
+_COUNTED = (About.CARRIED, About.LEFT)
 
 
 def usable_rules(
@@ -38,7 +41,7 @@ def usable_rules(
         found = [
             rule
             for rule in rulebook.rules
-            if rule.ahead in on_map
+            if rule.anchor in on_map
             and on_map.issuperset(rule.needs_at(BEYOND))
             and held.issuperset(rule.needs_some(About.CARRIED))
         ]
@@ -68,7 +71,7 @@ def can_be_entered(rulebook: Rulebook) -> np.ndarray:
     """For each symbol, whether the agent may survive a step onto it."""
     is_enterable = np.zeros(rulebook.symbol_count, bool)
     for rule in rulebook.rules:
-        is_enterable[rule.ahead] |= any(each.moves and not each.ending for each in rule.outcomes)
+        is_enterable[rule.anchor] |= any(each.moves and not each.ending for each in rule.outcomes)
     is_enterable[OUTSIDE] = False
     return is_enterable
 
@@ -83,7 +86,7 @@ def symbols_to_clear(wins: list[Rule]) -> set[int]:
         {
             symbol
             for about, symbol, _, most in rule.conditions
-            if about == About.LEFT and most <= (symbol == rule.ahead)
+            if about == About.LEFT and most <= (symbol == rule.anchor)
         }
         for rule in wins
     ]
@@ -92,11 +95,27 @@ def symbols_to_clear(wins: list[Rule]) -> set[int]:
 
 def symbols_that_pay(rulebook: Rulebook) -> set[int]:
     return {
-        rule.ahead
+        rule.anchor
         for rule in rulebook.rules
         for outcome in rule.outcomes
         if outcome.put_at(AHEAD) and not outcome.ending and rulebook.is_wanted(outcome)
     }
+
+
+def terrain_outcomes(rulebook: Rulebook) -> np.ndarray:
+    """For each outcome, whether it is a step through something like dirt, of which no rule asks."""
+    asked = {c.which for r in rulebook.rules for c in r.conditions if c.about in _COUNTED}
+    return np.array(
+        [False]
+        + [
+            each.moves
+            and not (each.ending or rulebook.gain(each) or each.of_kind(Does.PUT, Does.REPLACE)[1:])
+            and rulebook.kinds[each.put_at(AHEAD) or OUTSIDE] == Kind.FREE
+            and rule.anchor not in {*asked, *rulebook.passable}
+            for rule in rulebook.rules
+            for each in rule.outcomes
+        ]
+    )
 
 
 class RelaxedMap:
@@ -120,7 +139,7 @@ class RelaxedMap:
         ways = [np.stack([np.broadcast_to(open_cells, ends.shape), ends])[:, is_open[ends]]]
         for rule in rules:
             for jump in (jump for each in rule.outcomes for jump in each.of_kind(Does.JUMP)):
-                pads = self._behind[:, self._may_be[:, rule.ahead]].ravel()
+                pads = self._behind[:, self._may_be[:, rule.anchor]].ravel()
                 landings = [first] if jump.value == START else self._cells_of(jump.value)
                 ways.append(np.reshape(np.meshgrid(pads, landings), (2, -1)))
         self._walks = self._graph(*np.concatenate(ways, axis=1))
@@ -147,7 +166,7 @@ class RelaxedMap:
             if any(e.which == symbol for each in rule.outcomes for e in each.of_kind(Does.REPLACE)):
                 return np.ones(gone)
             asked = [each.least for each in rule.conditions if each.about == About.AIM]
-            aims = (asked or self._aims_of(rule.verb)) if rule.ahead == symbol else []
+            aims = (asked or self._aims_of(rule.verb)) if rule.anchor == symbol else []
             for outcome, aim in itertools.product(rule.outcomes, aims):
                 if not outcome.put_at(AHEAD) and outcome.ending != Ending.WIN:
                     continue
@@ -166,7 +185,7 @@ class RelaxedMap:
     def _aims_of(self, verb: int) -> list[int]:
         moves = self._rulebook.moves
         aims = np.flatnonzero(moves.aim_chances[:, moves.verbs == verb].any(axis=(0, 1)))
-        return [aim for aim in aims.tolist() if aim != HERE]
+        return [aim for aim in aims.tolist() if aim != HERE or verb != WALK]
 
     def _graph(self, starts: np.ndarray, ends: np.ndarray) -> sparse.csr_array:
         return sparse.csr_array((np.ones(len(starts)), (starts, ends)), (len(self._may_be),) * 2)

@@ -12,17 +12,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ucf_agents.core.compiled import compiled, inlined
-from ucf_agents.grid.rules.engine import (
+from ucf_agents.rules.engine import (
+    Actor,
     Conditions,
     Table,
     World,
+    agent_at,
     arrival,
-    carry_out,
-    cell_at,
-    first_rule,
+    cell_ahead,
     list_changes,
+    resolve,
     room_for_changes,
+    rule_at,
+    rule_of_action,
+    set_value,
 )
+from ucf_agents.rules.form import AROUND
 
 DEAD = 10**9
 """The estimate for a symbol in a cell from which the goal can never be reached."""
@@ -76,8 +81,7 @@ class Goal(NamedTuple):
     """For each cell, about how far it is from the goal."""
     risks: np.ndarray
     """(poses, actions, cells): a cost in steps. If it is empty, there is none."""
-    tolls: np.ndarray
-    """For each cell, a cost in steps for entering it. It is infinite for one to avoid."""
+    is_avoided: np.ndarray
     is_thing: np.ndarray
     """For each symbol, whether it stands in the way and can be changed."""
     price_without_end: float
@@ -167,7 +171,7 @@ def search(
                 work += is_cheaper
 
     # Each step is found by flooding again from the node before it.
-    steps = [(0, 0)][:0]
+    steps = [(0, 0, 0)][:0]
     for each in _lineage(nodes, best):
         parent = nodes[each].parent
         _restore(choices, nodes, parent, restored, start, world, room)
@@ -222,12 +226,12 @@ def _flood(
     least distance from the goal that it came to; and a hash of the things that it could touch.
     """
     table, first_try, tries, try_costs, worths = choices
-    conditions, first_outcome, outcomes, _, _ = table
+    first_outcome, outcomes = table.first_outcome, table.outcomes
     where, costs, came_from, waiting, is_waiting, reached, touched_by = flood
     stamp = touched_by[-1] = touched_by[-1] + 1
     distances = goal.distances
     values = world.values
-    tolls = goal.tolls
+    is_avoided = goal.is_avoided
     is_thing = goal.is_thing
     risks = goal.risks
     untried = goal.untried
@@ -254,24 +258,21 @@ def _flood(
             cost = costs[state] + try_costs[attempt]
             if len(risks):
                 cost += risks[pose, tried.action, cell]
-            ahead = cell_at(world, row + tried.down, column + tried.right)
+            agent = agent_at(row, column, tried)
+            ahead = cell_ahead(world, agent)
             if is_thing[values[ahead]] and touched_by[ahead] != stamp:
                 touched_by[ahead] = stamp
-                touched_hash += _hash(-2, values[ahead])
-            if (
-                is_curious
-                and dullness[cell] < np.inf
-                and first_rule(untried, world, row, column, tried)
-            ):
+                touched_hash += hashed(-2, values[ahead])
+            if is_curious and dullness[cell] < np.inf and rule_of_action(untried, world, agent)[0]:
                 options.append((state, attempt, UNTRIED, float(cost + dullness[cell])))
 
-            rule = first_rule(conditions, world, row, column, tried)
-            if not rule and tried.next_pose == pose:
+            rule, agent, slides = resolve(table, world, agent)
+            if not (rule or slides) and tried.next_pose == pose:
                 continue
             for result in range(first_outcome[rule], first_outcome[rule + 1]):
-                arrived = arrival(world, row, column, tried, outcomes[result])
+                arrived = arrival(world, agent, outcomes[result])
                 worth = worths[result]
-                total = cost + worth.cost + (tolls[arrived] if arrived != cell else 0)
+                total = np.inf if is_avoided[arrived] and arrived != cell else cost + worth.cost
                 if total < np.inf and (not worth.is_plain or goal.cell == arrived != cell):
                     options.append((state, attempt, result, float(total)))
                 next_state = tried.next_pose * cells + arrived
@@ -311,20 +312,22 @@ def _fill_in(
     child.estimate = parent.estimate
     child.world_hash = parent.world_hash
     child.stock_hash = parent.stock_hash
+    child.state = child.acted_in
     if child.outcome == UNTRIED:
         return
     tried = choices.tries[child.attempt]
     outcome = choices.table.outcomes[child.outcome]
     cells = world.rows * world.columns
     row, column = where[child.acted_in, 2], where[child.acted_in, 3]
-    child.state = tried.next_pose * cells + arrival(world, row, column, tried, outcome)
+    agent = _last_move(choices.table, world, row, column, tried)
+    child.state = tried.next_pose * cells + arrival(world, agent, outcome)
     child.gain += choices.worths[child.outcome].gain
-    for change in range(list_changes(choices.table, world, row, column, tried, outcome, room)):
+    for change in range(list_changes(choices.table, world, agent, outcome, room)):
         index = room[change, 0]
         old, new = world.values[index], room[change, 1]
-        child.world_hash += _hash(index, new) - _hash(index, old)
+        child.world_hash += hashed(index, new) - hashed(index, old)
         anywhere = index if index >= cells else -3
-        child.stock_hash += _hash(anywhere, new) - _hash(anywhere, old)
+        child.stock_hash += hashed(anywhere, new) - hashed(anywhere, old)
         if index < cells:
             child.estimate += goal.tile_estimates[new, index] - goal.tile_estimates[old, index]
 
@@ -347,9 +350,19 @@ def _restore(
     for _ in range(depth):
         each = nodes[each].next
         node = nodes[each]
-        cell = node.acted_in % (world.rows * world.columns)
+        row, column = divmod(node.acted_in % (world.rows * world.columns), world.columns)
+        agent = _last_move(choices.table, world, row, column, choices.tries[node.attempt])
         outcome = choices.table.outcomes[node.outcome]
-        carry_out(choices.table, world, cell, choices.tries[node.attempt], outcome, room)
+        for change in range(list_changes(choices.table, world, agent, outcome, room)):
+            set_value(world, room[change, 0], room[change, 1])
+
+
+@inlined
+def _last_move(table: Table, world: World, row: int, column: int, tried: Any) -> Actor:
+    """Most tries are their own last move, and then need no rule to be matched again."""
+    if len(table.slides) or tried.aim == AROUND:
+        return rule_at(table, world, np.intp(row), np.intp(column), tried)[1]
+    return agent_at(row, column, tried)
 
 
 @compiled()
@@ -365,22 +378,23 @@ def _lineage(nodes: np.ndarray, number: int) -> Any:
 
 @compiled()
 def _walk_to(node: Any, first_state: int, came_from: np.ndarray) -> Any:
-    """The try and the outcome of each step from its parent's state to a node."""
-    walk: Any = [(np.int64(node.attempt), np.int64(node.outcome))]
+    """The try, the outcome and the next state of each step from its parent's state to a node."""
+    walk: Any = [(np.int64(node.attempt), np.int64(node.outcome), np.int64(node.state))]
     state = node.acted_in
     while state != first_state:
-        state, attempt, outcome = came_from[state]
-        walk.append((np.int64(attempt), np.int64(outcome)))
+        earlier, attempt, outcome = came_from[state]
+        walk.append((np.int64(attempt), np.int64(outcome), np.int64(state)))
+        state = earlier
     return walk[::-1]
 
 
 @inlined
 def _key(node: Any) -> int:
-    return node.world_hash + _hash(node.state, 256)
+    return node.world_hash + hashed(node.state, 256)
 
 
 @inlined
-def _hash(place: int, symbol: int) -> int:
+def hashed(place: int, symbol: int) -> int:
     """A number that looks random. Sums of these tell worlds apart, and can be kept up to date."""
     bits = (np.int64(place) * 512 + symbol) * 0x2545F4914F6CDD1D
     bits = (bits ^ (bits >> 29)) * 0x369DEA0F31A53F85

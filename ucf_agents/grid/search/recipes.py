@@ -7,9 +7,14 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from ucf_agents.grid.rules.form import (
+from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.grid.search.ways import BLOCKS, DEADLY, NOWHERE, Terrain
+from ucf_agents.grid.steps import Kind
+from ucf_agents.rules.form import (
     AHEAD,
+    OUTSIDE,
     STEP,
+    TICK,
     WALK,
     About,
     Does,
@@ -18,11 +23,9 @@ from ucf_agents.grid.rules.form import (
     Rule,
     built_by,
     deed_of,
+    falling_counts,
+    vital_counts,
 )
-from ucf_agents.grid.rules.rulebook import Rulebook
-from ucf_agents.grid.search.ways import BLOCKS, DEADLY, NOWHERE, Terrain
-from ucf_agents.grid.seeing.reader import OUTSIDE
-from ucf_agents.grid.steps import Kind
 
 _STEPS_TO_ENTER = {Kind.FREE: 1, Kind.REWARDS: 1, Kind.COSTS: 10, Kind.ENDS: DEADLY}
 _STEPS_FOR_A_LOSS = 10  # for one of a vital count in each step
@@ -62,7 +65,8 @@ def needs_of(rule: Rule) -> dict[int, int]:
 class Cookbook:
     def __init__(self, rulebook: Rulebook) -> None:
         self.rulebook = rulebook
-        self.gauges = {gauge.symbol: gauge for gauge in rulebook.gauges}
+        self.capacities = rulebook.capacities
+        self.vital, self.falling = vital_counts(rulebook.stated), falling_counts(rulebook.stated)
         self.recipes = _recipes(rulebook)
         self.makers: dict[int, list[Recipe]] = defaultdict(list)
         self.builders: dict[int, list[Recipe]] = defaultdict(list)
@@ -73,8 +77,14 @@ class Cookbook:
                 self.builders[built].append(recipe)
         self.paying = [each for each in self.recipes if rulebook.is_wanted(each.outcome)]
 
-        drains = [each for gauge in rulebook.gauges if gauge.is_vital for each in gauge.drains]
-        causes = [(*condition[:2], rate) for conditions, rate in drains for condition in conditions]
+        causes = [
+            (about, which, -each.chance * fall.value)
+            for rule in rulebook.stated
+            if rule.verb == TICK and rule.anchor in self.vital
+            for about, which, _, _ in rule.conditions
+            for each in rule.outcomes
+            for fall in each.of_kind(Does.COUNT)
+        ]
         self.harms = {which: rate for about, which, rate in causes if about == About.NEAR}
         """What each symbol costs of a vital count in each step that it is near."""
         self.necessities = [which for about, which, _ in causes if about == About.CARRIED]
@@ -123,12 +133,12 @@ def _recipes(rulebook: Rulebook) -> list[Recipe]:
     for rule in rulebook.rules:
         doing = [each for each in rule.outcomes if _does_something(rulebook, rule, each)]
         if doing:
-            deed = deed_of(rule.verb, rule.ahead, doing[0].effects)
+            deed = deed_of(rule.verb, rule.anchor, doing[0].effects)
             aheads = np.zeros(rulebook.symbol_count, bool)
             near = tuple(sorted(rule.needs_some(About.NEAR)))
             new = Recipe(rule.verb, aheads, needs_of(rule), near, doing[0], deed)
             key = (deed, rule.conditions, doing[0].effects)
-            recipes.setdefault(key, new).aheads[rule.ahead] = True
+            recipes.setdefault(key, new).aheads[rule.anchor] = True
     return list(recipes.values())
 
 

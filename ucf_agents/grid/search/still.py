@@ -1,14 +1,12 @@
 """The best action in every cell and pose of a map that stands still."""
 
 import numpy as np
-from einops import rearrange
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import spsolve
 
 from ucf_agents.grid.belief import Belief
-from ucf_agents.grid.rules.rulebook import Rulebook
-from ucf_agents.grid.search.branches import Branches, branches_of, risks_of
+from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.grid.search.branches import Branches, branches_of, costs_to, risks_of
 from ucf_agents.grid.search.task import Advice, Task
 from ucf_agents.grid.steps import Kind
 
@@ -66,18 +64,6 @@ class _Process:
             return (best - gains).clip(min=0)
         return np.asarray(np.log((gains / best).clip(1e-9, 1)) / np.log(discount))
 
-    def distances(self) -> np.ndarray:
-        """The cost from each state to `done`, with the best of luck."""
-        by_state = "pose action branch cell -> pose cell (action branch)"
-        ends = rearrange(self.states, by_state).ravel()
-        costs = rearrange(self.costs, by_state).ravel()
-        first_edges = np.arange(self.lost + 2).clip(max=self.done) * (len(ends) // self.done)
-        # As columns, each state's edges point back at it.
-        graph = sparse.csc_array(
-            (costs, ends, first_edges.astype(ends.dtype)), (self.lost + 1,) * 2
-        )
-        return np.asarray(dijkstra(graph.tocsr(), indices=self.done))
-
     def values_of(self, actions: np.ndarray, factors: np.ndarray) -> np.ndarray:
         """Each state's expected discount on arriving at `done`, if these actions are taken."""
         flows = _of_actions(self.chances * factors, actions)
@@ -100,7 +86,7 @@ class Solution:
         is_risky = (process.enters_avoided * process.chances).sum(axis=2) > 0
         is_allowed = ~is_risky | is_risky.all(axis=1, keepdims=True)
 
-        distances = process.distances()
+        distances = costs_to(process.states, process.costs)
         actions, can_arrive = _nearest_actions(process, distances, is_allowed, discount)
         values = discount**distances
         nearness = -distances

@@ -24,10 +24,11 @@ class Advice(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A try of a plan, and the number of the outcome that it is meant to have."""
+    """A try of a plan, and the numbers of the outcome and the cell that it is meant to lead to."""
 
     tried: Any
     outcome: int
+    arrival: int
 
 
 class Route(NamedTuple):
@@ -37,3 +38,5 @@ class Route(NamedTuple):
     nodes: int = 0
     is_to_find_out: bool = False
     """Whether it leads to something that has not been seen or tried."""
+    avoided: tuple[int, ...] = ()
+    """The numbers of the cells that it keeps out of."""

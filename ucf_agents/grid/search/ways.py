@@ -10,8 +10,7 @@ import numpy as np
 
 from ucf_agents.core.compiled import compiled
 from ucf_agents.grid.belief import Belief
-from ucf_agents.grid.rules.form import WALK
-from ucf_agents.grid.seeing.reader import OUTSIDE
+from ucf_agents.rules.form import OUTSIDE, WALK
 
 BLOCKS, DEADLY = 0, -1
 NOWHERE = -1

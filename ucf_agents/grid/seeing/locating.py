@@ -9,9 +9,9 @@ import numpy as np
 from ucf_agents.core.compiled import compiled, inlined
 from ucf_agents.core.memory import require_memory
 from ucf_agents.grid.seeing.camera import Bearings, Motion
-from ucf_agents.grid.seeing.reader import OUTSIDE
 from ucf_agents.grid.seeing.sightings import Sightings
 from ucf_agents.grid.steps import Steps
+from ucf_agents.rules.form import OUTSIDE
 
 _PRICE_OF_A_SLIP = 2.5  # in tiles that do not fit
 _STEPS = (Motion(-1, 0), Motion(1, 0), Motion(0, -1), Motion(0, 1))  # that any action may slip by

@@ -11,8 +11,6 @@ from ucf_agents.core.spaces import Spaces
 from ucf_agents.grid.seeing.lattice import Lattice
 
 MAX_CELLS = 514 * 514  # the largest Moving AI maps, with a border
-OUTSIDE = 0
-"""The symbol of all that is not map: what lies beyond the image or is hidden, and a score bar."""
 NO_TILE = 255
 """The look of a cell that cannot be read, or that only fills a small frame up to the largest."""
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.seeing.reader import OUTSIDE
 from ucf_agents.grid.steps import Steps
+from ucf_agents.rules.form import AGENT, OUTSIDE
+from ucf_agents.rules.situations import Situations
 
 UNKNOWN = -1
 
@@ -44,6 +45,8 @@ class Sightings:
     wraps: tuple[bool, bool] = (False, False)
     misfits: np.ndarray | int = 0
     """How many tiles of each frame went against the map so far, where the view moves."""
+    shown: np.ndarray | None = None
+    """If anything moves by itself, `in_sight` with those things in it."""
 
     @functools.cached_property
     def wrapping(self) -> np.ndarray:
@@ -107,10 +110,27 @@ class Sightings:
         arrived_on = np.where(is_last, UNKNOWN, np.roll(before, -1))
         return before, np.where(moved, arrived_on, before)
 
+    def entered(self, steps: Steps) -> np.ndarray:
+        """For each step, what the agent's cell showed before it got there, or OUTSIDE."""
+        arrives = steps.starts | np.roll(self.shifts(steps).any(axis=1), 1)
+        firsts = np.maximum.accumulate(np.arange(len(steps)) * arrives)
+        symbols = self.at(steps.before[firsts - 1], self.places[steps.before])
+        return np.where(steps.starts[firsts], OUTSIDE, symbols)
+
     def renamed(self, symbol_of: np.ndarray) -> "Sightings":
         maps = symbol_of[self.maps]
         in_sight = maps if self.in_sight is self.maps else symbol_of[self.in_sight]
-        return dataclasses.replace(self, maps=maps, in_sight=in_sight)
+        shown = None if self.shown is None else symbol_of[self.shown]
+        return dataclasses.replace(self, maps=maps, in_sight=in_sight, shown=shown)
+
+    def situations(
+        self, steps: Steps, tries: np.ndarray, grounds: np.ndarray, symbol_count: int
+    ) -> Situations:
+        """In them nothing is carried yet, and no push is passed on."""
+        frames = steps.before
+        carried = np.zeros((len(steps), symbol_count), np.int64)
+        of_steps = (frames, self.wrapping[frames], self.places[frames], grounds, carried)
+        return Situations(self.maps, np.zeros(AGENT + 1, bool), *of_steps, steps.clocks, tries)
 
     def with_wraps(self, steps: Steps) -> "Sightings":
         """An axis wraps if the agent often goes from one of its ends straight to the other."""

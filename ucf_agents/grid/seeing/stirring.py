@@ -1,7 +1,5 @@
 """Telling what changes by itself: things that move about, and looks that come and go in place."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Changes, Sightings
@@ -12,17 +10,9 @@ FEWEST_CHANGES = 3
 _REACH = 2  # a change further from the agent than this is not its doing
 _GROUND_ABOVE = 0.1  # the share of the tiles that the agent stands on
 _SCENERY_ABOVE = 0.25  # the share of all tiles, or of those that the agent enters
-_CHASES_ABOVE = 0.8
+_RAREST_MOVES = 0.003  # as a share of the times that a symbol is shown
+_RAREST_IN_A_MOVING_VIEW = 0.02  # a frame that is laid in the wrong place moves everything
 _SYMBOLS = 256
-
-
-class Roaming(NamedTuple):
-    """How a symbol moves by itself."""
-
-    counts: np.ndarray
-    """How often it went by each of the SHIFTS."""
-    chases: bool
-    """Whether it nearly always comes nearer to the agent."""
 
 
 def usual_grounds(seen: Sightings, steps: Steps) -> list[int]:
@@ -37,10 +27,13 @@ def remote_changes(seen: Sightings, steps: Steps, reach: int = _REACH) -> Change
     changes = seen.changes(steps)
     offsets = seen.offsets(steps.before[changes.when], changes.cells)
     is_remote = (np.abs(offsets).max(axis=1) > reach) & ~steps.terminated[changes.when]
+    if reach:  # a push may be passed on along a row of boxes
+        shifts = seen.shifts(steps)[changes.when]
+        is_remote &= (np.sign(offsets) != shifts).any(axis=1)
     return Changes(*(each[is_remote] for each in changes))
 
 
-def roamings_of(seen: Sightings, steps: Steps, grounds: list[int]) -> dict[int, Roaming]:
+def moving_symbols(seen: Sightings, steps: Steps, grounds: list[int]) -> list[int]:
     """The symbols that mostly leave a cell just as something turns up in a neighbouring one."""
     when, cells, old, new = remote_changes(seen, steps, reach=0)
     shown = np.bincount(seen.in_sight[steps.before].ravel(), minlength=_SYMBOLS)
@@ -55,19 +48,15 @@ def roamings_of(seen: Sightings, steps: Steps, grounds: list[int]) -> dict[int, 
     went = np.isin(places[leaves, None] + SHIFTS @ [2**11, 1], arrivals)
     went &= np.abs(SHIFTS).max(axis=1) == 1
     is_far = np.abs(seen.offsets(steps.before[when], cells)).max(axis=1)[leaves] > 1
-    movers = {}
+    rarest = _RAREST_IN_A_MOVING_VIEW if np.any(seen.misfits) else _RAREST_MOVES
+    movers = []
     for symbol in np.unique(old[leaves]).tolist():
         is_own = old[leaves] == symbol
         moves = is_own & went.any(axis=1)
         # What the agent kicks goes only from beside it, and seldom.
         is_by_itself = (moves & is_far).sum() >= FEWEST_CHANGES or moves.sum() > shown[symbol] / 4
-        if is_by_itself and moves.sum() > max(0.5 * is_own.sum(), 0.02 * shown[symbol]):
-            is_clear = moves & (went.sum(axis=1) == 1)
-            counts = went[is_clear].sum(axis=0) * is_own.sum() / max(is_clear.sum(), 1)
-            counts[0] = max(shown[symbol] - (old == symbol).sum(), 0)
-            gaps = seen.offsets(steps.after[when[leaves[is_clear]]], cells[leaves[is_clear]])
-            comes_nearer = (gaps * SHIFTS[went[is_clear].argmax(axis=1)]).sum(axis=1) < 0
-            movers[symbol] = Roaming(counts, comes_nearer.sum() > _CHASES_ABOVE * len(gaps) + 3)
+        if is_by_itself and moves.sum() > max(0.5 * is_own.sum(), rarest * shown[symbol]):
+            movers.append(symbol)
     return movers
 
 

@@ -15,19 +15,19 @@ from ucf_agents.grid.seeing.camera import Bearings, find_bearings
 from ucf_agents.grid.seeing.light import without_light
 from ucf_agents.grid.seeing.locating import located
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import NO_TILE, OUTSIDE, TileJudge, inside_margins
+from ucf_agents.grid.seeing.reader import NO_TILE, TileJudge, inside_margins
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
 from ucf_agents.grid.seeing.sprites import one_look_a_sprite
 from ucf_agents.grid.seeing.status_bar import find_status_bar
 from ucf_agents.grid.seeing.stirring import (
     FEWEST_CHANGES,
-    Roaming,
     joined_with_restless,
+    moving_symbols,
     remote_changes,
-    roamings_of,
     usual_grounds,
 )
 from ucf_agents.grid.steps import Steps
+from ucf_agents.rules.form import OUTSIDE
 
 _CODE_BITS = 12
 _TRACKED_STEPS = 4000
@@ -42,7 +42,7 @@ class Meanings(NamedTuple):
     judge: TileJudge
     sightings: Sightings
     bearings: Bearings = Bearings()
-    movers: dict[int, Roaming] = {}  # noqa: RUF012 (nothing changes it)
+    movers: tuple[int, ...] = ()
     """The symbols that move by themselves."""
     restless: frozenset[int] = frozenset()
     """The symbols that stand for several looks which come and go by themselves."""
@@ -89,11 +89,11 @@ def find_meanings(
     views = dataclasses.replace(views, maps=symbols, in_sight=symbols)
 
     seen = located(views, steps, bearings, ignored=[])
-    movers = roamings_of(seen, steps, [look + 1 for look in grounds])
+    movers = moving_symbols(seen, steps, [look + 1 for look in grounds])
     if movers:
-        seen = located(views, steps, bearings, ignored=list(movers))
-        in_sight = seen.in_sight * ~np.isin(seen.in_sight, list(movers))
-        seen = dataclasses.replace(seen, in_sight=in_sight)
+        seen = located(views, steps, bearings, ignored=movers)
+        in_sight = seen.in_sight * ~np.isin(seen.in_sight, movers)
+        seen = dataclasses.replace(seen, in_sight=in_sight, shown=seen.in_sight)
     if not bearings.camera.follows:
         seen = seen.with_wraps(steps)
 
@@ -114,7 +114,7 @@ def find_meanings(
         PaletteJudge(palette, symbol_of[same_as + 1], agent_looks[same_as], bar),
         seen.renamed(symbol_of),
         bearings,
-        {int(symbol_of[symbol]): roaming for symbol, roaming in movers.items()},
+        tuple(sorted(set(symbol_of[movers].tolist()) - {OUTSIDE, symbol_of[floor]})),
         frozenset(symbol_of[list(restless)].tolist()),
     )
     if not bar:

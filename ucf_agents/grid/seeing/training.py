@@ -10,10 +10,11 @@ from ucf_agents.core.optimiser import minimise
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.network import FIRST_KIND, NetworkJudge, as_inputs, tile_network
-from ucf_agents.grid.seeing.reader import OUTSIDE, as_levels, nearest
+from ucf_agents.grid.seeing.reader import as_levels, nearest
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
 from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps
+from ucf_agents.rules.form import OUTSIDE
 
 _LEARNING_RATE = 5e-3
 _FRAMES_A_BATCH = 6

@@ -1,26 +1,63 @@
-"""The one form of a rule: a verb on the symbol ahead, its conditions, and what may follow."""
+"""The one form of a rule: a trigger, an anchor, preconditions, and outcomes with their chances."""
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
-
-from ucf_agents.grid.seeing.reader import OUTSIDE
 
 WALK = 0
 """The verb of all actions that move the agent. Any other action is a verb of its own."""
-HERE = 0
-"""The aim at the agent's own cell. A walk with this aim comes to nothing."""
+TICK = -1
+"""In place of a verb: a step of time passes for the anchor."""
+CONTACT = -2
+"""In place of a verb: the anchor runs into the agent."""
+MOVED = -3
+"""In place of a verb: the agent has moved onto the anchor, or pushed it."""
+
+OUTSIDE = 0
+"""The symbol of all that is not map: what lies beyond the image or is hidden, and a score bar."""
+AGENT = 255
+"""The symbol that objects see in the agent's cell."""
+ANY = -1
+"""The wildcard anchor, which matches every tile."""
 ANYTHING = OUTSIDE
 """In place of a symbol that is carried, it counts all of them."""
 START = OUTSIDE
 """In place of a symbol that is jumped to, it means the cell in which the episode began."""
 MANY = 2**30
 
-_LINGERS_ABOVE = 0.35
+HERE = 0
+"""The aim at the agent's own cell. A walk with this aim comes to nothing."""
+AROUND = -1
+"""The aim at whichever neighbour a rule applies to."""
 
+LONGEST_TIMER = 30
+NOT_YET = 99
+"""The timer of an object that has not been seen to do anything."""
+
+DIRECTIONS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
+"""Each heading as cells (down, right). The first is none, and the last four are diagonal."""
 PLACES = ((0, 0), (1, 0), (2, 0), (1, -1), (1, 1), (0, -1), (0, 1), (-1, 0), (-1, -1), (-1, 1))
-"""The cells that a rule can name, as steps forwards and to the right for an agent that aims."""
+"""The cells that a rule can name, as steps forwards and to the right in its frame."""
 OWN, AHEAD, BEYOND = range(3)
+
+
+class Frame(enum.IntEnum):
+    """Where "forwards" is for a rule."""
+
+    HEADING = 0
+    """The action's direction, or that of an object's last move."""
+    ABSOLUTE = 1
+    """Up."""
+    TOWARDS_BY_ROWS = 2
+    """Towards the agent along the larger gap, vertically in a tie. "Right" is the agent's side."""
+    TOWARDS_BY_COLUMNS = 3
+    """The same, but horizontally in a tie."""
+    RANDOM_OF_4 = 4
+    """A direction that is drawn anew at each tick."""
+    RANDOM_OF_8 = 5
+    FREE_OF_4 = 6
+    """The same, among the directions that are free."""
+    FREE_OF_8 = 7
 
 
 class About(enum.IntEnum):
@@ -36,6 +73,14 @@ class About(enum.IntEnum):
     """How many of the eight tiles around the agent have a symbol."""
     AIM = 4
     ACTION = 5
+    CLOCK = 6
+    """The steps of the episode so far, modulo `which`."""
+    FREE = 7
+    """1 if the object can enter one of the PLACES, and no other object is there."""
+    TIMER = 8
+    """The ticks since the object last did anything."""
+    GAP = 9
+    """The cells to the agent: forwards, sideways, or both, for a `which` of 0, 1 or 2."""
 
 
 class Condition(NamedTuple):
@@ -58,6 +103,20 @@ class Does(enum.IntEnum):
     """All tiles with the symbol `which` get the symbol `value`."""
     COUNT = 4
     """The agent carries `value` more of the symbol `which`."""
+    MOVE = 5
+    """The object moves to the place `which`."""
+    BECOME = 6
+    """The object gets the symbol `value`."""
+    VANISH = 7
+    SPAWN = 8
+    """An object of the symbol `value` appears at the place `which`."""
+    SLIDE = 9
+    """The agent walks in the direction `which`, or on if that is 0. With `value` it repeats."""
+    PASS = 10
+    """The push goes on to the next tile, so BEYOND is the first cell past a row of such tiles."""
+
+
+_NAMES_A_SYMBOL = (Does.JUMP, Does.PUT, Does.REPLACE, Does.BECOME, Does.SPAWN)
 
 
 class Effect(NamedTuple):
@@ -103,19 +162,25 @@ class Outcome(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """What a verb does to a symbol ahead, if these conditions hold and no earlier rule applies."""
+    """What a trigger leads to, if these conditions hold and no earlier rule applies."""
 
     verb: int
-    ahead: int
+    """An action's verb, or TICK, CONTACT or MOVED."""
+    anchor: int
+    """The symbol that an action aims at, or the one that the other triggers happen to."""
     conditions: tuple[Condition, ...]
     outcomes: tuple[Outcome, ...]
+    frame: int = int(Frame.HEADING)
+
+    def effects(self, *kinds: Does) -> list[Effect]:
+        return [effect for outcome in self.outcomes for effect in outcome.of_kind(*kinds)]
 
     def needs_at(self, place: int) -> list[int]:
         """The symbol that must lie at a place, if any must."""
         asked = [
             each for each in self.conditions if (each.about, each.which) == (About.TILE, place)
         ]
-        return [self.ahead] if place == AHEAD else [each.least for each in asked]
+        return [self.anchor] if place == AHEAD else [each.least for each in asked]
 
     def needs_some(self, about: About) -> list[int]:
         """The symbols of which at least one must be carried, left or near."""
@@ -143,13 +208,13 @@ class Rule(NamedTuple):
 
         def of_effect(old: Effect) -> Effect:
             which = new(old.which) if old.does in (Does.REPLACE, Does.COUNT) else old.which
-            value = old.value if old.does in (Does.STEP, Does.COUNT) else new(old.value)
+            value = new(old.value) if old.does in _NAMES_A_SYMBOL else old.value
             return Effect(old.does, which, value)
 
-        ahead = new(self.ahead)
+        anchor = new(self.anchor)
         conditions = tuple(map(of_condition, self.conditions))
         outcomes = [o._replace(effects=tuple(map(of_effect, o.effects))) for o in self.outcomes]
-        return Rule(self.verb, ahead, conditions, tuple(outcomes))
+        return Rule(self.verb, anchor, conditions, tuple(outcomes), self.frame)
 
 
 def built_by(effects: tuple[Effect, ...]) -> int | None:
@@ -164,39 +229,11 @@ def deed_of(verb: int, ahead: int, effects: tuple[Effect, ...]) -> tuple:
     return (int(verb), counted or (int(ahead), *effects))
 
 
-class Drain(NamedTuple):
-    """How much a count falls in a step, on average, if these conditions hold."""
-
-    conditions: tuple[Condition, ...]
-    rate: float
+def falling_counts(rules: Iterable[Rule]) -> set[int]:
+    """The resource counters that fall as time passes."""
+    return {each.which for rule in rules if rule.verb == TICK for each in rule.effects(Does.COUNT)}
 
 
-class Gauge(NamedTuple):
-    """A count that a status bar shows. To the rules it is a symbol that the agent carries."""
-
-    symbol: int
-    top: int
-    is_vital: bool
-    """Whether the episode is lost when it runs out."""
-    worth: float
-    """The reward for each one that it rises by."""
-    drains: tuple[Drain, ...] = ()
-    """If it falls by itself, the causes. The last is that time passes."""
-
-
-class Mover(NamedTuple):
-    """A symbol that moves by itself as time passes."""
-
-    symbol: int
-    shifts: tuple[tuple[int, int], ...]
-    """The cells (down, right) that it may go by in a step."""
-    chances: tuple[float, ...]
-    harms: tuple[float, ...]
-    """For each shift, the chance that the episode is lost if the agent stands there."""
-    reward: float
-    """That of such a loss."""
-
-    @property
-    def lingers(self) -> bool:
-        """Whether it often stays where it is, which a missile does not."""
-        return dict(zip(self.shifts, self.chances, strict=True)).get((0, 0), 0) > _LINGERS_ABOVE
+def vital_counts(rules: Iterable[Rule]) -> set[int]:
+    """The resource counters at whose 0 the episode is lost."""
+    return {rule.anchor for rule in rules if rule.verb == TICK and rule.outcomes[0].ending}

@@ -1,12 +1,18 @@
 """From evidence to rules: first what happens, and then its reward and its ending."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ucf_agents.grid.rules.carrying import Carrying, Takings
-from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import (
+from ucf_agents.grid.learning.carrying import Carrying, Takings
+from ucf_agents.grid.learning.evidence import Evidence
+from ucf_agents.grid.learning.moves import NOISE_BELOW
+from ucf_agents.grid.learning.splitting import ActionTree, Labels, RecipeTree
+from ucf_agents.rules.form import (
+    ANY,
     ANYTHING,
     MANY,
+    OUTSIDE,
     STEP,
     About,
     Condition,
@@ -16,8 +22,7 @@ from ucf_agents.grid.rules.form import (
     Rule,
     deed_of,
 )
-from ucf_agents.grid.rules.moves import NOISE_BELOW
-from ucf_agents.grid.rules.splitting import Labels, Leaf, Splitter
+from ucf_agents.rules.tree import Leaf
 
 _MOST_EXACT_REWARDS = 4
 _FEWEST_RARE_OUTCOMES = 3
@@ -47,32 +52,34 @@ class RuleLearner:
         self._is_clear = evidence.is_clear & ~self._is_misread()
 
         self._carrying = Carrying({}, {})
-        if not evidence.gauges:  # or else the frames show it
+        if not evidence.capacities:  # or else the frames show it
             takings = Takings(evidence, set(grounds))
             self._carrying = takings.best_carrying(self._explained)
             evidence.set_carried(takings.carried(self._carrying))
 
     def rules(self, chosen: np.ndarray) -> tuple[Rule, ...]:
         """The rules that the chosen steps give."""
-        rules = self._rules(Splitter(self._evidence), chosen)
+        rules = self._rules((), chosen)
         # Actions that differ on one symbol, as pushing and mere walking do, likely do so on others.
         proven = [each for rule in rules for each in rule.conditions if each.about == About.ACTION]
-        return self._rules(Splitter(self._evidence, proven), chosen) if proven else rules
+        return self._rules(proven, chosen) if proven else rules
 
-    def _rules(self, splitter: Splitter, chosen: np.ndarray) -> tuple[Rule, ...]:
+    def _rules(self, proven: Sequence[Condition], chosen: np.ndarray) -> tuple[Rule, ...]:
+        evidence = self._evidence
+        of_any_action = of_recipes = ActionTree(evidence, proven)
+        if evidence.capacities:
+            of_recipes = RecipeTree(evidence)
+        is_no_recipe = evidence.reaches_far | evidence.steps.is_win
         rules = []
         for steps in self._steps_by_group(chosen):
+            splitter = of_any_action if is_no_recipe[steps].any() else of_recipes
             own = [self._rule(leaf) for leaf in self._leaves(splitter, steps)[0]]
             while own and self._is_idle(own[-1]):
                 own.pop()
             rules += own
-        return self._for_any_tile(rules) if self._evidence.gauges else tuple(rules)
-
-    def _for_any_tile(self, rules: list[Rule]) -> tuple[Rule, ...]:
-        """What was learned with no regard to the tile ahead holds for each."""
-        tiles = range(self._evidence.gauges[0].symbol)
-        each = (r._replace(ahead=n) for r in rules for n in ([r.ahead] if r.ahead else tiles))
-        return tuple(sorted(each, key=lambda rule: rule[:2]))
+        # With counts, what was learned with no regard to the tile ahead holds for any.
+        wildcard = ANY if evidence.capacities else OUTSIDE
+        return tuple(rule._replace(anchor=rule.anchor or wildcard) for rule in rules)
 
     def _is_idle(self, rule: Rule) -> bool:
         return [each[:4] for each in rule.outcomes] == [Outcome(1.0, self.usual_reward)[:4]]
@@ -95,7 +102,7 @@ class RuleLearner:
     def _explained(self, carried: np.ndarray) -> tuple[float, set[int]]:
         """How well the steps are explained if this is carried, and whose carrying is not enough."""
         self._evidence.set_carried(carried)
-        splitter = Splitter(self._evidence)
+        splitter = ActionTree(self._evidence)
         total = 0.0
         doubtful = set()
         for steps in self._steps_by_group(self._is_clear):
@@ -106,14 +113,14 @@ class RuleLearner:
                     doubtful |= {each.which for each in conditions if each.about == About.CARRIED}
         return total, doubtful - {ANYTHING}
 
-    def _leaves(self, splitter: Splitter, steps: np.ndarray) -> tuple[list[Leaf], float]:
+    def _leaves(self, splitter: ActionTree, steps: np.ndarray) -> tuple[list[Leaf], float]:
         """Rewards only split what the effects left together, so they cannot spoil the effects."""
         evidence = self._evidence
         with_means, *without = self._by_means(steps)
         by_effects, total = [with_means], 0.0
-        if np.ptp(evidence.effects[with_means.steps]):
-            by_effects, total = splitter.leaves(with_means, self._of_effects)
-        if evidence.gauges and len(by_effects) > 2:
+        if np.ptp(evidence.effects[with_means.rows]):
+            by_effects, total = splitter.split(with_means, self._of_effects)
+        if isinstance(splitter, RecipeTree) and len(by_effects) > 2:
             by_effects = self._with_fewer_needs(by_effects, with_means)
         by_effects += without
         leaves = []
@@ -135,45 +142,45 @@ class RuleLearner:
         )
         has_means = evidence.holds(needs)[steps]
         leaves = [Leaf(needs, steps[has_means]), Leaf((), steps[~has_means])]
-        return [leaf for leaf in leaves if len(leaf.steps)]
+        return [leaf for leaf in leaves if len(leaf.rows)]
 
     def _with_fewer_needs(self, leaves: list[Leaf], root: Leaf) -> list[Leaf]:
         """A need that was found first may explain no failure that the later ones do not."""
         evidence = self._evidence
         needs = leaves[0].conditions
-        failed = root.steps[evidence.effects[root.steps] == 0]
+        failed = root.rows[evidence.effects[root.rows] == 0]
         let_through = evidence.holds(needs)[failed].sum()
         for need in needs[len(root.conditions) :]:
             others = tuple(each for each in needs if each != need)
             if need.about == About.CARRIED and evidence.holds(others)[failed].sum() == let_through:
                 needs = others
-        works = evidence.holds(needs)[root.steps]
-        return [Leaf(needs, root.steps[works]), Leaf(root.conditions, root.steps[~works])]
+        works = evidence.holds(needs)[root.rows]
+        return [Leaf(needs, root.rows[works]), Leaf(root.conditions, root.rows[~works])]
 
-    def _by_payoff(self, splitter: Splitter, leaf: Leaf) -> tuple[list[Leaf], float]:
+    def _by_payoff(self, splitter: ActionTree, leaf: Leaf) -> tuple[list[Leaf], float]:
         endings = self._evidence.endings
-        rewards = self._evidence.steps.rewards[leaf.steps].round(6)
-        if not (np.ptp(rewards) or np.ptp(endings[leaf.steps])):
+        rewards = self._evidence.steps.rewards[leaf.rows].round(6)
+        if not (np.ptp(rewards) or np.ptp(endings[leaf.rows])):
             return [leaf], 0.0
         # A reward of many sizes, such as one that shrinks with time, is one outcome.
         if len(np.unique(rewards)) > _MOST_EXACT_REWARDS:
             rewards = np.sign(rewards - self.usual_reward)
         payoffs = np.zeros(len(endings), np.int64)
-        payoffs[leaf.steps] = _numbered(endings[leaf.steps], rewards)
+        payoffs[leaf.rows] = _numbered(endings[leaf.rows], rewards)
         is_event = endings > 0
-        is_event[leaf.steps] |= ~np.isclose(
-            self._evidence.steps.rewards[leaf.steps], self.usual_reward
+        is_event[leaf.rows] |= ~np.isclose(
+            self._evidence.steps.rewards[leaf.rows], self.usual_reward
         )
-        leaves, score = splitter.leaves(leaf, Labels(payoffs, payoffs, is_event))
-        unexplained = sum(len(each.steps) for each in leaves if np.ptp(payoffs[each.steps]))
-        if unexplained < _UNEXPLAINED_ABOVE * len(leaf.steps):
+        leaves, score = splitter.split(leaf, Labels(payoffs, payoffs, is_event))
+        unexplained = sum(len(each.rows) for each in leaves if np.ptp(payoffs[each.rows]))
+        if unexplained < _UNEXPLAINED_ABOVE * len(leaf.rows):
             return leaves, score
-        return splitter.leaves(leaf, Labels(endings, endings, endings > 0))
+        return splitter.split(leaf, Labels(endings, endings, endings > 0))
 
     def _rule(self, leaf: Leaf) -> Rule:
         """Outcomes that differ only in their reward become one, with the mean."""
         evidence = self._evidence
-        steps = leaf.steps
+        steps = leaf.rows
         endings = evidence.endings[steps]
         # What else happens in a step that is lost does not matter.
         numbers = _numbered(endings, evidence.effects[steps] * (endings != Ending.LOSS))
@@ -199,7 +206,7 @@ class RuleLearner:
             pays_once = deed_of(*change[:2], listed) in evidence.paid_once
             lasts = float(evidence.steps.durations[own].mean()) if listed else 1.0
             outcomes.append(Outcome(chance, reward, listed, ending, spread, pays_once, lasts))
-        return Rule(*change[:2], leaf.conditions, tuple(outcomes))
+        return Rule(change[0], change[1], leaf.conditions, tuple(outcomes))
 
 
 def without_idle_carrying(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:

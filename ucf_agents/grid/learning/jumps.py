@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ucf_agents.grid.rules.engine import NO_JUMP
-from ucf_agents.grid.rules.form import START
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
 from ucf_agents.grid.steps import Steps
+from ucf_agents.rules.engine import NO_JUMP
+from ucf_agents.rules.form import START
 
 _FEWEST_JUMPS = 2
 _JUMPS_ABOVE = 0.3  # the share of the moves at a symbol that land elsewhere

@@ -5,10 +5,15 @@ from collections import defaultdict
 
 import numpy as np
 
-from ucf_agents.grid.rules.evidence import Evidence, numbered_effects
-from ucf_agents.grid.rules.form import (
+from ucf_agents.grid.learning.evidence import Evidence, is_far, numbered_effects
+from ucf_agents.grid.learning.resources import count_rules
+from ucf_agents.grid.seeing.stirring import remote_changes
+from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.rules.form import (
     AHEAD,
+    CONTACT,
     MANY,
+    OUTSIDE,
     STEP,
     WALK,
     About,
@@ -16,19 +21,16 @@ from ucf_agents.grid.rules.form import (
     Does,
     Effect,
     Ending,
-    Gauge,
     deed_of,
+    falling_counts,
+    vital_counts,
 )
-from ucf_agents.grid.rules.gauges import find_gauges
-from ucf_agents.grid.seeing.reader import OUTSIDE
-from ucf_agents.grid.seeing.sightings import Sightings
-from ucf_agents.grid.seeing.stirring import remote_changes
-from ucf_agents.grid.seeing.symbols import Meanings
 
-_A_STEP_AWAY = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
 _UNSEEN_NEAR = Condition(About.NEAR, OUTSIDE, 1, MANY)
 _RAREST_PAY = 0.01  # the share of the times that a deed was done
 _TWICE_BY_MISTAKE = 0.1
+_FAR_BY_MISTAKE = 0.2  # the share of a verb's tries on a symbol
+_MOST_FLUKES = 3
 
 
 def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
@@ -38,15 +40,20 @@ def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
     first = judge.symbol_count - before.shape[1]
     evidence.set_carried(np.pad(before, ((0, 0), (first, 0))))
     is_plain = (evidence.effects == evidence.effect_lists.index((STEP,))) & ~steps.terminated
-    gauges = find_gauges(evidence, meanings, is_plain)
+    of_counts, worths = count_rules(evidence, meanings, is_plain)
+    symbols = range(first, judge.symbol_count)
+    is_vital, falls = (
+        np.isin(symbols, [*own(of_counts)]) for own in (vital_counts, falling_counts)
+    )
+    top = int(after.max())
 
-    is_far = [any(map(_is_far, own)) for own in evidence.effect_lists]
-    reaches_far = np.array(is_far)[evidence.effects]
-    changes = _own_changes(after - before, gauges, steps.durations)
+    # What time brings, whatever the agent does, is no effect of its action.
+    changes = after - before
+    changes *= ~(falls & (changes < 0) | is_vital & (changes <= steps.durations[:, None] + 1))
     effects = _tile_effects(evidence, meanings, np.abs(changes).sum(axis=1) > 0)
     ahead = np.where(_is_blind(evidence, effects, changes), OUTSIDE, evidence.ahead)
     groups = evidence.verbs * judge.symbol_count + ahead
-    is_hidden = _round_up(changes, np.maximum(before, after), gauges, groups)
+    is_hidden = _round_up(changes, np.maximum(before, after) >= top, groups)
     is_hidden |= (steps.durations == 0) | evidence.holds([_UNSEEN_NEAR])
     is_hidden |= meanings.is_murky[steps.before] | meanings.is_murky[steps.after]
     is_hidden |= _is_fluke(effects, groups, changes) | _is_mislocated(evidence, meanings, groups)
@@ -55,33 +62,22 @@ def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
     _agree_on_tiles(effects, groups)
     numbers, lists = numbered_effects(effects, evidence.has(Does.STEP))
 
-    is_worn_out = _is_worn_out(evidence, gauges, after)
-    rewards = steps.rewards - (after - before) @ [gauge.worth for gauge in gauges]
-    evidence = evidence._replace(ahead=ahead, effects=numbers, effect_lists=lists, gauges=gauges)
+    is_worn_out = _is_worn_out(evidence, (after[:, is_vital] == 0).any(axis=1))
+    rewards = steps.rewards - (after - before) @ worths
+    evidence = evidence._replace(ahead=ahead, effects=numbers, effect_lists=lists)
+    # Where life is a count, a contact costs some of that and ends nothing by itself.
+    others = [rule for rule in evidence.other_rules if rule.verb != CONTACT or not is_vital.any()]
     rewards, once = _as_if_always_paid(evidence, rewards.round(4))
     return evidence._replace(
         steps=steps.with_payoffs(rewards, steps.terminated & ~is_worn_out),
         endings=np.where(is_worn_out, Ending.NONE, evidence.endings),
         is_clear=evidence.is_clear & ~is_hidden & ~is_worn_out,
         is_excused=evidence.is_excused | is_hidden | is_worn_out,
-        has_stray_change=reaches_far & ~is_hidden,
-        movers=tuple(m._replace(harms=(0.0,) * len(m.harms)) for m in evidence.movers),
+        has_stray_change=np.zeros(len(steps), bool),  # crops ripen, and trees burn
+        other_rules=(*others, *of_counts),
+        capacities=dict.fromkeys(symbols, top),
         paid_once=once,
     )
-
-
-def _is_far(effect: Effect) -> bool:
-    return effect.does == Does.REPLACE or (effect.does == Does.PUT and effect.which != AHEAD)
-
-
-def _own_changes(
-    changes: np.ndarray, gauges: tuple[Gauge, ...], durations: np.ndarray
-) -> np.ndarray:
-    """The changes of the counts, less those that time brings whatever the agent does."""
-    falls_by_itself = np.array([bool(gauge.drains) for gauge in gauges])
-    heals = np.array([gauge.is_vital for gauge in gauges])
-    is_by_time = falls_by_itself & (changes < 0) | heals & (changes <= durations[:, None] + 1)
-    return np.where(is_by_time, 0, changes)
 
 
 def _tile_effects(
@@ -90,32 +86,27 @@ def _tile_effects(
     """Those that are the agent's doing, among which is that a mover ahead is gone."""
     seen, steps = meanings.sightings, evidence.steps
     by_itself = set(zip(*remote_changes(seen, steps)[2:], strict=True))
+    groups = evidence.verbs * meanings.judge.symbol_count + evidence.ahead
+    far, tries = (np.bincount(groups, each) for each in (evidence.reaches_far, evidence.is_clear))
+    may_reach = (far > _FAR_BY_MISTAKE * tries + _MOST_FLUKES)[groups]
+    is_mover = np.isin(evidence.ahead, meanings.movers)
     effects = defaultdict(set)
-    for step in np.flatnonzero(evidence.has(Does.PUT, Does.JUMP)).tolist():
+    for step in np.flatnonzero(
+        evidence.has(Does.PUT, Does.REPLACE, Does.JUMP) & ~is_mover
+    ).tolist():
         for effect in set(evidence.effect_lists[evidence.effects[step]]) - {STEP}:
             is_usual = (evidence.ahead[step], effect.value) in by_itself
-            if not _is_far(effect) and (changes_counts[step] or not is_usual):
+            if may_reach[step] or (not is_far(effect) and (changes_counts[step] or not is_usual)):
                 effects[step].add(effect)
 
-    lingering = [each.symbol for each in evidence.movers if each.lingers]
-    at_mover = np.isin(evidence.ahead, lingering) & (evidence.verbs != WALK)
-    is_gone = at_mover & _is_gone(evidence, seen) & (steps.durations == 1)
+    at_mover = np.isin(evidence.ahead, evidence.objects.lingering) & (evidence.verbs != WALK)
+    is_gone = at_mover & np.isin(np.arange(len(steps)), evidence.objects.removals)
     # Some movers also go by themselves, whatever the action is.
     attack = np.bincount(evidence.verbs[is_gone], minlength=1).argmax()
     is_attack = at_mover & (evidence.verbs == attack)
     for step in np.flatnonzero(is_attack & (is_gone | changes_counts)).tolist():
         effects[step] = {Effect(int(Does.PUT), AHEAD, meanings.judge.floor)}
     return effects
-
-
-def _is_gone(evidence: Evidence, seen: Sightings) -> np.ndarray:
-    """Whether the symbol ahead is nowhere that it could have gone to."""
-    situations = evidence.situations
-    aimed = situations.places + np.column_stack([situations.tries[n] for n in ("down", "right")])
-    around = seen.at(evidence.steps.after[:, None], aimed[:, None] + _A_STEP_AWAY)
-    is_own_cell = (aimed[:, None] + _A_STEP_AWAY == situations.places[:, None]).all(axis=2)
-    is_empty = is_own_cell | (around != evidence.ahead[:, None]) & (around != OUTSIDE)
-    return np.asarray(is_empty.all(axis=1))
 
 
 def _is_blind(
@@ -132,13 +123,10 @@ def _is_blind(
     return np.asarray(is_blind[verbs] & (verbs != WALK))
 
 
-def _round_up(
-    changes: np.ndarray, highest: np.ndarray, gauges: tuple[Gauge, ...], groups: np.ndarray
-) -> np.ndarray:
+def _round_up(changes: np.ndarray, are_full: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """A count cannot pass its top. Round up the gains that it cut short, and tell which it hid."""
     is_hidden = np.zeros(len(changes), bool)
-    for count, gauge in enumerate(gauges):
-        own, is_full = changes[:, count], highest[:, count] >= gauge.top
+    for own, is_full in zip(changes.T, are_full.T, strict=True):
         for group in np.unique(groups[own > 0]):
             gains = (groups == group) & (own > 0)
             whole = own[gains & ~is_full]
@@ -174,11 +162,10 @@ def _agree_on_tiles(effects: dict[int, set[Effect]], groups: np.ndarray) -> None
         effects.update({step: set(commonest) for step in steps})
 
 
-def _is_worn_out(evidence: Evidence, gauges: tuple[Gauge, ...], after: np.ndarray) -> np.ndarray:
+def _is_worn_out(evidence: Evidence, ran_out: np.ndarray) -> np.ndarray:
     """The ends that came as a vital count ran out, and not by walking into something deadly."""
     terminated = evidence.steps.terminated
-    ran_out = (after[:, [gauge.is_vital for gauge in gauges]] == 0).any(axis=1)
-    walks = (evidence.verbs == WALK) & ~np.isin(evidence.ahead, [m.symbol for m in evidence.movers])
+    walks = (evidence.verbs == WALK) & ~np.isin(evidence.ahead, [*evidence.objects.passable])
     ends, tries = (np.bincount(evidence.ahead, walks & each) for each in (terminated, True))
     is_deadly = walks & (2 * ends > tries)[evidence.ahead]
     return np.asarray(terminated & ran_out & ~is_deadly)

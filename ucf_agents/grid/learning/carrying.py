@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import AHEAD, ANYTHING, BEYOND, WALK, Does, Effect, Outcome
+from ucf_agents.grid.learning.evidence import Evidence
+from ucf_agents.rules.form import AHEAD, ANYTHING, BEYOND, WALK, Does, Effect, Outcome
 
 _CLEARLY_BETTER = 1.0  # in nats
 _MOST_USES_TRIED = 40

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import poisson
 
-from ucf_agents.grid.rules import engine
-from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import Does, Outcome
-from ucf_agents.grid.rules.rulebook import Rulebook
+from ucf_agents.grid.learning.evidence import Evidence
+from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
 from ucf_agents.grid.steps import Kind
+from ucf_agents.rules.form import Does, Outcome
+from ucf_agents.rules.situations import rules_in
 
 _TOO_UNLIKELY = 1e-3
 _CLEAR_TREND = 4.0  # in standard errors
@@ -33,7 +33,7 @@ def predictions(rulebook: Rulebook, evidence: Evidence) -> Predictions:
     chances = (is_idle | evidence.is_excused).astype(float)
     promises_event = np.zeros(len(chances), bool)
     table = rulebook.table
-    rules = engine.rules_in(evidence.situations, table.conditions)
+    rules = rules_in(evidence.situations, table.conditions)
     for rule in np.unique(rules[evidence.is_clear]):
         rows = np.flatnonzero(evidence.is_clear & (rules == rule))
         outcomes = rulebook.outcomes[table.first_outcome[rule] : table.first_outcome[rule + 1]]
@@ -49,7 +49,7 @@ def _came_true(
     is_so = evidence.endings[rows] == outcome.ending
     if outcome.ending:
         return np.asarray(is_so)
-    shown = {each for each in outcome.effects if each.does != Does.COUNT or rulebook.gauges}
+    shown = {each for each in outcome.effects if each.does != Does.COUNT or rulebook.capacities}
     is_so &= np.array([shown == set(each) for each in evidence.effect_lists])[
         evidence.effects[rows]
     ]

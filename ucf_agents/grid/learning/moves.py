@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.rules.engine import NO_JUMP
-from ucf_agents.grid.rules.form import HERE, WALK
-from ucf_agents.grid.rules.jumps import find_jumps
-from ucf_agents.grid.rules.poses import facings_of, merge_looks
-from ucf_agents.grid.seeing.reader import OUTSIDE
+from ucf_agents.grid.learning.jumps import find_jumps
+from ucf_agents.grid.learning.poses import facings_of, merge_looks
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
 from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps
+from ucf_agents.rules.engine import NO_JUMP
+from ucf_agents.rules.form import HERE, OUTSIDE, WALK
 
 NOISE_BELOW = 0.02
 
@@ -33,7 +32,14 @@ class Moves(NamedTuple):
 
     @property
     def is_slippery(self) -> bool:
-        return bool((self.aim_chances.max(axis=2) < 1).any())
+        return bool((self.aim_chances[:, ~self.reaches_around].max(axis=2) < 1).any())
+
+    @property
+    def reaches_around(self) -> np.ndarray:
+        """For each action, whether it works on any neighbour, and so has shown most of them."""
+        is_beside = np.abs(self.aims).sum(axis=1) == 1
+        aims_beside = np.count_nonzero(self.aim_chances[..., is_beside], axis=2).min(axis=0)
+        return np.asarray((self.verbs != WALK) & (aims_beside > 2))
 
 
 class Attempts(NamedTuple):
@@ -46,8 +52,13 @@ class Attempts(NamedTuple):
     """The symbol that it jumped to, or NO_JUMP."""
 
 
-def learn_moves(meanings: Meanings, steps: Steps) -> tuple[Moves, np.ndarray, Attempts]:
-    """The moves, the pose of each of the agent's looks, and what was tried in each step."""
+def learn_moves(
+    meanings: Meanings, steps: Steps, underfoot: list[int]
+) -> tuple[Moves, np.ndarray, Attempts]:
+    """The moves, the pose of each of the agent's looks, and what was tried in each step.
+
+    `underfoot` lists the actions that work on the agent's own tile.
+    """
     seen = meanings.sightings
     agent_tiles = meanings.judge.agent_tiles
     looks = seen.looks[steps.before]
@@ -89,6 +100,7 @@ def learn_moves(meanings: Meanings, steps: Steps) -> tuple[Moves, np.ndarray, At
     guess = _guessed_chances(by_pose, is_walk, slips)
     if len(facing):  # the actions that are no walks work on what the agent faces
         guess[:, ~is_walk] = np.eye(len(SHIFTS))[facing, None]
+    guess[:, underfoot] = np.eye(len(SHIFTS))[HERE]
     occurs = guess.sum(axis=(0, 1)) > 0
     occurs[HERE] = True
 

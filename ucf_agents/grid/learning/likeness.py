@@ -5,10 +5,10 @@ from collections import ChainMap, Counter
 
 import numpy as np
 
-from ucf_agents.grid.rules.evidence import Evidence
-from ucf_agents.grid.rules.form import ANYTHING, WALK, Rule
-from ucf_agents.grid.rules.rulebook import Rulebook
-from ucf_agents.grid.rules.testing import predictions
+from ucf_agents.grid.learning.evidence import Evidence
+from ucf_agents.grid.learning.testing import predictions
+from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.rules.form import ANYTHING, WALK, Rule
 
 _ITSELF = -1  # in place of the symbol ahead
 _MOST_CANDIDATES = 3
@@ -35,7 +35,7 @@ def shared(
     most_support = [0] * len(groups)
     for rank in range(min(max(map(len, candidates), default=0), _MOST_CANDIDATES)):
         offers = [
-            {tile: _about(own[rank], own[rank][0].ahead, tile[1]) for tile in group if own[rank:]}
+            {tile: _about(own[rank], own[rank][0].anchor, tile[1]) for tile in group if own[rank:]}
             for group, own in zip(groups, candidates, strict=True)
         ]
         on_trial = _with(rulebook, dict(ChainMap(*offers)))
@@ -57,7 +57,7 @@ def shared(
 def _is_general(offer: dict[Tile, list[Rule]], floor: int) -> bool:
     """One example is enough for a rule that names no other thing, and risks no step."""
     rules = [rule for own in offer.values() for rule in own]
-    return all(r.verb != WALK and {ANYTHING, floor, r.ahead} >= {*r.symbols()} for r in rules)
+    return all(r.verb != WALK and {ANYTHING, floor, r.anchor} >= {*r.symbols()} for r in rules)
 
 
 def _candidates(rulebook: Rulebook, group: list[Tile]) -> list[list[Rule]]:
@@ -77,11 +77,12 @@ def _pattern(rules: list[Rule]) -> tuple:
     """The rules of one symbol, leaving out that symbol and their rewards."""
     return tuple(
         (rule.conditions, frozenset((each.effects, each.ending) for each in rule.outcomes))
-        for rule in (_about(rules, rules[0].ahead, _ITSELF) if rules else ())
+        for rule in (_about(rules, rules[0].anchor, _ITSELF) if rules else ())
     )
 
 
 def _with(rulebook: Rulebook, replaced: dict[Tile, list[Rule]]) -> Rulebook:
     groups = rulebook.by_tile | replaced
     rules = tuple(rule for tile in sorted(groups) for rule in groups[tile])
-    return dataclasses.replace(rulebook, rules=rules)
+    others = tuple(rule for rule in rulebook.stated if rule.verb < WALK)
+    return dataclasses.replace(rulebook, stated=rules + others)

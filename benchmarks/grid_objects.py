@@ -1,0 +1,138 @@
+"""The grid planner among objects that move by themselves, or that move the agent.
+
+    python benchmarks/grid_objects.py games     # one mechanic each, with 10,000 steps at most
+    python benchmarks/grid_objects.py mixed     # three games that mix them
+    python benchmarks/grid_objects.py griddly   # eight of Griddly's, with 20,000 steps at most
+
+Names of games may follow the stage. docs/results/objects.md says how to install Griddly.
+"""
+
+import functools
+import itertools
+import sys
+import time
+import warnings
+
+import gymnasium as gym
+import moving_games
+import numpy as np
+import torch
+from grid_rules import SEEDS, at_random, episode, explored
+from recording import is_recorded, record
+
+from ucf_agents import GridPlanner, NoGridError
+
+SIDE = 12
+LEVELS = 40
+GRIDDLY = {
+    "Sokoban": "sokoban",
+    "Labyrinth": "labyrinth",
+    "Bait": "bait",
+    "Zen Puzzle": "zenpuzzle",
+    "Zelda": "zelda",
+    "Butterflies": "butterflies",
+    "Cook Me Pasta": "cookmepasta",
+    "Clusters": "clusters",
+}
+EXPLORED_LEVELS = 2
+GRIDDLY_STEP_LIMIT = 500
+GRIDDLY_SEARCH_LIMIT = 1_000_000
+
+
+@functools.cache
+def winnable_levels(game):
+    env = game(SIDE)
+
+    def can_be_won(level):
+        env.reset(seed=level)
+        return env.can_be_won()
+
+    return list(itertools.islice(filter(can_be_won, itertools.count(1000)), LEVELS))
+
+
+def small(results, games, names):
+    for game, seed in itertools.product(games, SEEDS):
+        name = game.__name__
+        if is_recorded(results, name, seed) or (names and name not in names):
+            continue
+        model, found = explored(game(), seed, 10_000)
+        env, levels = game(SIDE), winnable_levels(game)
+        start = time.process_time()
+        played = np.array([episode(env, GridPlanner(model).act, seed=each) for each in levels])
+        found["ms_a_step"] = 1000 * (time.process_time() - start) / played[:, 2].sum()
+        found["lines"] = len(str(model).splitlines())
+        by_luck = np.mean([episode(env, at_random(env, each), seed=each)[1] for each in levels])
+        record(results, name, seed, **found, success=played[:, 1].mean(), random_success=by_luck)
+
+
+class Griddly(gym.Env):
+    """One level, with its sprites, one list of actions, and a last reward of ±1 for its result.
+
+    Griddly tells a win only in `info`, which no learner sees.
+    """
+
+    def __init__(self, file, level):
+        from griddly import GymWrapper, gd
+
+        sprites = gd.ObserverType.SPRITE_2D
+        self.game = GymWrapper(
+            f"Single-Player/GVGAI/{file}.yaml",
+            level=level,
+            player_observer_type=sprites,
+            global_observer_type=gd.ObserverType.NONE,
+        )
+        self.game._get_observation = lambda seen, _: np.asarray(seen)  # noqa: SLF001 (for NumPy 2)
+        self.observation_space = gym.spaces.Box(0, 255, self.reset()[0].shape, np.uint8)
+        space = self.game.action_space
+        sizes = space.nvec if hasattr(space, "nvec") else [space.n]
+        self.actions = list(itertools.product(*map(range, sizes)))
+        self.action_space = gym.spaces.Discrete(len(self.actions))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.game.game.seed(int(self.np_random.integers(2**31)))
+        self.steps = 0
+        return self.game.reset().T.copy(), {}
+
+    def step(self, action):
+        self.steps += 1
+        frame, reward, is_over, info = self.game.step(list(self.actions[action]))
+        if is_over:
+            reward = 1 if info["PlayerResults"]["1"] == "Win" else -1
+        return frame.T.copy(), reward, is_over, self.steps >= GRIDDLY_STEP_LIMIT, {}
+
+
+def griddly(names):
+    for seed, (name, file) in itertools.product(SEEDS, GRIDDLY.items()):
+        if is_recorded("objects-griddly", name, seed) or (names and name not in names):
+            continue
+        count = Griddly(file, 0).game.gdy.get_level_count()
+        levels = [Griddly(file, level) for level in range(count)]
+        wins = [False] * count
+        try:
+            model, found = explored(levels[:EXPLORED_LEVELS], seed)
+            print(model, model.diagnosis, sep="\n")
+        except NoGridError:
+            found = {"model_ok": 0.0}
+        else:
+            for level, env in enumerate(levels if model.rulebook.has_reward else []):
+                planner = GridPlanner(model, search_limit=GRIDDLY_SEARCH_LIMIT)
+                wins[level] = episode(env, planner.act, seed=seed)[1]
+        by_luck = sum(episode(env, at_random(env, seed), seed=seed)[1] for env in levels)
+        record(
+            "objects-griddly", name, seed, **found, won=sum(wins), levels=count, random_won=by_luck
+        )
+
+
+STAGES = {
+    "games": functools.partial(small, "objects-games", moving_games.GAMES),
+    "mixed": functools.partial(small, "objects-mixed", moving_games.MIXED),
+    "griddly": griddly,
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in STAGES:
+        sys.exit(__doc__)
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore")  # whatever goes wrong counts as a failure anyway
+    STAGES[sys.argv[1]](sys.argv[2:])

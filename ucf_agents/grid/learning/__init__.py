@@ -1,0 +1,1 @@
+"""Learning the rules of a gridworld from its steps."""

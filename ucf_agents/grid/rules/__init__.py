@@ -1,1 +1,0 @@
-"""From a situation on a board to its outcomes, and how that is learned from steps."""

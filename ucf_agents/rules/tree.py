@@ -1,0 +1,122 @@
+"""A decision tree, scored by Dirichlet marginal likelihood with a cost for each predicate.
+
+A predicate stays only if the outcomes are then likelier by more than it costs. So chance is not
+"explained" by whatever happened to be so.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from ucf_agents.rules.form import About, Condition
+
+DEAR_FROM = 7.0
+"""There are so many dear predicates that one always fits a little. So they are asked only where no
+cheap one helps, and must then explain a good share of what is unexplained."""
+PERIODS = range(2, 9)
+ON_THE_CLOCK = {
+    Condition(int(About.CLOCK), period, phase, phase): DEAR_FROM + period / 10
+    for period in PERIODS
+    for phase in range(period)
+}
+
+_SHARE_FOR_A_DEAR_ONE = 0.25
+_PRIOR_COUNT = 0.1  # a small one expects outcomes to be certain
+
+
+class Leaf(NamedTuple):
+    conditions: tuple[Condition, ...]
+    """Those that hold on the way to it. Any that do not would have led to an earlier leaf."""
+    rows: np.ndarray
+
+
+class Node(NamedTuple):
+    """Some rows, and the predicates that tell them apart."""
+
+    rows: np.ndarray
+    asked: np.ndarray
+    """The numbers of those predicates."""
+    answers: np.ndarray
+    """(rows, asked)"""
+    outcomes: np.ndarray
+    """(rows, outcomes), one-hot."""
+
+
+class DecisionTree:
+    def __init__(
+        self,
+        numbers: np.ndarray,
+        columns: dict[tuple[int, int], int],
+        costs: dict[Condition, float],
+    ) -> None:
+        """`numbers` has a column for each (about, which), and `costs` are in nats."""
+        self.numbers = numbers
+        self._predicates = list(costs)
+        self._columns = np.array([columns[each[:2]] for each in costs])
+        self.costs = np.array(list(costs.values()))
+        self.about, self.which, self.least, self.most = np.transpose(self._predicates)
+
+    def leaves(self, leaf: Leaf, outcomes: np.ndarray) -> tuple[list[Leaf], float]:
+        """A leaf split further, and the log-likelihood of that less the cost of the predicates.
+
+        `outcomes` has a number for each row, which equal outcomes share.
+        """
+        return self._leaves(leaf, outcomes, np.unique(outcomes[leaf.rows]))
+
+    def net_gains(self, node: Node) -> tuple[np.ndarray, np.ndarray]:
+        """What each predicate gains beyond its cost, and that cost. A learner may add priors."""
+        costs = self.costs[node.asked]
+        return worthwhile(gains(node.answers, node.outcomes) - costs, costs, node), costs
+
+    def _leaves(
+        self, leaf: Leaf, labels: np.ndarray, kinds: np.ndarray
+    ) -> tuple[list[Leaf], float]:
+        conditions, rows = leaf
+        outcomes = one_hot(labels[rows], kinds)
+        counts = outcomes.sum(axis=0)
+        # What goes by the clock also goes with much else, in episodes that begin alike.
+        is_cheap = (self.costs < DEAR_FROM) | (self.about == About.CLOCK)
+        for chosen in (is_cheap, ~is_cheap) if np.count_nonzero(counts) > 1 else ():
+            node = self._node(rows, np.flatnonzero(chosen), outcomes)
+            net, costs = self.net_gains(node)
+            if (net > 0).any():
+                best = net.argmax()
+                holds = node.answers[:, best]
+                where_so = Leaf((*conditions, self._predicates[node.asked[best]]), rows[holds])
+                first, score = self._leaves(where_so, labels, kinds)
+                rest, other_score = self._leaves(Leaf(conditions, rows[~holds]), labels, kinds)
+                return first + rest, score + other_score - costs[best]
+        return [leaf], float(log_likelihood(counts))
+
+    def _node(self, rows: np.ndarray, asked: np.ndarray, outcomes: np.ndarray) -> Node:
+        numbers = self.numbers[rows][:, self._columns[asked]]
+        answers = (numbers >= self.least[asked]) & (numbers <= self.most[asked])
+        varies = answers.any(axis=0) & ~answers.all(axis=0)
+        return Node(rows, asked[varies], answers[:, varies], outcomes)
+
+
+def one_hot(labels: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    return np.asarray(labels[:, None] == kinds, np.float32)
+
+
+def gains(answers: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """How much likelier the outcomes are, in nats, if they are told apart by each predicate."""
+    counts = outcomes.sum(axis=0)
+    where_so = answers.T @ outcomes
+    apart = log_likelihood(where_so) + log_likelihood(counts - where_so)
+    return np.asarray(apart - log_likelihood(counts))
+
+
+def worthwhile(net: np.ndarray, costs: np.ndarray, node: Node) -> np.ndarray:
+    unexplained = -log_likelihood(node.outcomes.sum(axis=0))
+    return np.asarray(net * ((costs < DEAR_FROM) | (net > _SHARE_FOR_A_DEAR_ONE * unexplained)))
+
+
+def log_likelihood(counts: np.ndarray) -> np.ndarray:
+    """Of a sequence with these counts of outcomes, whose chances have a Dirichlet prior."""
+    counts = counts.astype(float)
+    prior_total = _PRIOR_COUNT * counts.shape[-1]
+    of_each = gammaln(counts + _PRIOR_COUNT) - gammaln(_PRIOR_COUNT)
+    of_all = gammaln(counts.sum(axis=-1) + prior_total) - gammaln(prior_total)
+    return np.asarray(of_each.sum(axis=-1) - of_all)
