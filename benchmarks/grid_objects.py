@@ -3,6 +3,7 @@
     python benchmarks/grid_objects.py games     # one mechanic each, with 10,000 steps at most
     python benchmarks/grid_objects.py mixed     # three games that mix them
     python benchmarks/grid_objects.py griddly   # eight of Griddly's, with 20,000 steps at most
+    python benchmarks/grid_objects.py speed     # a hundred coins among patrols
 
 Names of games may follow the stage. docs/results/objects.md says how to install Griddly.
 """
@@ -63,6 +64,27 @@ def small(results, games, names):
         found["lines"] = len(str(model).splitlines())
         by_luck = np.mean([episode(env, at_random(env, each), seed=each)[1] for each in levels])
         record(results, name, seed, **found, success=played[:, 1].mean(), random_success=by_luck)
+
+
+def speed(_):
+    model, _ = explored(moving_games.Treasury(), 0, 4000)
+    for side in (12, 30):
+        env = moving_games.Treasury(side)
+        env.step_limit = 3 * side**2
+        episode(env, GridPlanner(model).act, seed=0)  # so that every loop is compiled
+        planner, seconds = GridPlanner(model), []
+
+        def timed(frame, planner=planner, seconds=seconds):
+            start = time.process_time()
+            action = planner.act(frame)
+            seconds.append(time.process_time() - start)
+            return action
+
+        env.reset(seed=1)
+        found = {"coins": int((env.map == "c").sum()), "patrols": len(env.objects)}
+        found["taken"] = int(episode(env, timed, seed=1)[0])
+        times = {"mean_ms": 1000 * np.mean(seconds), "longest_ms": 1000 * max(seconds)}
+        record("objects-speed", f"{side}×{side}", 0, **found, **times)
 
 
 class Griddly(gym.Env):
@@ -128,6 +150,7 @@ STAGES = {
     "games": functools.partial(small, "objects-games", moving_games.GAMES),
     "mixed": functools.partial(small, "objects-mixed", moving_games.MIXED),
     "griddly": griddly,
+    "speed": speed,
 }
 
 if __name__ == "__main__":

@@ -255,5 +255,22 @@ class Heist(Underfoot, Turrets, Chaser):
         return (Chaser if mark == "e" else Turrets).tick(self, mark, *state)
 
 
+class Treasury(Patrol):
+    """Each coin pays, and the last one wins."""
+
+    things = ""
+    each_25_cells = "ccccc"
+
+    def new_level(self):
+        self.things = "e" * (self.side // 4) + self.each_25_cells * round(self.side**2 / 45)
+        return Game.new_level(self)
+
+    def enter(self, mark):
+        if mark != "c":
+            return super().enter(mark)
+        self.walk_over()
+        return 1, "c" not in self.map
+
+
 GAMES = (Patrol, Chaser, Rocks, Ice, Conveyor, Turrets, BoxChain, Underfoot)
 MIXED = (GuardedRink, Mine, Heist)

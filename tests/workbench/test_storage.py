@@ -12,6 +12,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from minigrid.wrappers import ImgObsWrapper, RGBImgPartialObsWrapper
+from small_games import Enemy
 
 from ucf_agents import (
     FormatError,
@@ -226,6 +227,13 @@ def test_an_older_dataset_keeps_its_envs_step_limit(before, options, wrappers, t
 def test_a_stored_model_of_a_view_that_turns_still_plays():
     env = ImgObsWrapper(RGBImgPartialObsWrapper(gym.make("MiniGrid-DoorKey-8x8-v0")))
     assert evaluate(GridPlanner(load_grid_model(STORED / "v4/doors-model")), env, 3).success == 1
+
+
+@pytest.mark.parametrize("folder", ["v4/enemy-model", "v5/enemy-model"])
+def test_a_stored_model_of_an_enemy_still_keeps_out_of_its_reach(folder):
+    model = load_grid_model(STORED / folder)
+    assert "runs into the agent: the reward is -1 and the episode is lost" in str(model)
+    assert evaluate(GridPlanner(model), Enemy(6), 20).success >= 0.9
 
 
 def test_a_stored_variant_of_ucf_gets_its_true_name_and_resumes(ucf, tmp_path, bare_figures):
