@@ -26,8 +26,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from ucf_agents import GridPlanner, NoGridError, evaluate, explore_grid
 from ucf_agents.grid.config import GridConfig
+from ucf_agents.grid.search.best_first import BestFirst
 from ucf_agents.grid.search.task import Task
-from ucf_agents.grid.solver import Solver
 
 SEEDS = range(3)
 SOKOBAN = "UCF/Sokoban-v0"
@@ -174,7 +174,7 @@ def breadth_first(level):
 def search(folder):
     model, _ = explored(gym.make(SOKOBAN, levels=Path(folder, TRAINING_FILE)), 0)
     env, _ = levels_of(folder, "Boxoban hard")
-    best_first = Solver(model.rulebook, GridConfig()).best_first
+    best_first = BestFirst(model.rulebook)
 
     def by_learned_rules(level):
         belief = model.believe(env.reset(options={"level": level})[0])

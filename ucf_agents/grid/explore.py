@@ -13,8 +13,10 @@ from ucf_agents.data.collect import collect
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.grid.checks import Fit, GridWarning, NoGridError
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.grid.curiosity import Curiosity
-from ucf_agents.grid.diary import Diary, Episode
+from ucf_agents.grid.exploring.buffer import Episode, ReplayBuffer
+from ucf_agents.grid.exploring.conjunctions import Conjunctions
+from ucf_agents.grid.exploring.explorer import Round
+from ucf_agents.grid.exploring.runner import EnvRunner, new_seed
 from ucf_agents.grid.fit import (
     checked_model,
     fit_rules,
@@ -31,9 +33,7 @@ from ucf_agents.grid.seeing.daylight import find_lit_palette
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.palette import MOST_LOOKS, find_palette
 from ucf_agents.grid.seeing.symbols import find_meanings
-from ucf_agents.grid.sites import Site, new_seed
 from ucf_agents.grid.steps import Steps
-from ucf_agents.grid.trials import Trials
 from ucf_envs.checks import integer
 
 _RANDOM_STEPS = 1500
@@ -41,9 +41,9 @@ _FEWEST_STEPS = 100  # in each env
 _STEPS_A_TURN = 200
 _SAMPLED_PIXELS = 2**26
 _FEWEST_STEPS_BETWEEN_FITS = 40
-_GROWTH_WITH_NEWS = 0.06  # of the diary, between two fits
+_GROWTH_WITH_NEWS = 0.06  # of the buffer, between two fits
 _GROWTH_WITHOUT = 0.5
-_GROWTH_AT_LEAST = 0.02  # of all steps so far, some of which the diary has dropped
+_GROWTH_AT_LEAST = 0.02  # of all steps so far, some of which the buffer has dropped
 _SHARE_FOR_PLAYING = 0.1  # of the steps
 _MOST_STEPS_OF_PLAY = 3000
 _HOPELESS_ABOVE = 0.1  # the share of the steps with a change that no rule can hold
@@ -100,7 +100,7 @@ class Exploration:
         self._for_playing = min(int(_SHARE_FOR_PLAYING * self.total), _MOST_STEPS_OF_PLAY)
         self._seed, self._config, self._channels = seed, config, channels
         self._rng = generator(seed, "explore")
-        self._sites: list[Site] = []
+        self._runners: list[EnvRunner] = []
         self._bearings: Bearings | None = None
         self._by_network: GridModel | None = None
         self._steps_behind_bearings = self._last_news = self._calls = 0
@@ -111,15 +111,15 @@ class Exploration:
             self._walk_at_random()
             return None
         ended = self._go_by_a_new_fit()
-        self.done = self._diary.steps_taken
-        if self._diary.palette.is_overfull:
+        self.done = self._buffer.steps_taken
+        if self._buffer.palette.is_overfull:
             raise NoGridError(
                 f"The tiles have more than {MOST_LOOKS} looks, which is too many to explore. Give "
                 "random steps from collect to fit_grid_model, which then reads them with a network."
             )
         if ended is None or self.done >= 3 * self._last_news + _RANDOM_STEPS:
             self.total = self.done
-        returns = [sum(each.rewards) for each in ended or [] if self._diary.is_in_clips]
+        returns = [sum(each.rewards) for each in ended or [] if self._buffer.is_in_clips]
         return {"env_steps": self.done, "return": float(np.mean(returns))} if returns else None
 
     def model(self) -> GridModel:
@@ -136,7 +136,7 @@ class Exploration:
         if self._by_network:
             return {"done": self.done, "model": self._by_network.to_tree()}
         return {
-            "diary": self._diary.to_tree(),
+            "diary": self._buffer.to_tree(),
             "rng": self._rng.bit_generator.state,
             "total": self.total,
             "last_news": self._last_news,
@@ -148,9 +148,9 @@ class Exploration:
             self._by_network = GridModel.from_tree(state["model"])
             self.done = self.total = state["done"]
             return
-        self._diary = Diary.from_tree(state["diary"])
+        self._buffer = ReplayBuffer.from_tree(state["diary"])
         self._rng.bit_generator.state = state["rng"]
-        self._open_sites(collect(self._envs[0], 1, channels=self._channels))
+        self._open_runners(collect(self._envs[0], 1, channels=self._channels))
         self.total = min(self.total, state["total"])
         self._last_news = state["last_news"]
 
@@ -160,9 +160,9 @@ class Exploration:
         share = max(min(_RANDOM_STEPS, most) // len(envs), _FEWEST_STEPS)
         walks = [collect(each, share, new_seed(rng), channels=channels) for each in envs]
         lattice = require_lattice(walks, self._config.cell)
-        if diary := _diary_of(walks, lattice):
-            self._diary = diary
-            self._open_sites(walks[0])
+        if buffer := _buffer_of(walks, lattice):
+            self._buffer = buffer
+            self._open_runners(walks[0])
             return
         # Tiles that never repeat are read by a network, which needs random play and one size.
         self.done = share * len(envs)
@@ -174,54 +174,50 @@ class Exploration:
         self._by_network = fitted_model(walks[0], self._seed, self._config)
         self.total = self.done
 
-    def _open_sites(self, sample: Transitions) -> None:
+    def _open_runners(self, sample: Transitions) -> None:
         self._recipe = sample.recipe
-        self._sites = [
-            Site(each, Spaces.of(each, self._channels), self._diary, self._rng)
+        self._runners = [
+            EnvRunner(each, Spaces.of(each, self._channels), self._buffer, self._rng)
             for each in self._envs
         ]
-        self.done = self._last_news = self._diary.steps_taken
+        self.done = self._last_news = self._buffer.steps_taken
 
     def _fit(self, checks: bool) -> Fit:
-        diary = self._diary
-        data, steps = diary.as_data()
+        buffer = self._buffer
+        data, steps = buffer.as_data()
         # The first steps may not have shown all the ways in which the view moves.
         if self._bearings and len(data) > 2 * self._steps_behind_bearings:
-            found = find_bearings(steps, data.frames, diary.palette.margins)
+            found = find_bearings(steps, data.frames, buffer.palette.margins)
             self._bearings = found if found.camera.follows else self._bearings
             self._steps_behind_bearings = len(data)
-        meanings = find_meanings(diary.palette, data, diary.spaces.image[2], self._bearings)
+        meanings = find_meanings(buffer.palette, data, buffer.spaces.image[2], self._bearings)
         self._bearings = meanings.bearings
-        return fit_rules(meanings, steps, diary.spaces, diary.lattice, checks)
+        return fit_rules(meanings, steps, buffer.spaces, buffer.lattice, checks)
 
     def _go_by_a_new_fit(self) -> list[Episode] | None:
         """Step until there is news, but for longer and longer. Return None if exploring is over."""
-        diary = self._diary
+        buffer = self._buffer
         fit = self._fit(checks=False)
         if fit.evidence.has_stray_change.mean() > _HOPELESS_ABOVE:
             return None
-        curiosity = (Trials if fit.rulebook.is_for_survival else Curiosity)(
-            fit, diary.palette, self._rng
-        )
-        if isinstance(curiosity, Trials):
-            diary.keep(curiosity.is_telling)
-        for site in self._sites:
-            site.rethink(curiosity)
-        taken, kept = diary.steps_taken, len(diary)
+        shared = Round(fit, buffer.palette, self._rng)
+        if isinstance(shared.experiments, Conjunctions):
+            buffer.keep(shared.experiments.is_telling)
+        for runner in self._runners:
+            runner.rethink(shared)
+        taken, kept = buffer.steps_taken, len(buffer)
         soonest = taken + max(_FEWEST_STEPS_BETWEEN_FITS, _GROWTH_WITH_NEWS * kept)
         soonest = max(soonest, taken + min(_GROWTH_AT_LEAST * taken, _GROWTH_WITHOUT * kept))
         most = self.total - self._for_playing * (not fit.rulebook.is_for_survival)
         ended = []
-        while diary.steps_taken < (
-            soonest if curiosity.has_news else taken + _GROWTH_WITHOUT * kept
-        ):
-            site = self._sites[self._calls // _STEPS_A_TURN % len(self._sites)]
-            if diary.steps_taken + site.count > most:
+        while buffer.steps_taken < (soonest if shared.has_news else taken + _GROWTH_WITHOUT * kept):
+            runner = self._runners[self._calls // _STEPS_A_TURN % len(self._runners)]
+            if buffer.steps_taken + runner.count > most:
                 return None
-            ended += site.step(curiosity)
-            self._calls += site.count
-        if curiosity.has_news or not winning_rules(fit.rulebook.rules):
-            self._last_news = diary.steps_taken
+            ended += runner.step(shared)
+            self._calls += runner.count
+        if shared.has_news or not winning_rules(fit.rulebook.rules):
+            self._last_news = buffer.steps_taken
         return ended
 
 
@@ -232,7 +228,7 @@ def _refuse_what_no_network_reads(walk: Transitions, lattice: Lattice) -> None:
     require_fixed_view(steps, tiles)
 
 
-def _diary_of(walks: list[Transitions], lattice: Lattice) -> Diary | None:
+def _buffer_of(walks: list[Transitions], lattice: Lattice) -> ReplayBuffer | None:
     """It is None if the tiles have no palette."""
     extremes = [(each.frames.min(), each.frames.max()) for each in walks]
     spaces = walks[0].spaces.scaled_to(np.array(extremes))
@@ -243,12 +239,12 @@ def _diary_of(walks: list[Transitions], lattice: Lattice) -> Diary | None:
     palette = find_palette(tiles, spaces) or find_lit_palette(tiles, spaces)
     if palette is None:
         return None
-    diary = Diary(palette, lattice, spaces)
+    buffer = ReplayBuffer(palette, lattice, spaces)
     for walk in walks:
-        diary.add_walk(walk)
-    so_far, steps = diary.as_data()
+        buffer.add_walk(walk)
+    so_far, steps = buffer.as_data()
     require_changes(steps, so_far.frames)
-    return diary
+    return buffer
 
 
 def _require_one_game(envs: list[Any], channels: Channels) -> None:

@@ -13,7 +13,7 @@ from ucf_agents.data.recipe import EnvRecipe
 from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.grid.checks import USE_DDQN, Fit, GridWarning, NoGridError, examine
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.grid.diary import Diary
+from ucf_agents.grid.exploring.buffer import ReplayBuffer
 from ucf_agents.grid.learning.counting import with_counts
 from ucf_agents.grid.learning.evidence import gather_evidence
 from ucf_agents.grid.learning.learning import RuleLearner, without_idle_carrying
@@ -89,10 +89,10 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
 
     palette = find_palette([tiles], spaces)
     if lit := None if palette else find_lit_palette([tiles], spaces):
-        diary = Diary(lit, lattice, spaces)
-        diary.add_walk(data)
-        of_looks, its_steps = diary.as_data()
-        meanings = find_meanings(diary.palette, of_looks, spaces.image[2])
+        buffer = ReplayBuffer(lit, lattice, spaces)
+        buffer.add_walk(data)
+        of_looks, its_steps = buffer.as_data()
+        meanings = find_meanings(buffer.palette, of_looks, spaces.image[2])
         return checked(fit_rules(meanings, its_steps, spaces, lattice))
     if palette:
         palette, looks = palette.along(tiles, spaces)

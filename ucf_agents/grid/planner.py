@@ -13,10 +13,8 @@ from ucf_agents.grid import doubts
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.grid.course import Pursuit
 from ucf_agents.grid.memory import Memory, Update
 from ucf_agents.grid.model import GridModel
-from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.still import Solution
 from ucf_agents.grid.search.task import Advice, Task
 from ucf_agents.grid.seeing.frames import FrameReader
@@ -226,24 +224,13 @@ class GridPlanner:
         belief = update.belief
         if last and last.task == task and belief is last.belief and not update.is_as_planned:
             return last
-        guide = last and last.task == task and self._still_good(last, update)
+        guide = None
+        if last and last.task == task:
+            guide = self._solver.continued(last.guide, last.belief, last.advice, update)
         guide = guide or self._solver.solve(belief, task)
         return _Row(
             belief, task, guide, last.advice if last and update.is_away else guide.advice(belief)
         )
-
-    def _still_good(self, last: _Row, update: Update) -> Guide | None:
-        belief = update.belief
-        if isinstance(last.guide, Agenda):
-            return None if update.is_start else last.guide.after(last.advice.action, belief)
-        is_dynamic = self._solver.navigator.is_dynamic(belief)
-        if update.is_start or is_dynamic != isinstance(last.guide, Pursuit):
-            return None
-        if isinstance(last.guide, Solution):
-            is_same = belief.has_map(last.belief.symbols) and belief.carried == last.belief.carried
-            return last.guide if is_same else None
-        has_news = belief.has_news_for(last.advice.expected)
-        return last.guide.rest(belief) if update.is_as_planned and not has_news else None
 
     def _tasks(self, goal: Any, avoid: Any, views: list[View]) -> list[Task]:
         if not views:

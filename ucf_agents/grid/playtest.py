@@ -10,11 +10,11 @@ from scipy.stats import poisson
 from ucf_agents.core.spaces import AnyEnv
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.grid.belief import Belief
+from ucf_agents.grid.exploring.runner import new_seed
 from ucf_agents.grid.mistakes import Mistake
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.planner import GridPlan, GridPlanner
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.sites import new_seed
 from ucf_agents.rules.form import Ending
 
 _EPISODES = 30

@@ -9,13 +9,14 @@ import numpy as np
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.course import Course, Navigator, Pursuit
+from ucf_agents.grid.memory import Update
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.search import estimates
 from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.best_first import BestFirst
 from ucf_agents.grid.search.recipes import Cookbook
 from ucf_agents.grid.search.still import Solution
-from ucf_agents.grid.search.task import Route, Task
+from ucf_agents.grid.search.task import Advice, Route, Task
 from ucf_agents.rules.form import About
 
 _KEPT_BYTES = 2**28
@@ -33,20 +34,20 @@ class Solver:
         self._rulebook = rulebook
         self._config = config
         self._sees_all = sees_all
-        self._cookbook = Cookbook(rulebook) if rulebook.is_for_survival else None
+        self.cookbook = Cookbook(rulebook) if rulebook.is_for_survival else None
         self.navigator = Navigator(rulebook)
         self._searches = functools.cache(functools.partial(BestFirst, rulebook))
         self._to_clear = estimates.symbols_to_clear(estimates.winning_rules(rulebook.rules))
         self._kept: dict[Any, Solution | Course] = {}
 
     def solve(self, belief: Belief, task: Task) -> Guide:
-        if self._cookbook:
-            return Agenda(self._cookbook, belief)
+        if agenda := self.agenda(belief):
+            return agenda
         if self.navigator.is_dynamic(belief):
             return self._among_objects(belief, task)
         belief = belief._replace(movers=())
         if not self._sees_all:
-            return Course(self._rulebook, self._route(self.best_first, belief, task))
+            return Course(self._rulebook, self._route(self.search_in(belief), belief, task))
         is_still = task.whole_map is None and not self._can_change(belief)
         key: Any = (belief.symbols.shape, belief.symbols.tobytes(), belief.carried, task)
         key = (key, self._rulebook.returns_to_start and (belief.start or belief.cell))
@@ -56,16 +57,34 @@ class Solver:
             if is_still:
                 found = Solution(self._rulebook, belief, task, self._config.discount)
             else:
-                found = Course(self._rulebook, self._route(self.best_first, belief, task))
+                found = Course(self._rulebook, self._route(self.search_in(belief), belief, task))
             size = 24 * belief.symbols.size * len(self._rulebook.moves.aim_chances)
             while len(self._kept) > min(_KEPT_BYTES // size, _KEPT_PLANS):
                 del self._kept[next(iter(self._kept))]
         self._kept[key] = found
         return found
 
-    @property
-    def best_first(self) -> BestFirst:
-        return self._searches(False)
+    def agenda(self, belief: Belief) -> Agenda | None:
+        """The guide of a world in which the task is to live and to achieve things."""
+        return Agenda(self.cookbook, belief) if self.cookbook else None
+
+    def continued(
+        self, guide: Guide, before: Belief, advice: Advice, update: Update
+    ) -> Guide | None:
+        """A guide after a step, unless a new search is due."""
+        belief = update.belief
+        if isinstance(guide, Agenda):
+            return None if update.is_start else guide.after(advice.action, belief)
+        if update.is_start or self.navigator.is_dynamic(belief) != isinstance(guide, Pursuit):
+            return None
+        if isinstance(guide, Solution):
+            is_same = belief.has_map(before.symbols) and belief.carried == before.carried
+            return guide if is_same else None
+        has_news = belief.has_news_for(advice.expected)
+        return guide.rest(belief) if update.is_as_planned and not has_news else None
+
+    def search_in(self, belief: Belief) -> BestFirst:
+        return self._searches(self.navigator.is_dynamic(belief))
 
     def _among_objects(self, belief: Belief, task: Task) -> Course | Pursuit:
         """What lies at rest may yet move, and what the clock shuts may yet open."""

@@ -13,6 +13,7 @@ from ucf_agents.grid.search.errands import IMPOSSIBLE, Errand, Errands
 from ucf_agents.grid.search.recipes import Cookbook, Recipe
 from ucf_agents.grid.search.task import Advice
 from ucf_agents.grid.search.ways import NOWHERE
+from ucf_agents.rules import engine
 from ucf_agents.rules.form import AHEAD, OUTSIDE
 
 _PATIENCE = 6.0  # times the tries that a recipe should need
@@ -53,12 +54,10 @@ class Agenda:
 
     def recipe_of(self, action: int) -> Recipe | None:
         """The recipe that an action would use now."""
-        counts = Counter(self.belief.carried)
-        verb = self.cookbook.rulebook.moves.verbs[action]
-        for each in self.cookbook.recipes:
-            if each.verb == verb and each.aheads[self.ahead(action)] and each.is_at_hand(counts):
-                return each if self.near.issuperset(each.near) else None
-        return None
+        rulebook, belief = self.cookbook.rulebook, self.belief
+        tried = self.cookbook.tries[belief.pose, action]
+        rule, _ = engine.rule_at(rulebook.table, rulebook.world(belief), *belief.cell, tried)
+        return self.cookbook.of_rules.get(rule)
 
     def has_effect(self, action: int, after: Belief) -> bool:
         """Whether an action changed a count, other than as time does, or the tile ahead."""
@@ -80,10 +79,6 @@ class Agenda:
         tried = self.cookbook.tries[self.belief.pose, action]
         return int(self._around[1 + tried["down"], 1 + tried["right"]])
 
-    @functools.cached_property
-    def near(self) -> set[int]:
-        return set(np.delete(self._around, 4).tolist())
-
     @property
     def errand(self) -> Errand:
         return self._choice[1]
@@ -91,6 +86,10 @@ class Agenda:
     @property
     def is_looking(self) -> bool:
         return self.errand.action == NOWHERE
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.path(self.belief)[0]
 
     def advice(self, belief: Belief) -> Advice:
         actions, _ = self.path(belief)

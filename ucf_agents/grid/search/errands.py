@@ -52,7 +52,7 @@ class Errands:
         """`given_up` are the deeds that failed too often to count on them."""
         self.counts = Counter(belief.carried)
         terrain = cookbook.terrain(self.counts)
-        self.ways = Ways(belief, terrain, cookbook.tries, len(cookbook.tries))
+        self.ways = Ways(cookbook.rulebook, belief, terrain, cookbook.tries)
         self._cookbook = cookbook
         self._given_up = given_up
         self._for_counts: dict[int, Errand] = {}
@@ -121,7 +121,9 @@ class Errands:
         if (recipe, near) not in self._legs:
             state, action = NOWHERE, NOWHERE
             if (recipe.aheads & self.ways.is_on_map).any():
-                state, action = self.ways.to_try(recipe.verb, recipe.aheads, near)
+                state, action = self.ways.to_try(
+                    recipe.verb, self._cookbook.places_for(recipe, near)
+                )
             leg = IMPOSSIBLE
             if state != NOWHERE:
                 doing = 1 / recipe.outcome.chance

@@ -10,13 +10,16 @@ import numpy as np
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.search.ways import BLOCKS, DEADLY, NOWHERE, Terrain
 from ucf_agents.grid.steps import Kind
+from ucf_agents.rules.engine import Conditions
 from ucf_agents.rules.form import (
     AHEAD,
+    MANY,
     OUTSIDE,
     STEP,
     TICK,
     WALK,
     About,
+    Condition,
     Does,
     Ending,
     Outcome,
@@ -67,7 +70,9 @@ class Cookbook:
         self.rulebook = rulebook
         self.capacities = rulebook.capacities
         self.vital, self.falling = vital_counts(rulebook.stated), falling_counts(rulebook.stated)
-        self.recipes = _recipes(rulebook)
+        self.of_rules = _recipes(rulebook)
+        """By the matcher's number of the rule."""
+        self.recipes = list(dict.fromkeys(self.of_rules.values()))
         self.makers: dict[int, list[Recipe]] = defaultdict(list)
         self.builders: dict[int, list[Recipe]] = defaultdict(list)
         for recipe in self.recipes:
@@ -97,6 +102,17 @@ class Cookbook:
         ]
         self.tries = np.array(likeliest, rulebook.tries.dtype).reshape(poses, actions)
         self._terrains: dict[tuple, Terrain] = {}
+        self._places: dict[tuple, Conditions] = {}
+
+    def places_for(self, recipe: Recipe, near: tuple[int, ...]) -> Conditions:
+        """The preconditions of a recipe that depend on where the agent is, with these near."""
+        key = (recipe.verb, recipe.aheads.tobytes(), near)
+        if key not in self._places:
+            beside = tuple(Condition(About.NEAR, symbol, 1, MANY) for symbol in near)
+            anchors = np.flatnonzero(recipe.aheads).tolist()
+            rules = [Rule(recipe.verb, anchor, beside, ()) for anchor in anchors]
+            self._places[key] = self.rulebook.conditions_of(rules)
+        return self._places[key]
 
     def terrain(self, counts: Counter[int]) -> Terrain:
         """What can be walked on, and what can be dug through with these counts."""
@@ -127,10 +143,11 @@ class Cookbook:
         ]
 
 
-def _recipes(rulebook: Rulebook) -> list[Recipe]:
+def _recipes(rulebook: Rulebook) -> dict[int, Recipe]:
     """Rules that differ only in the symbol ahead make one recipe."""
     recipes: dict[tuple, Recipe] = {}
-    for rule in rulebook.rules:
+    of_rules = {}
+    for number, rule in enumerate(rulebook.rules, start=1):
         doing = [each for each in rule.outcomes if _does_something(rulebook, rule, each)]
         if doing:
             deed = deed_of(rule.verb, rule.anchor, doing[0].effects)
@@ -138,8 +155,9 @@ def _recipes(rulebook: Rulebook) -> list[Recipe]:
             near = tuple(sorted(rule.needs_some(About.NEAR)))
             new = Recipe(rule.verb, aheads, needs_of(rule), near, doing[0], deed)
             key = (deed, rule.conditions, doing[0].effects)
-            recipes.setdefault(key, new).aheads[rule.anchor] = True
-    return list(recipes.values())
+            of_rules[number] = recipes.setdefault(key, new)
+            of_rules[number].aheads[rule.anchor] = True
+    return of_rules
 
 
 def _does_something(rulebook: Rulebook, rule: Rule, outcome: Outcome) -> bool:

@@ -10,6 +10,8 @@ import numpy as np
 
 from ucf_agents.core.compiled import compiled
 from ucf_agents.grid.belief import Belief
+from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.rules.engine import Conditions, World, agent_at, rule_of_action
 from ucf_agents.rules.form import OUTSIDE, WALK
 
 BLOCKS, DEADLY = 0, -1
@@ -33,11 +35,14 @@ class Terrain(NamedTuple):
 
 
 class Ways:
-    def __init__(self, belief: Belief, terrain: Terrain, tries: np.ndarray, poses: int) -> None:
+    def __init__(
+        self, rulebook: Rulebook, belief: Belief, terrain: Terrain, tries: np.ndarray
+    ) -> None:
         """`tries` are the likeliest of each pose and action, (poses, actions)."""
-        rows, columns = belief.symbols.shape
+        (rows, columns), poses = belief.symbols.shape, len(tries)
         self.symbols = np.zeros((rows + 2 * _BORDER, columns + 2 * _BORDER), np.uint8)
         self.symbols[_BORDER:-_BORDER, _BORDER:-_BORDER] = belief.with_movers()
+        self._world = rulebook.world(belief._replace(symbols=self.symbols, movers=()))
         self._tries = tries
         self._shape = (*self.symbols.shape, poses)
         row, column = np.add(belief.cell, _BORDER).tolist()
@@ -50,10 +55,10 @@ class Ways:
         )
         self.is_on_map = np.bincount(self.symbols.ravel(), minlength=len(terrain.dread)) > 0
 
-    def to_try(self, verb: int, aheads: np.ndarray, near: tuple[int, ...]) -> tuple[int, int]:
-        """The nearest state and the action there that tries a verb on one of some symbols."""
+    def to_try(self, verb: int, conditions: Conditions) -> tuple[int, int]:
+        """The nearest state and the action there that tries a verb where some rule applies."""
         tries = np.ascontiguousarray(self._tries[:, self._tries["verb"][0] == verb])
-        return _first(self.symbols, self._order, tries, aheads, np.array(near, np.int64))
+        return _first(conditions, self._world, self._order, tries)
 
     @functools.cached_property
     def frontier(self) -> tuple[np.ndarray, np.ndarray]:
@@ -115,28 +120,15 @@ def _spread(symbols: np.ndarray, start: int, tries: np.ndarray, terrain: Terrain
 
 @compiled()
 def _first(
-    symbols: np.ndarray, order: np.ndarray, tries: np.ndarray, aheads: np.ndarray, near: np.ndarray
+    conditions: Conditions, world: World, order: np.ndarray, tries: np.ndarray
 ) -> tuple[int, int]:
     for state in order:
         cell, pose = divmod(state, len(tries))
-        row, column = divmod(cell, symbols.shape[1])
+        row, column = divmod(cell, world.columns)
         for each in range(tries.shape[1]):
-            tried = tries[pose, each]
-            if aheads[symbols[row + tried.down, column + tried.right]]:
-                found = 0
-                for symbol in near:
-                    found += _is_near(symbols, row, column, symbol)
-                if found == len(near):
-                    return state, tried.action
+            if rule_of_action(conditions, world, agent_at(row, column, tries[pose, each]))[0]:
+                return state, tries[pose, each].action
     return NOWHERE, NOWHERE
-
-
-@compiled()
-def _is_near(symbols: np.ndarray, row: int, column: int, symbol: int) -> bool:
-    for around in (0, 1, 2, 3, 5, 6, 7, 8):
-        if symbols[row + around // 3 - 1, column + around % 3 - 1] == symbol:
-            return True
-    return False
 
 
 @compiled()

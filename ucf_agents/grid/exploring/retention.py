@@ -1,4 +1,4 @@
-"""Choosing the old steps that later fits cannot do without, so that the diary stays small."""
+"""Choosing the old steps that later fits cannot do without, so that the buffer stays small."""
 
 import numpy as np
 

@@ -1,12 +1,11 @@
-"""Stepping an env by its explorers' choices, and writing what happens into the diary."""
+"""Stepping an env by its explorers' choices, and writing what happens into the buffer."""
 
 import numpy as np
 
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.rollout import Rollout
-from ucf_agents.grid.curiosity import Curiosity
-from ucf_agents.grid.diary import Diary, Episode
-from ucf_agents.grid.trials import Trials
+from ucf_agents.grid.exploring.buffer import Episode, ReplayBuffer
+from ucf_agents.grid.exploring.explorer import Explorer, Round
 
 _STUCK_AFTER = 300  # steps with nothing to do
 
@@ -15,12 +14,14 @@ def new_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
 
 
-class Site:
+class EnvRunner:
     """One env or vector env that is being explored, with an explorer for each of its rows."""
 
-    def __init__(self, env: AnyEnv, spaces: Spaces, diary: Diary, rng: np.random.Generator) -> None:
+    def __init__(
+        self, env: AnyEnv, spaces: Spaces, buffer: ReplayBuffer, rng: np.random.Generator
+    ) -> None:
         self._env = env
-        self._diary = diary
+        self._buffer = buffer
         self._rng = rng
         self._spaces = spaces
         self._restart()
@@ -29,45 +30,45 @@ class Site:
     def count(self) -> int:
         return self._rollout.count
 
-    def rethink(self, curiosity: Curiosity | Trials) -> None:
+    def rethink(self, shared: Round) -> None:
         """Go through the running episodes again, since the symbols may have changed."""
-        self._explorers = [curiosity.explorer(episode) for episode in self._episodes]
+        self._explorers = [Explorer(shared, episode) for episode in self._episodes]
 
-    def step(self, curiosity: Curiosity | Trials) -> list[Episode]:
+    def step(self, shared: Round) -> list[Episode]:
         """Take a step in every row, and return the episodes that ended."""
         if all(each.idle_steps > _STUCK_AFTER for each in self._explorers):
             self._restart()
-            self.rethink(curiosity)
+            self.rethink(shared)
         actions = np.array([each.choose() for each in self._explorers])
         step = self._rollout.step(actions + self._spaces.first_action)
         looks = self._looks_of(step.next_observations)
-        curiosity.notice(self._diary.palette)
+        shared.notice(self._buffer.palette)
         for row in np.flatnonzero(step.valid):
             result = (looks[row], float(step.rewards[row]), bool(step.terminated[row]))
-            self._diary.add(self._episodes[row], int(actions[row]), *result)
+            self._buffer.add(self._episodes[row], int(actions[row]), *result)
             self._explorers[row].observe(*result)
         if self._rollout.episode_starts.any():
             looks = self._looks_of(self._rollout.observations)
-            curiosity.notice(self._diary.palette)
+            shared.notice(self._buffer.palette)
         ended = []
         for row in np.flatnonzero(self._rollout.episode_starts):
             ended.append(self._episodes[row])
             self._episodes[row].is_over = True
-            self._episodes[row] = self._diary.begin(looks[row])
-            self._explorers[row] = curiosity.explorer(self._episodes[row])
+            self._episodes[row] = self._buffer.begin(looks[row])
+            self._explorers[row] = Explorer(shared, self._episodes[row])
         return ended
 
     def _restart(self) -> None:
         self._rollout = Rollout(self._env, new_seed(self._rng))
-        diary = self._diary
-        self._tiles = diary.lattice.tiles(self._rollout.observations, self._spaces)
-        diary.palette, self._looks = diary.palette.along(self._tiles, diary.spaces)
-        self._episodes = [diary.begin(looks) for looks in self._looks]
+        buffer = self._buffer
+        self._tiles = buffer.lattice.tiles(self._rollout.observations, self._spaces)
+        buffer.palette, self._looks = buffer.palette.along(self._tiles, buffer.spaces)
+        self._episodes = [buffer.begin(looks) for looks in self._looks]
 
     def _looks_of(self, frames: np.ndarray) -> np.ndarray:
-        diary = self._diary
-        tiles = diary.lattice.tiles(frames, self._spaces)
+        buffer = self._buffer
+        tiles = buffer.lattice.tiles(frames, self._spaces)
         last = (self._tiles, self._looks)
-        diary.palette, self._looks = diary.palette.following(tiles, *last, diary.spaces)
+        buffer.palette, self._looks = buffer.palette.following(tiles, *last, buffer.spaces)
         self._tiles = tiles
         return self._looks

@@ -46,7 +46,7 @@ class Episode:
         return clips
 
 
-class Diary:
+class ReplayBuffer:
     def __init__(self, palette: Palette, lattice: Lattice, spaces: Spaces) -> None:
         self.palette = palette
         self.lattice = lattice
@@ -151,8 +151,8 @@ class Diary:
         }
 
     @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> "Diary":
-        diary = cls(
+    def from_tree(cls, tree: dict[str, Any]) -> "ReplayBuffer":
+        buffer = cls(
             palette_from(tree["palette"]), Lattice(**tree["lattice"]), Spaces(**tree["spaces"])
         )
         lengths = as_numpy(tree["lengths"])
@@ -160,11 +160,11 @@ class Diary:
         steps = (np.split(as_numpy(tree["steps"][n]), lengths.cumsum()[:-1]) for n in _OF_EACH_STEP)
         for own, numbers, actions, rewards, durations, ends in zip(looks, *steps, strict=True):
             of_steps = (actions.tolist(), rewards.tolist(), durations.tolist())
-            diary.episodes.append(Episode(int(numbers[0]), list(own), *of_steps, ends[-1], True))
-        diary.steps_taken = int(tree["steps_taken"])
-        diary.episodes_begun = 1 + max(each.number for each in diary.episodes)
-        diary.is_in_clips = tree["is_in_clips"]
-        return diary
+            buffer.episodes.append(Episode(int(numbers[0]), list(own), *of_steps, ends[-1], True))
+        buffer.steps_taken = int(tree["steps_taken"])
+        buffer.episodes_begun = 1 + max(each.number for each in buffer.episodes)
+        buffer.is_in_clips = tree["is_in_clips"]
+        return buffer
 
     def _parts(self) -> list[Episode]:
         if self.is_in_clips:
