@@ -37,18 +37,22 @@ GRIDDLY = {
 }
 EXPLORED_LEVELS = 2
 GRIDDLY_STEP_LIMIT = 500
+KEPT_FRAMES = 1000
 GRIDDLY_SEARCH_LIMIT = 1_000_000
 
 
 @functools.cache
 def winnable_levels(game):
-    env = game(SIDE)
-
-    def can_be_won(level):
+    """Those that a search with the true rules wins, and the number on which it gave up."""
+    env, levels, undecided = game(SIDE), [], 0
+    for level in itertools.count(1000):
         env.reset(seed=level)
-        return env.can_be_won()
-
-    return list(itertools.islice(filter(can_be_won, itertools.count(1000)), LEVELS))
+        is_won = env.can_be_won()
+        levels += [level] * bool(is_won)
+        undecided += is_won is None
+        if len(levels) == LEVELS:
+            break
+    return levels, undecided
 
 
 def small(results, games, names):
@@ -57,7 +61,8 @@ def small(results, games, names):
         if is_recorded(results, name, seed) or (names and name not in names):
             continue
         model, found = explored(game(), seed, 10_000)
-        env, levels = game(SIDE), winnable_levels(game)
+        env = game(SIDE)
+        levels, found["undecided"] = winnable_levels(game)
         start = time.process_time()
         played = np.array([episode(env, GridPlanner(model).act, seed=each) for each in levels])
         found["ms_a_step"] = 1000 * (time.process_time() - start) / played[:, 2].sum()
@@ -82,9 +87,9 @@ def speed(_):
 
         env.reset(seed=1)
         found = {"coins": int((env.map == "c").sum()), "patrols": len(env.objects)}
-        found["taken"] = int(episode(env, timed, seed=1)[0])
+        found["won"] = sum(episode(env, timed, seed=level)[1] for level in range(1, 21))
         times = {"mean_ms": 1000 * np.mean(seconds), "longest_ms": 1000 * max(seconds)}
-        record("objects-speed", f"{side}×{side}", 0, **found, **times)
+        record("objects-speed", f"{side}×{side}", 0, **found, levels=20, **times)
 
 
 class Griddly(gym.Env):
@@ -104,7 +109,11 @@ class Griddly(gym.Env):
             global_observer_type=gd.ObserverType.NONE,
         )
         self.game._get_observation = lambda seen, _: np.asarray(seen)  # noqa: SLF001 (for NumPy 2)
-        self.observation_space = gym.spaces.Box(0, 255, self.reset()[0].shape, np.uint8)
+        self.game.reset()
+        self.player = self.game._players[0]  # noqa: SLF001 (to step without drawing)
+        # Without a GPU, drawing takes most of the time.
+        self.drawn = functools.lru_cache(KEPT_FRAMES)(lambda _: np.array(self.player.observe()).T)
+        self.observation_space = gym.spaces.Box(0, 255, self.frame().shape, np.uint8)
         space = self.game.action_space
         sizes = space.nvec if hasattr(space, "nvec") else [space.n]
         self.actions = list(itertools.product(*map(range, sizes)))
@@ -114,14 +123,23 @@ class Griddly(gym.Env):
         super().reset(seed=seed)
         self.game.game.seed(int(self.np_random.integers(2**31)))
         self.steps = 0
-        return self.game.reset().T.copy(), {}
+        self.game.game.reset()
+        return self.frame(), {}
 
     def step(self, action):
         self.steps += 1
-        frame, reward, is_over, info = self.game.step(list(self.actions[action]))
+        chosen = np.array([self.actions[action]], np.int32)
+        reward, is_over, info = self.player.step_multi(chosen, True)
         if is_over:
             reward = 1 if info["PlayerResults"]["1"] == "Win" else -1
-        return frame.T.copy(), reward, is_over, self.steps >= GRIDDLY_STEP_LIMIT, {}
+        return self.frame(), reward, is_over, self.steps >= GRIDDLY_STEP_LIMIT, {}
+
+    def frame(self):
+        shown = frozenset(
+            (each["Name"], *each["Location"], each["Orientation"], each["RenderTileId"])
+            for each in self.game.get_state()["Objects"]
+        )
+        return self.drawn(shown).copy()
 
 
 def griddly(names):

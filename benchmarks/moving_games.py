@@ -68,9 +68,9 @@ class Moving(Game):
             marks[cell] = mark
         return marks
 
-    def can_be_won(self, most_states=30_000):
+    def can_be_won(self, most_states=5000):
         """By a search with the true rules, which must be certain. It is None if that gives up."""
-        goal = np.argwhere(self.map == "E")[0]
+        goal = np.argwhere(self.map == "E")
         waiting, seen = [(0, 0, 0, self)], set()
         while waiting and len(seen) < most_states:
             *_, steps, game = heapq.heappop(waiting)
@@ -83,7 +83,9 @@ class Moving(Game):
                 key = (after.map.tobytes(), after.place, after.held, after.objects)
                 if not ends and key not in seen and steps < self.step_limit // 2:
                     seen.add(key)
-                    distance = np.abs(goal - after.place).sum() + 20 * (after.map == "c").sum()
+                    coins = np.argwhere(after.map == "c")
+                    gaps = np.abs((coins if len(coins) else goal) - after.place).sum(axis=1)
+                    distance = gaps.min() + 30 * len(coins)
                     heapq.heappush(waiting, (steps + 2 * distance, len(seen), steps + 1, after))
         return None if waiting else False
 
