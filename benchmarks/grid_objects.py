@@ -8,6 +8,7 @@
 Names of games may follow the stage. docs/results/objects.md says how to install Griddly.
 """
 
+import collections
 import functools
 import itertools
 import sys
@@ -35,9 +36,8 @@ GRIDDLY = {
     "Cook Me Pasta": "cookmepasta",
     "Clusters": "clusters",
 }
-EXPLORED_LEVELS = 2
 GRIDDLY_STEP_LIMIT = 500
-KEPT_FRAMES = 1000
+GRIDDLY_CELL = 24
 GRIDDLY_SEARCH_LIMIT = 1_000_000
 
 
@@ -111,9 +111,8 @@ class Griddly(gym.Env):
         self.game._get_observation = lambda seen, _: np.asarray(seen)  # noqa: SLF001 (for NumPy 2)
         self.game.reset()
         self.player = self.game._players[0]  # noqa: SLF001 (to step without drawing)
-        # Without a GPU, drawing takes most of the time.
-        self.drawn = functools.lru_cache(KEPT_FRAMES)(lambda _: np.array(self.player.observe()).T)
-        self.observation_space = gym.spaces.Box(0, 255, self.frame().shape, np.uint8)
+        self.tiles, self.shown = {}, None
+        self.observation_space = gym.spaces.Box(0, 255, self.frame(anew=True).shape, np.uint8)
         space = self.game.action_space
         sizes = space.nvec if hasattr(space, "nvec") else [space.n]
         self.actions = list(itertools.product(*map(range, sizes)))
@@ -124,7 +123,7 @@ class Griddly(gym.Env):
         self.game.game.seed(int(self.np_random.integers(2**31)))
         self.steps = 0
         self.game.game.reset()
-        return self.frame(), {}
+        return self.frame(anew=True), {}
 
     def step(self, action):
         self.steps += 1
@@ -132,14 +131,22 @@ class Griddly(gym.Env):
         reward, is_over, info = self.player.step_multi(chosen, True)
         if is_over:
             reward = 1 if info["PlayerResults"]["1"] == "Win" else -1
-        return self.frame(), reward, is_over, self.steps >= GRIDDLY_STEP_LIMIT, {}
+        return self.frame(anew=is_over), reward, is_over, self.steps >= GRIDDLY_STEP_LIMIT, {}
 
-    def frame(self):
-        shown = frozenset(
-            (each["Name"], *each["Location"], each["Orientation"], each["RenderTileId"])
-            for each in self.game.get_state()["Objects"]
-        )
-        return self.drawn(shown).copy()
+    def frame(self, anew):
+        """Without a GPU, drawing takes most of the time. So each cell's pictures are kept."""
+        shown = collections.defaultdict(frozenset)
+        for each in self.game.get_state()["Objects"]:
+            shown[*each["Location"]] |= {(each["Name"], each["Orientation"], each["RenderTileId"])}
+        changed = [] if anew else [c for c in {*shown, *self.shown} if shown[c] != self.shown[c]]
+        if anew or any((cell, shown[cell]) not in self.tiles for cell in changed):
+            self.picture = np.array(self.player.observe()).T.copy()
+        for cell in changed:
+            columns, rows = (slice(n * GRIDDLY_CELL, (n + 1) * GRIDDLY_CELL) for n in cell)
+            tile = self.picture[rows, columns]
+            tile[:] = self.tiles.setdefault((cell, shown[cell]), tile.copy())
+        self.shown = shown
+        return self.picture.copy()
 
 
 def griddly(names):
@@ -148,9 +155,9 @@ def griddly(names):
             continue
         count = Griddly(file, 0).game.gdy.get_level_count()
         levels = [Griddly(file, level) for level in range(count)]
-        wins = [False] * count
+        wins, first_half = [False] * count, (count + 1) // 2
         try:
-            model, found = explored(levels[:EXPLORED_LEVELS], seed)
+            model, found = explored(levels[:first_half], seed)
             print(model, model.diagnosis, sep="\n")
         except NoGridError:
             found = {"model_ok": 0.0}
@@ -159,9 +166,9 @@ def griddly(names):
                 planner = GridPlanner(model, search_limit=GRIDDLY_SEARCH_LIMIT)
                 wins[level] = episode(env, planner.act, seed=seed)[1]
         by_luck = sum(episode(env, at_random(env, seed), seed=seed)[1] for env in levels)
-        record(
-            "objects-griddly", name, seed, **found, won=sum(wins), levels=count, random_won=by_luck
-        )
+        found |= {"won": sum(wins), "levels": count, "random_won": by_luck}
+        found |= {"won_unseen": sum(wins[first_half:]), "unseen": count - first_half}
+        record("objects-griddly", name, seed, **found)
 
 
 STAGES = {

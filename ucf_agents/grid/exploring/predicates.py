@@ -1,6 +1,7 @@
 """Experiments where the frames show no inventory: each verb on each symbol, under one predicate.
 
-With none left, the agent looks round, clears the map of a symbol, or goes for the win.
+With none left, the agent looks round, pushes two symbols together, clears the map of one, or goes
+for the win.
 """
 
 import itertools
@@ -69,6 +70,8 @@ class SinglePredicates:
             frozen = belief.frozen()
         if not (route.steps or self._sees_all):
             route = search.to_unseen(frozen, _FAR // 10)
+        if not route.steps and not self._has_won and (pairs := self._unmet(frozen)):
+            route = search.to_meeting(frozen, *self._rng.choice(pairs).tolist(), _FAR // 10)
         clearable = [each for each in self._expendable() if each in frozen.symbols]
         if not route.steps and clearable and not self._has_won:
             route = search.to_clear(frozen, self._rng.choice(clearable), _FAR)
@@ -95,6 +98,15 @@ class SinglePredicates:
         """What is destroyed cannot be tried in other ways, so empty hands must have tried it."""
         is_open = (self._wanted > self._visits.marginals)[:, :, 0] & ~self._is_destructive
         return [each for each in self._removable if not is_open[:, each].any()]
+
+    def _unmet(self, belief: Belief) -> list[tuple[int, int]]:
+        """Each symbol of a map that can be pushed, with any that it was never pushed against."""
+        present = np.unique(belief.symbols).tolist()
+        rules = self._rulebook.rules
+        pushed = {rule.anchor for rule in rules if rule.outcomes[0].put_at(BEYOND) == rule.anchor}
+        visits = self._visits.marginals[WALK, :, -self._rulebook.symbol_count :]
+        pairs = itertools.permutations(present, 2)
+        return [pair for pair in pairs if pair[0] in pushed and not visits[pair]]
 
     def _to_untried(self, belief: Belief) -> Route:
         search = self._solver.search_in(belief)

@@ -5,6 +5,7 @@ mended wherever another one explains the steps better: some things are just gone
 up.
 """
 
+import itertools
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
@@ -36,8 +37,8 @@ class Carrying(NamedTuple):
 class Takings:
     """The steps that change the tile ahead."""
 
-    def __init__(self, evidence: Evidence, grounds: set[int]) -> None:
-        """A thing has vanished if it leaves one of the `grounds` behind."""
+    def __init__(self, evidence: Evidence, grounds: list[int]) -> None:
+        """A thing has vanished if it leaves a commoner one of the `grounds` behind."""
         steps = evidence.steps
         self._grounds = grounds
         self._shape = evidence.situations.carried.shape
@@ -97,8 +98,8 @@ class Takings:
 
     def _vanishes(self, change: Change) -> bool:
         _, ahead, effects = change
-        leaves_ground = self._new_ahead[effects] in self._grounds and not self._new_beyond[effects]
-        return leaves_ground and ahead not in self._grounds
+        commoner = itertools.takewhile(lambda ground: ground != ahead, self._grounds)
+        return self._new_ahead[effects] in commoner and not self._new_beyond[effects]
 
     def _carrying(self, vanishings: set[Change]) -> Carrying:
         takes = {change: change[1] for change in vanishings}

@@ -134,11 +134,14 @@ def gather_evidence(
     effects, has_stray_change = _tile_effects(seen, steps, changes, offsets, reach, ahead, left)
     for step in np.flatnonzero(has_jumped).tolist():
         effects[step].add(Effect(int(Does.JUMP), 0, int(attempts.jumps[step])))
-    # Where the agent never left a tile again, it became what such tiles mostly become.
+    # Where the agent never left a tile again, it became what such tiles mostly do at that payoff.
     usual_ground = commonest(np.where(went, ahead, UNKNOWN), grounds.after, np.arange(count))
-    usual_ground[list(meanings.movers)] = meanings.judge.floor
+    cases = np.where(went, ahead * len(Kind) + steps.kinds, UNKNOWN)
+    usual_ground = commonest(cases, grounds.after, usual_ground.repeat(len(Kind)))
     is_underfoot = np.isin(steps.actions, grounds.actions)
-    next_ground = np.where(went, usual_ground[ahead], ground)
+    next_ground = np.where(
+        went, np.where(is_mover, meanings.judge.floor, usual_ground[cases]), ground
+    )
     next_ground = np.where(grounds.after == UNKNOWN, next_ground, grounds.after)
     for step in np.flatnonzero((went | is_underfoot) & (next_ground != ahead) & ~is_mover).tolist():
         effects[step].add(Effect(int(Does.PUT), AHEAD, int(next_ground[step])))

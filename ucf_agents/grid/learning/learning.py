@@ -53,7 +53,7 @@ class RuleLearner:
 
         self._carrying = Carrying({}, {})
         if not evidence.capacities:  # or else the frames show it
-            takings = Takings(evidence, set(grounds))
+            takings = Takings(evidence, grounds)
             self._carrying = takings.best_carrying(self._explained)
             evidence.set_carried(takings.carried(self._carrying))
 
@@ -157,11 +157,30 @@ class RuleLearner:
         works = evidence.holds(needs)[root.rows]
         return [Leaf(needs, root.rows[works]), Leaf(root.conditions, root.rows[~works])]
 
+    def _by_clearing(self, leaf: Leaf) -> list[Leaf]:
+        """A win that needs several symbols gone is too rare for the tree to find each in turn."""
+        evidence = self._evidence
+        is_win = evidence.steps.is_win[leaf.rows]
+        is_removal = self._is_clear & evidence.steps.is_gain & evidence.has(Does.PUT)
+        paying = np.unique(evidence.ahead[is_removal]).tolist()
+        anchor = int(evidence.ahead[leaf.rows[0]])
+        if len(paying) < 2 or anchor not in paying or not is_win.any():
+            return []
+        last = [Condition(int(About.LEFT), s, int(s == anchor), int(s == anchor)) for s in paying]
+        if not np.array_equal(evidence.holds(last)[leaf.rows], is_win):
+            return []
+        winning = Leaf((*leaf.conditions, *last), leaf.rows[is_win])
+        return [
+            each for each in (winning, leaf._replace(rows=leaf.rows[~is_win])) if len(each.rows)
+        ]
+
     def _by_payoff(self, splitter: ActionTree, leaf: Leaf) -> tuple[list[Leaf], float]:
         endings = self._evidence.endings
         rewards = self._evidence.steps.rewards[leaf.rows].round(6)
         if not (np.ptp(rewards) or np.ptp(endings[leaf.rows])):
             return [leaf], 0.0
+        if by_clearing := self._by_clearing(leaf):
+            return by_clearing, 0.0
         # A reward of many sizes, such as one that shrinks with time, is one outcome.
         if len(np.unique(rewards)) > _MOST_EXACT_REWARDS:
             rewards = np.sign(rewards - self.usual_reward)

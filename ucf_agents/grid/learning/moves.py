@@ -133,11 +133,11 @@ def _shown_shifts(seen: Sightings, steps: Steps) -> tuple[np.ndarray, np.ndarray
     shifts = seen.shifts(steps)
     follows = seen.looks[steps.after] != UNKNOWN
     ends = np.flatnonzero(steps.terminated)
-    old, new = seen.maps[steps.before[ends]], seen.maps[steps.after[ends]]
-    differs = (old != new) & (old != OUTSIDE)
+    old, new = seen.in_sight[steps.before[ends]], seen.in_sight[steps.after[ends]]
+    differs = (old != new) & (old != OUTSIDE) & (new != OUTSIDE)
     for frames in (steps.before, steps.after):
         differs[np.arange(len(ends)), *seen.places[frames[ends]].T] = False
-    follows[ends] &= differs.sum(axis=(1, 2)) <= _MOST_CHANGED_BY_AN_ACTION
+    follows[ends] &= new.any(axis=(1, 2)) & (differs.sum(axis=(1, 2)) <= _MOST_CHANGED_BY_AN_ACTION)
 
     when, cells, _, _ = seen.changes(steps)
     offsets = seen.offsets(steps.before[when], cells)

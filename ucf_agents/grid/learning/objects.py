@@ -84,11 +84,11 @@ class ObjectLearner:
         tracks = self._tracks
         dynamics = tables.dynamics_of(rules, self._passable, self._scenes.symbol_count)
         chances, threats, strikers = forecasts_of(tracks, dynamics, self._access).T
-        of_contacts, contacts = self._contacts(threats, strikers.astype(int), is_unusual)
+        is_hit = (tracks.before["cell"] == aimed[self._when]) & (tracks.after["kind"] == GONE)
+        of_contacts, contacts = self._contacts(threats * ~is_hit, strikers.astype(int), is_unusual)
         kind, is_clear = tracks.before["kind"], self._is_clear
         is_checked = is_clear & self._steps.held_out[self._when] & (self._acts | (chances == 0))
         stays = {k: ~self._acts[self._is_seen & (kind == k)] for k in self._passable}
-        is_hit = (tracks.before["cell"] == aimed[self._when]) & (tracks.after["kind"] == GONE)
         return Objects(
             (*rules, *of_contacts),
             self._passable,

@@ -14,7 +14,19 @@ from ucf_agents.grid.search.estimates import RelaxedMap
 from ucf_agents.grid.search.lookahead import STEPS_FOR_A_SURE_LOSS
 from ucf_agents.grid.search.task import Route, Step, Task
 from ucf_agents.rules.engine import Conditions
-from ucf_agents.rules.form import AHEAD, HERE, OUTSIDE, WALK, Does, Ending, Rule
+from ucf_agents.rules.form import (
+    AHEAD,
+    BEYOND,
+    HERE,
+    OUTSIDE,
+    WALK,
+    About,
+    Condition,
+    Does,
+    Ending,
+    Outcome,
+    Rule,
+)
 
 _PATIENCE = 5000  # in nodes
 _PATIENCE_FOR_A_VIEW = 20
@@ -77,7 +89,7 @@ class BestFirst:
 
     def to_clear(self, belief: Belief, symbol: int, limit: int) -> Route:
         """The way to leave no tile of a symbol on the map."""
-        goal = self._any_goal(belief)._replace(must_clear=True)
+        goal = self._clearing(self._any_goal(belief), {symbol})._replace(must_clear=True)
         goal.tile_estimates[symbol] = _work_on(self._relaxed(belief), symbol, kernel.DEAD)
         return self._search(belief, goal, limit)
 
@@ -85,6 +97,16 @@ class BestFirst:
         """The way to the nearest of some situations, and the action in it."""
         goal = self._any_goal(belief)
         return self._search(belief, goal._replace(untried=untried), limit, is_exploring=True)
+
+    def to_meeting(self, belief: Belief, pushed: int, beyond: int, limit: int) -> Route:
+        """The way to push one symbol against another. The heuristic supposes that this wins."""
+        condition = Condition(About.TILE, BEYOND, beyond, beyond)
+        hope = Rule(WALK, pushed, (condition,), (Outcome(1.0, 0.0, ending=Ending.WIN),))
+        rules = [r for r in self._usable_in(belief) if r.outcomes[0].put_at(BEYOND) == r.anchor]
+        goal = self._any_goal(belief)._replace(untried=self._rulebook.conditions_of([hope]))
+        relaxed = RelaxedMap(self._rulebook, [*rules, hope], belief)
+        goal.tile_estimates[pushed] = _work_on(relaxed, pushed, kernel.DEAD // belief.symbols.size)
+        return self._search(belief, goal, limit, is_exploring=True)
 
     def to_unseen(self, belief: Belief, limit: int) -> Route:
         """The way to a cell that has not been seen. Behind a door there is likely most to see."""
@@ -142,7 +164,7 @@ class BestFirst:
             distances = relaxed.distances_to(np.flatnonzero(exits))
             goal = goal._replace(distances=_as_estimates(distances))
         prizes = (o for rule in paying for o in rule.outcomes if o.ending == Ending.WIN)
-        goal = goal._replace(
+        goal = self._clearing(goal, required)._replace(
             wants_reward=True,
             must_win=bool(wins),
             best_prize=max(map(rulebook.gain, prizes), default=-np.inf),
@@ -151,6 +173,16 @@ class BestFirst:
             patience=self._patience,
         )
         return self._search(belief, goal, limit)
+
+    def _clearing(self, goal: kernel.Goal, required: set[int]) -> kernel.Goal:
+        rulebook = self._rulebook
+        may_open = (self._becomes & estimates.can_be_entered(rulebook)).any(axis=1)
+        going_on = (each for each in rulebook.outcomes if not each.ending)
+        can_close = not all(may_open[e.value] for each in going_on for e in each.of_kind(Does.PUT))
+        if not (required and can_close) or any(r.effects(Does.JUMP) for r in rulebook.rules):
+            return goal
+        is_required = np.isin(np.arange(rulebook.symbol_count), list(required))
+        return goal._replace(may_open=may_open, is_required=is_required)
 
     def _any_goal(self, belief: Belief) -> kernel.Goal:
         cells = belief.symbols.size
@@ -167,6 +199,8 @@ class BestFirst:
             risks=self._risks(belief),
             is_avoided=np.zeros(cells, bool),
             is_thing=self._is_thing,
+            may_open=np.zeros(0, bool),
+            is_required=np.zeros(0, bool),
             price_without_end=1.0,
             patience=0.0,
         )

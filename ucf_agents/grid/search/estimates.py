@@ -124,7 +124,7 @@ class RelaxedMap:
     def __init__(self, rulebook: Rulebook, rules: list[Rule], belief: Belief) -> None:
         self.rules = rules
         self._rulebook = rulebook
-        symbols = np.append(belief.symbols, OUTSIDE)
+        self._symbols = symbols = np.append(belief.symbols, OUTSIDE)
         self._may_be = what_symbols_become(rules, rulebook.symbol_count)[symbols]
         self._ahead = _cells_ahead(belief.symbols, rulebook.moves.aims, rulebook.wraps)
         self._behind = _cells_ahead(belief.symbols, -rulebook.moves.aims, rulebook.wraps)
@@ -158,10 +158,13 @@ class RelaxedMap:
         return symbol == OUTSIDE or bool(self._is_reached[beside].any())
 
     def changes_to_clear(self, symbol: int) -> np.ndarray:
-        """For each cell, the fewest changes that rid the map of this symbol there."""
+        """For each cell, the fewest changes that rid the map of this symbol there.
+
+        What the last change needs beyond may have to be brought there, which counts as a long walk.
+        """
         gone = len(self._may_be) - 1
-        starts = [np.zeros(0, int)]
-        ends = [np.zeros(0, int)]
+        costs = np.full(gone + 1, np.inf)
+        pushes = [np.zeros((2, 0), int)]
         for rule in self.rules:
             if any(e.which == symbol for each in rule.outcomes for e in each.of_kind(Does.REPLACE)):
                 return np.ones(gone)
@@ -170,14 +173,22 @@ class RelaxedMap:
             for outcome, aim in itertools.product(rule.outcomes, aims):
                 if not outcome.put_at(AHEAD) and outcome.ending != Ending.WIN:
                     continue
-                cells = np.flatnonzero(self._is_reached[self._behind[aim]])
+                ahead = self._ahead[aim]
+                is_possible, is_ready = self._is_reached[self._behind[aim]], np.ones(gone + 1, bool)
                 for beyond in rule.needs_at(BEYOND):
-                    cells = cells[self._may_be[self._ahead[aim, cells], beyond]]
-                starts.append(cells)
-                is_pushed = outcome.put_at(BEYOND) == symbol
-                ends.append(self._ahead[aim, cells] if is_pushed else np.full_like(cells, gone))
-        backwards = self._graph(np.concatenate(ends), np.concatenate(starts))
-        return np.asarray(dijkstra(backwards, indices=gone, unweighted=True)[:gone])
+                    is_possible &= self._may_be[ahead, beyond]
+                    is_ready &= self._symbols[ahead] == beyond
+                cells = np.flatnonzero(is_possible)
+                if outcome.put_at(BEYOND) == symbol:
+                    pushes.append(np.stack([ahead[cells], cells]))
+                elif outcome.ending != Ending.LOSS:
+                    costs[cells] = np.minimum(costs[cells], 1 + self.span * ~is_ready[cells])
+        last = np.flatnonzero(np.isfinite(costs))
+        backwards = self._graph(*np.concatenate(pushes, axis=1)).sign()
+        backwards += sparse.csr_array(
+            (costs[last], (np.full_like(last, gone), last)), backwards.shape
+        )
+        return np.asarray(dijkstra(backwards, indices=gone)[:gone])
 
     def _cells_of(self, symbol: int) -> np.ndarray:
         return np.flatnonzero(self._may_be[:, symbol])

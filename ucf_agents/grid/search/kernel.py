@@ -84,6 +84,10 @@ class Goal(NamedTuple):
     is_avoided: np.ndarray
     is_thing: np.ndarray
     """For each symbol, whether it stands in the way and can be changed."""
+    may_open: np.ndarray
+    """If the agent can wall itself off: for each symbol, whether it may ever be entered."""
+    is_required: np.ndarray
+    """For each symbol, whether no tile of it may be left."""
     price_without_end: float
     """What a step counts for in a plan that does not end the episode."""
     patience: float
@@ -135,6 +139,8 @@ def search(
             continue
         _restore(choices, nodes, number, restored, start, world, room)
         restored = number
+        if len(goal.may_open) and _is_walled_off(choices, goal, world, nodes[number].state % cells):
+            continue
         options, tries, distance, touched_hash = _flood(choices, goal, world, nodes[number], flood)
         work += tries / _TRIES_A_NODE
         while count + len(options) > len(nodes):
@@ -197,6 +203,22 @@ def _new_flood(states: int, cells: int, columns: int) -> _Flood:
         np.zeros(states + 1, np.int32),
         np.zeros(cells + 2, np.int64),
     )
+
+
+@compiled()
+def _is_walled_off(choices: Choices, goal: Goal, world: World, start: int) -> bool:
+    """Whether a tile that must go can never be touched again, which makes a node a dead end."""
+    cells = world.rows * world.columns
+    is_touched = np.zeros(cells + 1, np.bool_)
+    waiting = [start]
+    while waiting:
+        row, column = divmod(waiting.pop(), world.columns)
+        for tried in choices.tries:
+            ahead = cell_ahead(world, agent_at(row, column, tried))
+            if not is_touched[ahead] and goal.may_open[world.values[ahead]]:
+                waiting.append(ahead)
+            is_touched[ahead] = True
+    return bool((goal.is_required[world.values[:cells]] & ~is_touched[:cells]).any())
 
 
 @inlined

@@ -137,7 +137,8 @@ def _changed_pixels(data: Transitions) -> np.ndarray:
         some = starts[rows]
         now = as_images(data.frames[some], data.spaces).astype(np.float32)
         after = as_images(data.frames[some + 1], data.spaces)
-        sizes = np.abs(after - now).max(axis=1)
+        # NumPy is slow to reduce along a short last axis.
+        sizes = functools.reduce(np.maximum, np.abs(after - now).swapaxes(0, 1))
         changed[rows] = sizes > _noise_level(sizes)
     return changed
 

@@ -19,6 +19,9 @@ def usual_grounds(seen: Sightings, steps: Steps) -> list[int]:
     """The symbols that the agent often stands on, the commonest first."""
     grounds, _ = seen.grounds(steps)
     counts = np.bincount(grounds[grounds != UNKNOWN], minlength=1)
+    # A trail that the agent leaves, and cannot enter again, is no ground.
+    is_entered = np.isin(np.arange(len(counts)), seen.entered(steps))
+    counts *= is_entered | (not counts[is_entered].any())
     often = max(np.count_nonzero(counts > _GROUND_ABOVE * counts.sum()), 1)
     return list(np.argsort(-counts, kind="stable")[:often].tolist())
 

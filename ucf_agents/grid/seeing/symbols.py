@@ -58,6 +58,7 @@ def find_meanings(
 ) -> Meanings:
     """The frames of `data` hold the look of each cell. An earlier call's bearings save time."""
     steps = Steps(data)
+    data = dataclasses.replace(data, frames=_without_blank_ends(data.frames, steps))
     bearings = known or find_bearings(steps, data.frames, palette.margins)
     same_as = np.arange(len(palette.looks))
     grounds: list[int] = []
@@ -122,6 +123,15 @@ def find_meanings(
     counts = bar.read(palette.looks)[data.frames[:, *bar.cells.T]]
     is_murky = (data.frames[:, is_map] == NO_TILE).mean(axis=1) > _MURKY_ABOVE
     return meanings._replace(counts=counts, is_murky=is_murky | (views.looks == UNKNOWN))
+
+
+def _without_blank_ends(looks: np.ndarray, steps: Steps) -> np.ndarray:
+    """A last frame that has one look all over shows nothing."""
+    ends = steps.after[steps.terminated]
+    is_blank = (looks[ends] == NO_TILE) | (looks[ends] == looks[ends, :1, :1])
+    looks = looks.copy()
+    looks[ends[is_blank.all(axis=(1, 2))]] = NO_TILE
+    return looks
 
 
 def _views(
