@@ -260,9 +260,21 @@ def control():
         yield [task, listed(own), means[0], listed(true), means[1], ratio, *map(listed, others)]
 
 
+def gridworlds():
+    yield ["game", "passed its checks", "won", "won at random", "CPU seconds"]
+    for game, runs in runs_by_arm("gridworlds").items():
+        won, unseen, random = (
+            [f"{each:.0%}" for each in values_of(runs, f"{kind}success")]
+            for kind in ("", "unseen_", "random_")
+        )
+        wins = ", ".join(won) + f" ({', '.join(unseen)})" * (won != unseen)
+        passed = f"{sum(values_of(runs, 'model_ok')):.0f} of {len(runs)}"
+        yield [game, passed, wins, ", ".join(random), span(values_of(runs, "seconds"))]
+
+
 TABLES = (means, each_seed, ranges, verdicts, depths, bundled_models, race)
 TABLES += (env_speed, scaling, verdicts_by_r2, atari_games, atari_averages, with_mean)
-TABLES += (achievements, control)
+TABLES += (achievements, control, gridworlds)
 
 
 def filled(match):

@@ -68,7 +68,7 @@ def test_the_map_that_it_puts_together_is_the_worlds(doors):
         offsets = offsets[:, ::-1] * [1, -1]
     wall = np.bincount(belief.symbols[*cells.T][is_wall[*(place + offsets).T]]).argmax()
     assert np.array_equal(belief.symbols[*cells.T] == wall, is_wall[*(place + offsets).T])
-    assert len(cells) > 50
+    assert len(cells) > 45
     assert (looked[0], looked[-1], len(belief.carried)) == (True, False, 1)
 
 

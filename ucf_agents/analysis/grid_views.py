@@ -46,7 +46,10 @@ def draw_grid_plan(
     sides = [-lattice.left, width - lattice.left, height - lattice.top, -lattice.top]
     cells = (0, state.kinds.shape[1], len(state.kinds), 0)
     shown = viewable(frames, spaces)[0] if picture is None else picture
-    style = {"extent": np.divide(sides, lattice.cell), "interpolation": "antialiased"}
+    style = {
+        "extent": np.divide(sides, np.repeat([lattice.width, lattice.cell], 2)),
+        "interpolation": "antialiased",
+    }
     show_image(panels[0], shown, "the world", vmin=0, vmax=255, **style)
 
     names = [*(kind.name.lower() for kind in Kind), "changes"]

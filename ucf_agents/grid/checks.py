@@ -13,6 +13,8 @@ from ucf_agents.grid.model import SUBJECT
 from ucf_agents.grid.phrases import listed
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.search.estimates import winning_rules
+from ucf_agents.grid.seeing.locating import LOST_FROM
+from ucf_agents.grid.seeing.palette import PaletteJudge
 from ucf_agents.grid.seeing.reader import Reader
 from ucf_agents.grid.seeing.shapes import symbol_names
 from ucf_agents.grid.seeing.sightings import UNKNOWN
@@ -34,7 +36,6 @@ _MOST_MISSED_STEPS = 0.03
 _MOST_MISSED_EVENTS = 0.2
 _MOST_MISSED_MOVES = 0.1
 _RAREST_JUMPS = 0.005  # as a share of the steps
-_LOST_FROM = 4  # tiles of a view that go against the map
 _SURE_FROM = 0.8
 _MOST_FLUKES = 3
 _FEWEST_EPISODES_OF_A_HABIT = 5
@@ -140,7 +141,7 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     steps = evidence.steps
     seen = fit.meanings.sightings
     yield from (f"{problem} {USE_DDQN}" for problem in fit.meanings.problems)
-    if np.mean(seen.misfits >= _LOST_FROM) > _MOST_MISSED_STEPS:
+    if np.mean(seen.misfits >= LOST_FROM) > _MOST_MISSED_STEPS:
         yield ("The view moves, but its frames often do not fit together as one map. " + USE_DDQN)
         return
     is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
@@ -153,7 +154,10 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     if stirring := _trouble_with_what_stirs(fit, is_no_chance or _is_often_wrong(scores)):
         yield f"{stirring} {USE_DDQN}"
     if scores["changing_maps"] > 0.05:
-        yield f"Tiles change away from the agent, and no rule accounts for that. {USE_DDQN}"
+        yield (
+            "Tiles change away from the agent, and no rule accounts for that. If plot_symbols "
+            "shows text among them, pass its pixels as ignore. Or else use pretrain and DDQN."
+        )
     is_jump = evidence.is_tried & ~(evidence.is_clear | evidence.is_excused | is_hidden)
     is_often = is_jump.mean() >= max(fit.reader.tiles.error_rate, _RAREST_JUMPS)
     if is_often and len(np.unique(steps.stretches[is_jump])) >= _FEWEST_JUMPS:
@@ -268,6 +272,10 @@ def _notes(fit: Fit) -> Iterator[str]:
         names = symbol_names(fit.reader)
         tiles = listed([names[symbol] for symbol in untried], "or")
         yield f"The agent never walked into {tiles}, so the planner takes that to block."
+    judge = fit.reader.tiles
+    if isinstance(judge, PaletteJudge) and judge.palette.covered is not None:
+        row, column = np.argwhere(judge.palette.covered.any(axis=2))[0]
+        yield f"Pixels from the cell ({row}, {column}) on are taken for text, and are ignored."
     yield from _rival_rules(fit)
     if any(each.spread and not each.ending for each in fit.rulebook.outcomes):
         yield (

@@ -96,8 +96,10 @@ def _better_cell_size(reader: Reader, frame: np.ndarray) -> float | None:
     own = reader.lattice
     misfits = {}
     for scale in _SCALES:
-        lattice = Lattice(own.cell * scale, own.top * scale, own.left * scale)
-        cells = np.divide(spaces.image[:2], lattice.cell)
+        lattice = Lattice(
+            own.cell * scale, own.top * scale, own.left * scale, own.aspect, own.inset * scale
+        )
+        cells = np.divide(spaces.image[:2], (lattice.cell, lattice.width))
         fills_the_frame = (own.top, own.left) != (0, 0) or np.allclose(cells, cells.round())
         if (
             fills_the_frame

@@ -29,6 +29,7 @@ from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.playtest import Playtest
 from ucf_agents.grid.search.estimates import winning_rules
 from ucf_agents.grid.seeing.camera import Bearings, find_bearings
+from ucf_agents.grid.seeing.clutter import covered_values
 from ucf_agents.grid.seeing.daylight import find_lit_palette
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.palette import MOST_LOOKS, find_palette
@@ -55,6 +56,7 @@ def explore_grid(
     seed: int = 0,
     *,
     cell: float | None = None,
+    ignore: Sequence[int] = (),
     channels: Channels = None,
     progress: bool = False,
 ) -> GridModel:
@@ -69,10 +71,13 @@ def explore_grid(
         steps: The most steps that it takes, in all envs together.
         seed: The seed of the envs and of the random choices.
         cell: The side of a cell in pixels, if it is not to be found from the frames.
+        ignore: Pixels that are no part of the game, as in `fit_grid_model`.
         channels: Whether they come "first" or "last" in an observation, as in `collect`.
         progress: Whether to show a progress bar.
     """
-    exploration = Exploration(env, steps, seed, GridConfig(cell=cell), channels)
+    exploration = Exploration(
+        env, steps, seed, GridConfig(cell=cell, ignore=tuple(ignore)), channels
+    )
     for _ in records_of(exploration, "explore", progress):
         pass
     model = exploration.model()
@@ -159,8 +164,8 @@ class Exploration:
         most = self.total - self._for_playing
         share = max(min(_RANDOM_STEPS, most) // len(envs), _FEWEST_STEPS)
         walks = [collect(each, share, new_seed(rng), channels=channels) for each in envs]
-        lattice = require_lattice(walks, self._config.cell)
-        if buffer := _buffer_of(walks, lattice):
+        lattice = require_lattice(walks, self._config)
+        if buffer := _buffer_of(walks, lattice, self._config):
             self._buffer = buffer
             self._open_runners(walks[0])
             return
@@ -228,7 +233,9 @@ def _refuse_what_no_network_reads(walk: Transitions, lattice: Lattice) -> None:
     require_fixed_view(steps, tiles)
 
 
-def _buffer_of(walks: list[Transitions], lattice: Lattice) -> ReplayBuffer | None:
+def _buffer_of(
+    walks: list[Transitions], lattice: Lattice, config: GridConfig
+) -> ReplayBuffer | None:
     """It is None if the tiles have no palette."""
     extremes = [(each.frames.min(), each.frames.max()) for each in walks]
     spaces = walks[0].spaces.scaled_to(np.array(extremes))
@@ -236,7 +243,8 @@ def _buffer_of(walks: list[Transitions], lattice: Lattice) -> ReplayBuffer | Non
         lattice.tiles(each.frames[:: each.frames.size // _SAMPLED_PIXELS + 1], each.spaces)
         for each in walks
     ]
-    palette = find_palette(tiles, spaces) or find_lit_palette(tiles, spaces)
+    covered = covered_values(walks[0], lattice, config.boxes)
+    palette = find_palette(tiles, spaces, covered) or find_lit_palette(tiles, spaces)
     if palette is None:
         return None
     buffer = ReplayBuffer(palette, lattice, spaces)

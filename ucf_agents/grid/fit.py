@@ -24,6 +24,7 @@ from ucf_agents.grid.learning.underfoot import find_grounds
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.camera import view_moves
+from ucf_agents.grid.seeing.clutter import around_counter, covered_values, without_bleeding
 from ucf_agents.grid.seeing.daylight import find_lit_palette
 from ucf_agents.grid.seeing.lattice import Lattice, find_lattice
 from ucf_agents.grid.seeing.palette import find_palette
@@ -32,7 +33,7 @@ from ucf_agents.grid.seeing.shapes import families_of
 from ucf_agents.grid.seeing.sightings import commonest, company_of
 from ucf_agents.grid.seeing.spotting import agent_cells
 from ucf_agents.grid.seeing.stirring import usual_grounds
-from ucf_agents.grid.seeing.symbols import Meanings, find_meanings
+from ucf_agents.grid.seeing.symbols import Meanings, find_meanings, without_blank_ends
 from ucf_agents.grid.seeing.training import TileTrainer
 from ucf_agents.grid.steps import Steps
 
@@ -46,7 +47,12 @@ _NOTHING_MOVES = f"Nothing that the actions change moves from cell to cell. {USE
 
 
 def fit_grid_model(
-    data: Transitions, seed: int = 0, *, cell: float | None = None, updates: int | None = None
+    data: Transitions,
+    seed: int = 0,
+    *,
+    cell: float | None = None,
+    ignore: Sequence[int] = (),
+    updates: int | None = None,
 ) -> GridModel:
     """Learn a gridworld's rules from pixels, actions, rewards and end flags.
 
@@ -58,11 +64,13 @@ def fit_grid_model(
         data: Anybody's play in a gridworld. The view may be fixed, or move and turn with the agent.
         seed: The seed of the networks.
         cell: The side of a cell in pixels, if it is not to be found from the data.
+        ignore: The top, left, bottom and right of pixels that are no part of the game, such as
+            `(0, 0, 12, 40)` for a text at `frame[0:12, 0:40]`. Four more numbers give another box.
         updates: The updates of the two small networks that are needed where tiles never repeat.
             By default they grow with the data.
     """
     require_data(data)
-    model = fitted_model(data, seed, GridConfig(cell=cell, updates=updates))
+    model = fitted_model(data, seed, GridConfig(cell=cell, ignore=tuple(ignore), updates=updates))
     model.diagnosis.warn(GridWarning)
     return model
 
@@ -70,7 +78,7 @@ def fit_grid_model(
 def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     data.spaces.require_discrete("The grid model")
     checked_rewards(data.rewards, len(data))
-    lattice = require_lattice([data], config.cell)
+    lattice = require_lattice([data], config)
     spaces = data.spaces.scaled_to(data.frames)
     tiles, frame_numbers = lattice.distinct_tiles(data.frames, spaces)
     steps = Steps(data, frame_numbers)
@@ -87,7 +95,7 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
             meanings = _read_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
         return checked(fit_rules(meanings, steps, spaces, lattice))
 
-    palette = find_palette([tiles], spaces)
+    palette = find_palette([tiles], spaces, covered_values(data, lattice, config.boxes))
     if lit := None if palette else find_lit_palette([tiles], spaces):
         buffer = ReplayBuffer(lit, lattice, spaces)
         buffer.add_walk(data)
@@ -125,8 +133,8 @@ def checked_model(fit: Fit, recipe: EnvRecipe | None, tries_all: bool = True) ->
     return GridModel(fit.reader, rulebook, recipe, *examine(fit, tries_all))
 
 
-def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice:
-    lattice = find_lattice(datasets, cell)
+def require_lattice(datasets: Sequence[Transitions], config: GridConfig) -> Lattice:
+    lattice = find_lattice(datasets, config.cell, config.boxes + around_counter(datasets[0]))
     if lattice is None:
         raise NoGridError(
             "What changes between frames lies on no lattice, as when the agent or the view moves "
@@ -136,13 +144,13 @@ def require_lattice(datasets: Sequence[Transitions], cell: float | None) -> Latt
     grids = np.array([lattice.grid(data.spaces) for data in datasets])
     if grids.min() < 1 or grids.max() < 2:
         raise NoGridError(f"The images are too small for cells of {lattice.cell:g} pixels.")
-    return lattice
+    return without_bleeding(datasets[0], lattice, config.boxes)
 
 
 def _with_looks(data: Transitions, looks: np.ndarray) -> Transitions:
     """The same steps, in whose frames a pixel is the look of a cell."""
     spaces = Spaces(looks.shape[1:], data.spaces.actions, data.spaces.first_action)
-    return dataclasses.replace(data, frames=looks, spaces=spaces)
+    return without_blank_ends(dataclasses.replace(data, frames=looks, spaces=spaces))
 
 
 def require_changes(steps: Steps, frames: np.ndarray) -> None:
@@ -160,12 +168,12 @@ def fit_rules(
     if (seen.shifts(steps).any(axis=1) & ~steps.terminated).sum() < _FEWEST_MOVES:
         raise NoGridError(_NOTHING_MOVES)
     grounds = find_grounds(seen, steps)
-    moves, look_poses, attempts = learn_moves(meanings, steps, grounds.actions)
+    moves, look_poses, attempts = learn_moves(meanings, steps, grounds)
     look_grounds = commonest(
         seen.looks[steps.before], grounds.before, np.full(len(look_poses), judge.floor)
     )
     reader = Reader(
-        spaces, lattice, judge, look_poses, look_grounds, bearings.margins, bearings.camera
+        spaces, lattice, judge, look_poses, look_grounds, bearings.margins, meanings.camera
     )
     evidence = gather_evidence(meanings, steps, moves, attempts, grounds, look_grounds)
     if meanings.counts.size:

@@ -9,7 +9,7 @@ import numpy as np
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.camera import turned
-from ucf_agents.grid.seeing.locating import lay
+from ucf_agents.grid.seeing.locating import LOST_FROM, Pins, lay, relocated
 from ucf_agents.grid.seeing.reader import Reader, View
 from ucf_agents.rules.form import OUTSIDE
 from ucf_agents.rules.tracker import tracked
@@ -69,6 +69,11 @@ class Memory:
         candidates = itertools.chain([last], self._after_any_action(last), likely, [here])
         best = min(candidates, key=lambda belief: self._misfit(view, belief))
         misfit = self._misfit(view, best)
+        may_teleport = self._rulebook.may_teleport(last, action)
+        goes_on |= may_teleport and not self._camera.follows and misfit <= _MOST_TILES_OF_A_SURPRISE
+        if goes_on and self._camera.follows and misfit >= LOST_FROM:
+            pins = self._pins(view, best)
+            best = best._replace(cell=relocated(best.symbols, self._still(view), pins))
         has_jumped = best is here and np.abs(np.subtract(best.cell, last.cell)).max() > 1
         if not goes_on and (has_jumped or misfit > _MOST_TILES_OF_A_SURPRISE):
             return self.at_start(view)
@@ -78,7 +83,7 @@ class Memory:
         is_barred = not misfit and belief.movers and best is last
         # A frame that is too dark to be read whole may be misread, which says nothing of the rules.
         is_dim = view.carried is not None and not view.symbols.all()
-        return Update(belief, is_surprise=was_usual and not (is_barred or is_dim))
+        return Update(belief, is_surprise=was_usual and not (is_barred or is_dim or may_teleport))
 
     def shows(self, view: View, belief: Belief) -> bool:
         """Whether a frame could be that of a belief. With no agent, any cell will do."""
@@ -99,7 +104,7 @@ class Memory:
         symbols = belief.symbols.copy() if belief.movers else belief.symbols
         for row, column, _ in belief.movers:
             symbols[row, column] = OUTSIDE
-        against, _ = lay(symbols, self._still(view), *self._pins(view, belief), False)
+        against, _ = lay(symbols, self._still(view), self._pins(view, belief), False)
         return float(against + bool(is_turned))
 
     def _still(self, view: View) -> np.ndarray:
@@ -107,10 +112,10 @@ class Memory:
             return view.symbols
         return np.asarray(view.symbols * ~self._rulebook.dynamics.is_object[view.symbols])
 
-    def _pins(self, view: View, belief: Belief) -> tuple[tuple[int, int], tuple[int, int], int]:
-        """The agent's cell in the view and in the map, and its heading."""
-        shown = view.cell if self._camera.follows else belief.cell
-        return shown, belief.cell, belief.pose * self._camera.turns
+    def _pins(self, view: View, belief: Belief) -> Pins:
+        camera = self._camera
+        shown = view.cell if camera.follows else belief.cell
+        return Pins(shown, belief.cell, belief.pose * camera.turns, camera.fog)
 
     def _having_seen(self, view: View, belief: Belief) -> Belief:
         """The belief with the view laid on its map. It keeps the same array if nothing is new."""
@@ -126,14 +131,14 @@ class Memory:
             belief = belief._replace(ends=tuple(ends.tolist()))
         still = self._still(view)
         has_movers = still is not view.symbols and (belief.movers or (still != view.symbols).any())
-        if not has_movers and not any(lay(belief.symbols, still, *self._pins(view, belief), False)):
+        if not has_movers and not any(lay(belief.symbols, still, self._pins(view, belief), False)):
             return belief
         belief = self._grown(view, belief) if self._camera.follows else belief
         symbols = belief.symbols.copy()
-        lay(symbols, still, *self._pins(view, belief), True)
+        lay(symbols, still, self._pins(view, belief), True)
         if has_movers:
             shown = np.zeros_like(symbols)
-            lay(shown, view.symbols, *self._pins(view, belief), True)
+            lay(shown, view.symbols, self._pins(view, belief), True)
             symbols[(shown > 0) & (symbols == OUTSIDE)] = self._judge.floor
         belief = belief if belief.has_map(symbols) else belief._replace(symbols=symbols)
         return self._with_tracked(belief, shown) if has_movers else belief
@@ -149,7 +154,7 @@ class Memory:
 
     def _grown(self, view: View, belief: Belief) -> Belief:
         """The belief with a map that is large enough for all that the view shows."""
-        shown, cell, heading = self._pins(view, belief)
+        shown, cell, heading, _ = self._pins(view, belief)
         rows, columns = np.nonzero(view.symbols)
         cells = np.transpose(turned(rows - shown[0], columns - shown[1], heading)) + cell
         before = -cells.min(axis=0, initial=0)

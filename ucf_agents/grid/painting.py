@@ -52,8 +52,10 @@ class Painter:
         side = lattice.samples
         pixels = []
         samples = []
-        for cell, start, length in ((row, lattice.top, 1), (column, lattice.left, 2)):
-            edges = np.ceil(start + lattice.cell * np.array([cell, cell + 1]) - 0.5)
+        axes = ((row, lattice.top, lattice.cell, 1), (column, lattice.left, lattice.width, 2))
+        for cell, start, size, length in axes:
+            edges = np.ceil(start + size * np.array([cell, cell + 1]) - 0.5)
+            edges += (lattice.inset, -lattice.inset)
             inside = np.arange(*edges.clip(0, images.shape[length]).astype(int))
             pixels.append(inside)
             samples.append(((np.arange(len(inside)) + 0.5) * side / len(inside)).astype(int))

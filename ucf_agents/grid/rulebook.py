@@ -14,10 +14,12 @@ from ucf_agents.grid.seeing.sightings import wrapping_of
 from ucf_agents.grid.steps import Kind
 from ucf_agents.rules import engine, tables, ticks
 from ucf_agents.rules.form import (
+    ALL_AROUND,
     ANY,
     AROUND,
     CONTACT,
     START,
+    TELEPORT,
     TICK,
     WALK,
     About,
@@ -80,7 +82,7 @@ class Rulebook:
             chances = aim_chances[pose, action]
             ways = [(aim, *aims[aim], chances[aim]) for aim in np.flatnonzero(chances)]
             if self.moves.reaches_around[action]:
-                ways = [(AROUND, 0, 0, 1.0)]
+                ways = [(ALL_AROUND if aims[chances > 0].all(axis=1).any() else AROUND, 0, 0, 1.0)]
             turn = pose_chances[pose, action, next_pose]
             rows += [
                 (pose, action, verbs[action], *way[:3], next_pose, way[3] * turn) for way in ways
@@ -154,7 +156,7 @@ class Rulebook:
                 kinds[rule.anchor] = Kind.REWARDS
             elif outcome.ending:
                 kinds[rule.anchor] = Kind.ENDS
-            elif outcome.moves:
+            elif outcome.moves and TELEPORT not in outcome.effects:
                 kinds[rule.anchor] = Kind.COSTS if self.gain(outcome) < 0 else Kind.FREE
         return kinds
 
@@ -204,6 +206,12 @@ class Rulebook:
         if not self.passable:
             return successors
         return [each for own in successors for each in self._with_tick(own, belief.clock, rng)]
+
+    def may_teleport(self, belief: Belief, action: int) -> bool:
+        world, table = self.world(belief), self.table
+        tries = self.tries_of(belief.pose, action)
+        rules = (engine.rule_at(table, world, *belief.cell, tried)[0] for tried in tries)
+        return any(rule and TELEPORT in self.rules[rule - 1].effects(Does.JUMP) for rule in rules)
 
     def after(self, belief: Belief, tried: Any, outcome: int) -> Belief:
         """The belief after a try that has the outcome of this number, and before the tick."""

@@ -10,6 +10,7 @@ from ucf_agents.data.transitions import Transitions
 _STRETCH_STEPS = 200
 _HELD_OUT_ONE_IN = 7
 _EVENTS_BELOW = 0.2
+_FREE_EVENTS_BELOW = 0.03
 
 
 class Kind(enum.IntEnum):
@@ -90,6 +91,8 @@ class Steps:
             each & (each.mean() < _EVENTS_BELOW)
             for each in (self.is_gain & ~terminated, ~is_usual & ~self.is_gain)
         )
+        # Where a bump costs and a move is free, moves may be the rarer steps.
+        gains &= (rewards > 0) | (gains.mean() < _FREE_EVENTS_BELOW)
         self.kinds = np.select(
             [self.is_win | gains, terminated, costs], [Kind.REWARDS, Kind.ENDS, Kind.COSTS]
         )

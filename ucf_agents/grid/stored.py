@@ -112,7 +112,11 @@ def mistake_from(tree: Tree, symbol_count: int) -> Mistake | None:
 
 def palette_from(tree: Tree) -> Palette:
     fields: Tree = tree | {"margins": tuple(tree.get("margins", (0, 0, 0, 0)))}
-    fields |= {name: as_numpy(tree[name]) for name in ("looks", "shade", "is_lit") if name in tree}
+    fields |= {
+        name: as_numpy(tree[name])
+        for name in ("looks", "shade", "is_lit", "covered")
+        if tree.get(name) is not None
+    }
     return (LitPalette if "shade" in tree else Palette)(**fields)
 
 

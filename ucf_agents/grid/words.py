@@ -22,6 +22,7 @@ from ucf_agents.rules.form import (
     ANYTHING,
     HERE,
     START,
+    TELEPORT,
     WALK,
     About,
     Condition,
@@ -169,7 +170,8 @@ def _rule_in_words(
         _outcome_in_words(rulebook, names, each) + share_in_words(each.chance)
         for each in rule.outcomes
     ]
-    return f"{verb} {on or names[rule.anchor]}{when}: {'; or '.join(results)}."
+    on = on or ("anything" if rule.anchor == ANY else names[rule.anchor])
+    return f"{verb} {on}{when}: {'; or '.join(results)}."
 
 
 def _action_in_words(reader: Reader, rulebook: Rulebook, action: int) -> str:
@@ -201,7 +203,11 @@ def _condition_in_words(
     if about == About.TILE:
         return f"{names[least]} lies {_PLACES[which]}"
     if about == About.AIM:
-        return f"the agent aims {direction_in_words(rulebook.moves.aims[least])}"
+        aims = rulebook.moves.aims[least : most + 1]
+        lengths = tuple(abs(aims).sum(axis=1).tolist())
+        of_four = {(1,) * 4: ["straight"], (2,) * 4: ["diagonally"]}
+        ways = of_four.get(lengths, list(map(direction_in_words, aims)))
+        return f"the agent aims {listed(ways, 'or')}"
     if about == About.ACTION:
         actions = range(least + reader.spaces.first_action, most + reader.spaces.first_action + 1)
         return f"the action is {listed([str(each) for each in actions], 'or')}"
@@ -219,6 +225,8 @@ def _effect_in_words(names: list[str], effect: Effect) -> str:
     does, which, value = effect
     if does == Does.STEP:
         return "the agent moves there"
+    if effect == TELEPORT:
+        return "the agent lands anywhere"
     if does == Does.JUMP:
         return "the agent lands " + (
             "at its start" if value == START else f"on {names[value]} elsewhere"

@@ -22,7 +22,7 @@ from ucf_agents.rules.form import (
     Does,
 )
 
-NO_JUMP = -1
+NO_JUMP, ANYWHERE = -1, -2
 BARRED, OCCUPIED, FREE = range(3)
 """What a cell is to an object that would enter it."""
 
@@ -234,11 +234,13 @@ def rule_of_action(conditions: Conditions, world: World, agent: Actor) -> tuple[
     if agent.verb == WALK and agent.aim == HERE:
         return 0, agent
     direction = rule = 0
-    while not rule and direction < (4 if agent.aim == AROUND else 1):
+    while not rule and direction < (4 * -agent.aim if agent.aim <= AROUND else 1):
         direction += 1
-        if agent.aim == AROUND:
+        if agent.aim <= AROUND:
             down, right = DIRECTIONS[direction]
-            agent = _agent(agent.row, agent.column, down, right, agent.verb, AROUND, agent.action)
+            agent = _agent(
+                agent.row, agent.column, down, right, agent.verb, agent.aim, agent.action
+            )
         ahead = world.values[cell_ahead(world, agent)]
         rule = first_rule(conditions, agent.verb, ahead, world, agent)
     return rule, agent
@@ -248,7 +250,7 @@ def rule_of_action(conditions: Conditions, world: World, agent: Actor) -> tuple[
 def arrival(world: World, agent: Actor, outcome: Any) -> int:
     """The agent's cell after an outcome. It cannot step off the map."""
     cell = agent.row * world.columns + agent.column
-    if not outcome.steps and outcome.jump == NO_JUMP:
+    if outcome.jump == ANYWHERE or (not outcome.steps and outcome.jump == NO_JUMP):
         return cell
     ahead = cell_ahead(world, agent)
     cell = ahead if world.values[ahead] != OUTSIDE else cell

@@ -27,8 +27,8 @@ MANY = 2**30
 
 HERE = 0
 """The aim at the agent's own cell. A walk with this aim comes to nothing."""
-AROUND = -1
-"""The aim at whichever neighbour a rule applies to."""
+AROUND, ALL_AROUND = -1, -2
+"""The aims at whichever of four, or of eight, neighbours a rule applies to."""
 
 LONGEST_TIMER = 30
 NOT_YET = 99
@@ -126,6 +126,8 @@ class Effect(NamedTuple):
 
 
 STEP = Effect(int(Does.STEP))
+TELEPORT = Effect(int(Does.JUMP), 1)
+"""The agent lands anywhere. No plan can count on that, so in a simulation it stays."""
 
 
 class Ending(enum.IntEnum):

@@ -10,6 +10,7 @@ from ucf_agents.rules.form import (
     AGENT,
     CONTACT,
     DIRECTIONS,
+    TELEPORT,
     TICK,
     About,
     Does,
@@ -54,6 +55,7 @@ def table_of(
     for each in outcomes:
         gain, is_wanted = worth(each)
         jump = next((jump.value for jump in each.of_kind(Does.JUMP)), engine.NO_JUMP)
+        jump = engine.ANYWHERE if TELEPORT in each.effects else jump
         stake = (each.ending == Ending.LOSS) * max(-gain, 0) / prize
         may_slide = each.chance == 1 and not (each.changes_map or each.ending or is_wanted)
         whole = (len(effects), len(effects) + len(each.effects), jump, each.ending)

@@ -12,6 +12,7 @@ from ucf_agents.data.transitions import Transitions
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.palette import Palette
 from ucf_agents.grid.seeing.reader import NO_TILE, inside_margins
+from ucf_agents.grid.seeing.symbols import without_blank_ends
 from ucf_agents.grid.steps import Steps
 from ucf_agents.grid.stored import palette_from
 
@@ -123,7 +124,7 @@ class ReplayBuffer:
         steps.durations = np.concatenate([episode.durations for episode in episodes])
         if self.is_in_clips:  # the older steps were kept for their outcomes, so are no fair sample
             steps.weights[:-_RECENT_STEPS] = _WEIGHT_OF_AN_OLD_STEP
-        return data, steps
+        return without_blank_ends(data), steps
 
     def keep(self, is_telling: np.ndarray) -> None:
         """Keep the latest steps of `as_data`, and of the others only clips with a telling one."""

@@ -5,13 +5,14 @@ A context is a conjunction of predicates, written as the bits of an integer.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.learning.evidence import Evidence
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.rules.form import Condition
+from ucf_agents.rules.form import AROUND, DIRECTIONS, Condition
 from ucf_agents.rules.situations import what_holds
 
 Visit = tuple[int, int, np.ndarray]
@@ -39,8 +40,9 @@ class VisitCounts:
     def of_action(self, belief: Belief, action: int) -> Iterator[Visit]:
         world = self._rulebook.world(belief)
         for tried in self._rulebook.tries_of(belief.pose, action):
-            ahead, holds = what_holds(self.predicates, world, *belief.cell, tried)
-            yield int(tried["verb"]), ahead, holds
+            for aimed in _at_each_neighbour(tried) if tried["aim"] <= AROUND else [tried]:
+                ahead, holds = what_holds(self.predicates, world, *belief.cell, aimed)
+                yield int(tried["verb"]), ahead, holds
 
     def of_steps(self, evidence: Evidence, steps: np.ndarray) -> np.ndarray:
         """A row for each of some steps: its verb, its symbol ahead, and whether each holds."""
@@ -49,6 +51,12 @@ class VisitCounts:
         holds = (numbers >= self.predicates[:, 2]) & (numbers <= self.predicates[:, 3])
         rows = np.column_stack([evidence.verbs[steps], evidence.ahead[steps], holds])
         return np.ascontiguousarray(rows, np.uint8)
+
+
+def _at_each_neighbour(tried: Any) -> np.ndarray:
+    tries = np.full(-4 * tried["aim"], tried)
+    tries["down"], tries["right"] = np.transpose(DIRECTIONS[1 : len(tries) + 1])
+    return tries
 
 
 def context_of(holds: Iterable[bool] | np.ndarray) -> int:

@@ -22,6 +22,7 @@ from ucf_agents.rules.form import (
     OUTSIDE,
     PLACES,
     STEP,
+    TELEPORT,
     WALK,
     About,
     Condition,
@@ -133,7 +134,8 @@ def gather_evidence(
     reach = _reach(seen, steps, offsets, chained)
     effects, has_stray_change = _tile_effects(seen, steps, changes, offsets, reach, ahead, left)
     for step in np.flatnonzero(has_jumped).tolist():
-        effects[step].add(Effect(int(Does.JUMP), 0, int(attempts.jumps[step])))
+        jump = Effect(int(Does.JUMP), 0, int(attempts.jumps[step]))
+        effects[step].add(TELEPORT if jump.value == engine.ANYWHERE else jump)
     # Where the agent never left a tile again, it became what such tiles mostly do at that payoff.
     usual_ground = commonest(np.where(went, ahead, UNKNOWN), grounds.after, np.arange(count))
     cases = np.where(went, ahead * len(Kind) + steps.kinds, UNKNOWN)
@@ -163,6 +165,12 @@ def gather_evidence(
     is_excused[objects.contacts] = True
 
     is_tried = (seen.looks[steps.before] != UNKNOWN) & ~((attempts.aims == HERE) & is_walk)
+    # The matcher takes the first neighbour with a rule, so only those that ever change have any.
+    for action in np.flatnonzero(moves.reaches_around):
+        is_own = steps.actions == action
+        is_aimless = is_own & ~np.isin(ahead, ahead[[n for n in effects if is_own[n]]])
+        is_excused |= is_aimless & ~steps.terminated
+        is_tried &= ~is_aimless
     if meanings.bearings.camera.follows:
         is_tried &= ahead != OUTSIDE
     passes = (Outcome(1.0, steps.usual_reward, (Effect(int(Does.PASS)),)),)
@@ -187,7 +195,7 @@ def _tries(steps: Steps, moves: Moves, attempts: Attempts) -> np.ndarray:
     tries = np.zeros(len(steps), engine.TRY)
     tries["action"] = steps.actions
     tries["verb"] = moves.verbs[steps.actions]
-    tries["aim"] = attempts.aims
+    tries["aim"] = np.where(moves.reaches_around[steps.actions], HERE, attempts.aims)
     tries["down"], tries["right"] = moves.aims[attempts.aims].T
     return tries
 

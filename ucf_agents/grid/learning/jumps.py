@@ -1,13 +1,14 @@
-"""Finding the tiles that send the agent elsewhere: to the start, or to a tile of some symbol."""
+"""Finding the tiles that send the agent elsewhere: to the start, to some symbol, or anywhere."""
 
 import numpy as np
 
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
-from ucf_agents.grid.steps import Steps
-from ucf_agents.rules.engine import NO_JUMP
+from ucf_agents.grid.steps import Kind, Steps
+from ucf_agents.rules.engine import ANYWHERE, NO_JUMP
 from ucf_agents.rules.form import START
 
 _FEWEST_JUMPS = 2
+_FEWEST_SCATTERED = 4  # different shifts
 _JUMPS_ABOVE = 0.3  # the share of the moves at a symbol that land elsewhere
 _EXPLAINED_ABOVE = 0.8
 
@@ -42,4 +43,12 @@ def find_jumps(seen: Sightings, steps: Steps, aims: np.ndarray) -> np.ndarray:
                 is_back = fits | ((landed_on == UNKNOWN) & explains[START])
                 jumps[is_read & (ahead == symbol) & is_back & (is_odd | ~moved)] = target
                 break
+    is_unexplained = is_odd & (jumps == NO_JUMP) & (steps.kinds == Kind.FREE)
+    # A slip lands beside the agent, and a slide in line with it.
+    is_scattered = shifts.all(axis=1) & (np.ptp(np.abs(shifts), axis=1) > 0)
+    for symbol in np.unique(ahead[is_unexplained & is_scattered]):
+        own = is_unexplained & (ahead == symbol)
+        is_common = is_scattered[own].mean() > _JUMPS_ABOVE / 2
+        if is_common and len(np.unique(shifts[own], axis=0)) >= _FEWEST_SCATTERED:
+            jumps[own] = ANYWHERE
     return jumps

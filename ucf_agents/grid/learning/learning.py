@@ -13,7 +13,9 @@ from ucf_agents.rules.form import (
     ANYTHING,
     MANY,
     OUTSIDE,
+    OWN,
     STEP,
+    WALK,
     About,
     Condition,
     Does,
@@ -51,6 +53,9 @@ class RuleLearner:
         self._groups = evidence.verbs * evidence.situations.carried.shape[1] + evidence.ahead
         self._is_clear = evidence.is_clear & ~self._is_misread()
 
+        self._holding = _holding_rules(evidence, grounds[0])
+        for rule in self._holding:
+            self._is_clear &= ~(evidence.holds(rule.conditions) & (evidence.verbs == WALK))
         self._carrying = Carrying({}, {})
         if not evidence.capacities:  # or else the frames show it
             takings = Takings(evidence, grounds)
@@ -62,7 +67,7 @@ class RuleLearner:
         rules = self._rules((), chosen)
         # Actions that differ on one symbol, as pushing and mere walking do, likely do so on others.
         proven = [each for rule in rules for each in rule.conditions if each.about == About.ACTION]
-        return self._rules(proven, chosen) if proven else rules
+        return self._holding + (self._rules(proven, chosen) if proven else rules)
 
     def _rules(self, proven: Sequence[Condition], chosen: np.ndarray) -> tuple[Rule, ...]:
         evidence = self._evidence
@@ -226,6 +231,24 @@ class RuleLearner:
             lasts = float(evidence.steps.durations[own].mean()) if listed else 1.0
             outcomes.append(Outcome(chance, reward, listed, ending, spread, pays_once, lasts))
         return Rule(change[0], change[1], leaf.conditions, tuple(outcomes))
+
+
+def _holding_rules(evidence: Evidence, floor: int) -> tuple[Rule, ...]:
+    """A ground that stops diagonal moves onto floor, as a doorway does, stops those onto all."""
+    tries = evidence.situations.tries
+    is_diagonal = (np.abs(tries["down"] * tries["right"]) == 1) & (evidence.verbs == WALK)
+    is_telling = evidence.is_clear & is_diagonal & (evidence.ahead == floor)
+    grounds = evidence.situations.grounds
+    rules = []
+    for ground in np.unique(grounds[is_telling]).tolist():
+        own = is_telling & (grounds == ground)
+        if own.sum() >= _FEWEST_RARE_OUTCOMES and not evidence.effects[own].any():
+            aims = tries["aim"][is_diagonal].tolist()
+            under = Condition(int(About.TILE), OWN, ground, ground)
+            diagonally = Condition(int(About.AIM), 0, min(aims), max(aims))
+            stays = Outcome(1.0, float(np.median(evidence.steps.rewards[own])))
+            rules.append(Rule(WALK, ANY, (under, diagonally), (stays,)))
+    return tuple(rules)
 
 
 def without_idle_carrying(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:

@@ -82,7 +82,7 @@ def _pattern(rules: list[Rule]) -> tuple:
 
 
 def _with(rulebook: Rulebook, replaced: dict[Tile, list[Rule]]) -> Rulebook:
-    groups = rulebook.by_tile | replaced
-    rules = tuple(rule for tile in sorted(groups) for rule in groups[tile])
-    others = tuple(rule for rule in rulebook.stated if rule.verb < WALK)
-    return dataclasses.replace(rulebook, stated=rules + others)
+    kept = [rule for rule in rulebook.stated if rule[:2] not in replaced]
+    rules = [*kept, *(rule for own in replaced.values() for rule in own)]
+    rules.sort(key=lambda rule: rule[:2] if rule.verb >= WALK else (np.inf, 0))
+    return dataclasses.replace(rulebook, stated=tuple(rules))

@@ -6,15 +6,17 @@ import numpy as np
 
 from ucf_agents.grid.learning.jumps import find_jumps
 from ucf_agents.grid.learning.poses import facings_of, merge_looks
+from ucf_agents.grid.learning.underfoot import Grounds
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
 from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps
 from ucf_agents.rules.engine import NO_JUMP
-from ucf_agents.rules.form import HERE, OUTSIDE, WALK
+from ucf_agents.rules.form import AGENT, HERE, OUTSIDE, WALK
 
 NOISE_BELOW = 0.02
 
 _ROUNDS = 60
+_RARE_GROUND_BELOW = 0.1  # as a share of the moves
 _MAIN_AIM_ABOVE = 0.15
 _SLIPS_ABOVE = 0.005  # as a share of all moves
 _MOST_CHANGED_BY_AN_ACTION = 2  # cells
@@ -36,10 +38,10 @@ class Moves(NamedTuple):
 
     @property
     def reaches_around(self) -> np.ndarray:
-        """For each action, whether it works on any neighbour, and so has shown most of them."""
-        is_beside = np.abs(self.aims).sum(axis=1) == 1
+        """For each action, whether it works on any neighbour, and so has shown several."""
+        is_beside = np.abs(self.aims).max(axis=1) == 1
         aims_beside = np.count_nonzero(self.aim_chances[..., is_beside], axis=2).min(axis=0)
-        return np.asarray((self.verbs != WALK) & (aims_beside > 2))
+        return np.asarray((self.verbs != WALK) & (aims_beside > 1))
 
 
 class Attempts(NamedTuple):
@@ -53,12 +55,9 @@ class Attempts(NamedTuple):
 
 
 def learn_moves(
-    meanings: Meanings, steps: Steps, underfoot: list[int]
+    meanings: Meanings, steps: Steps, grounds: Grounds
 ) -> tuple[Moves, np.ndarray, Attempts]:
-    """The moves, the pose of each of the agent's looks, and what was tried in each step.
-
-    `underfoot` lists the actions that work on the agent's own tile.
-    """
+    """The moves, the pose of each of the agent's looks, and what was tried in each step."""
     seen = meanings.sightings
     agent_tiles = meanings.judge.agent_tiles
     looks = seen.looks[steps.before]
@@ -100,7 +99,7 @@ def learn_moves(
     guess = _guessed_chances(by_pose, is_walk, slips)
     if len(facing):  # the actions that are no walks work on what the agent faces
         guess[:, ~is_walk] = np.eye(len(SHIFTS))[facing, None]
-    guess[:, underfoot] = np.eye(len(SHIFTS))[HERE]
+    guess[:, grounds.actions] = np.eye(len(SHIFTS))[HERE]
     occurs = guess.sum(axis=(0, 1)) > 0
     occurs[HERE] = True
 
@@ -116,16 +115,31 @@ def learn_moves(
     # Something that moves by itself may step into the way.
     is_barred = np.isin(seen.at(steps.after[:, None], aimed_cells), list(meanings.movers))
     is_read &= moved | ~(is_barred & (guess[poses, steps.actions][:, occurs] > 0)).any(axis=1)
-    cases = _Cases(poses, steps.actions, verbs[steps.actions], aimed_at, may_be, results, is_read)
     entered = seen.at(steps.before[moved], seen.places[steps.after[moved]])
     floor = int(np.bincount(entered, minlength=1).argmax())
+    # A rare tile such as a doorway may stop a move off it, which says nothing of the aim.
+    is_rare = np.bincount(entered, minlength=AGENT) < _RARE_GROUND_BELOW * len(entered)
+    is_read &= ~is_rare[grounds.before] | (grounds.before == UNKNOWN)
+    cases = _Cases(poses, steps.actions, verbs[steps.actions], aimed_at, may_be, results, is_read)
     aim_chances, aims = _likeliest_aims(cases, guess[..., occurs], slips[..., occurs], floor)
 
     has_pose = np.eye(pose_count)[look_poses]
     between_poses = np.einsum("lp,laq->paq", has_pose, turns @ has_pose)
     pose_chances = _without_noise(between_poses, np.eye(pose_count)[:, None])
     moves = Moves(SHIFTS[occurs], aim_chances, pose_chances, verbs)
+    for action in np.flatnonzero(moves.reaches_around):
+        _aim_at_targets(aims, aimed_at, steps.actions == action, is_shown.any(axis=1))
     return moves, look_poses, Attempts(aims, follows, jumps)
+
+
+def _aim_at_targets(
+    aims: np.ndarray, aimed_at: np.ndarray, is_own: np.ndarray, has_worked: np.ndarray
+) -> None:
+    """An action for any neighbour that did nothing has failed on a tile that it once worked on."""
+    targets = aimed_at[is_own & has_worked, aims[is_own & has_worked]]
+    is_target = np.isin(aimed_at, targets) & (np.arange(aimed_at.shape[1]) != HERE)
+    has_failed = is_own & ~has_worked & is_target.any(axis=1)
+    aims[has_failed] = is_target[has_failed].argmax(axis=1)
 
 
 def _shown_shifts(seen: Sightings, steps: Steps) -> tuple[np.ndarray, np.ndarray]:

@@ -85,7 +85,11 @@ class _SlideTest:
     def best_rules(self) -> list[Rule]:
         """Slides may lead onto each other, so each symbol is tested again once the others have."""
         suspects = {}
-        is_used = self._is_read & ~self._steps.terminated
+        # An agent that is caught between two belts repeats a few steps, which count once.
+        steps = self._steps
+        cases = np.column_stack([steps.episodes, self._situations.places, steps.actions])
+        is_used = np.isin(np.arange(len(steps)), np.unique(cases, return_index=True, axis=0)[1])
+        is_used &= self._is_read & ~steps.terminated
         for symbol in range(1, self._count):
             is_at = (self._ahead == symbol) | (self._situations.grounds == symbol)
             own = np.flatnonzero(is_used & is_at)[-_TESTED_STEPS:]

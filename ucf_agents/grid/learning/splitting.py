@@ -82,6 +82,8 @@ class ActionTree(DecisionTree):
             AHEAD,
             BEYOND,
         }
+        lengths = np.abs(tries["down"]) + np.abs(tries["right"])
+        straight = tries["aim"][(lengths == 1) & (tries["verb"] == WALK)]
         walks = np.unique(tries["action"][tries["verb"] == WALK])
         runs_of_actions = itertools.combinations_with_replacement(walks[:_MOST_WALKS], 2)
         costs = [
@@ -94,6 +96,7 @@ class ActionTree(DecisionTree):
                 for least in range(1, most[thing] + 1)
             ),
             *((About.AIM, 0, aim, aim, 3.5) for aim in np.unique(tries["aim"])),
+            (About.AIM, 0, straight.min(initial=MANY), straight.max(initial=0), 3.0),
             *(
                 (About.LEFT, each, left, left, 4 + left / 2)
                 for each in tiles[1:]

@@ -9,7 +9,7 @@ from ucf_agents.grid.learning.evidence import Evidence
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
 from ucf_agents.grid.steps import Kind
-from ucf_agents.rules.form import Does, Outcome
+from ucf_agents.rules.form import TELEPORT, Does, Outcome
 from ucf_agents.rules.situations import rules_in
 
 _TOO_UNLIKELY = 1e-3
@@ -59,6 +59,12 @@ def _came_true(
     )
 
 
+def _teleporting(rulebook: Rulebook) -> list[int]:
+    """A hidden trap is no chance. But no plan counts on a teleport, whatever its cause."""
+    rules = enumerate(rulebook.rules, start=1)
+    return [number for number, rule in rules if TELEPORT in rule.effects(Does.JUMP)]
+
+
 def follows_the_past(rulebook: Rulebook, evidence: Evidence, predicted: Predictions) -> bool:
     """Whether a chance grows or shrinks with the time, or the changes, since the episode began."""
     steps = evidence.steps
@@ -68,7 +74,7 @@ def follows_the_past(rulebook: Rulebook, evidence: Evidence, predicted: Predicti
     pasts = (np.arange(len(steps)) - first_step, changes - changes[first_step])
     for number, rule in enumerate(rulebook.rules, start=1):
         rows = np.flatnonzero(evidence.is_clear & (predicted.rules == number))
-        if len(rule.outcomes) == 1 or not len(rows):
+        if len(rule.outcomes) == 1 or not len(rows) or number in _teleporting(rulebook):
             continue
         is_likeliest = _came_true(rulebook, rule.outcomes[0], evidence, rows)
         for past in pasts:
@@ -93,6 +99,7 @@ def repeats_itself(
     aim_chances = rulebook.moves.aim_chances[poses[frames], steps.actions, aims]
     is_idle = (seen.looks[frames] != UNKNOWN) & ~evidence.is_tried
     chances = predicted.chances * np.where((evidence.effects > 0) | is_idle, aim_chances, 1)
+    chances[np.isin(predicted.rules, _teleporting(rulebook))] = 1
     if np.isin(chances, (0, 1)).all():
         return False
     episodes = steps.episodes

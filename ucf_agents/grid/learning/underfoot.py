@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
+from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings, commonest
 from ucf_agents.grid.steps import Steps
 from ucf_agents.rules.form import OUTSIDE
 
@@ -51,4 +51,7 @@ def find_grounds(seen: Sightings, steps: Steps) -> Grounds:
         for first in firsts[(entered == old) & has_done[:, action] & (left != old)].tolist():
             done = first + int(np.argmax(steps.actions[first:] == action))
             before[first : done + 1] = after[first - 1 : done] = old
+    # A tile that the agent never left is as it was, if such tiles mostly stay so.
+    stays = commonest(entered, left, np.full(entered.max() + 1, UNKNOWN))[entered] == entered
+    before = np.where((before == UNKNOWN) & stays[stay_of], entered[stay_of], before)
     return Grounds(before, after, sorted(actions))

@@ -168,7 +168,12 @@ class RelaxedMap:
         for rule in self.rules:
             if any(e.which == symbol for each in rule.outcomes for e in each.of_kind(Does.REPLACE)):
                 return np.ones(gone)
-            asked = [each.least for each in rule.conditions if each.about == About.AIM]
+            asked = [
+                n
+                for c in rule.conditions
+                if c.about == About.AIM
+                for n in range(c.least, c.most + 1)
+            ]
             aims = (asked or self._aims_of(rule.verb)) if rule.anchor == symbol else []
             for outcome, aim in itertools.product(rule.outcomes, aims):
                 if not outcome.put_at(AHEAD) and outcome.ending != Ending.WIN:

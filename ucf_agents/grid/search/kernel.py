@@ -382,7 +382,7 @@ def _restore(
 @inlined
 def _last_move(table: Table, world: World, row: int, column: int, tried: Any) -> Actor:
     """Most tries are their own last move, and then need no rule to be matched again."""
-    if len(table.slides) or tried.aim == AROUND:
+    if len(table.slides) or tried.aim <= AROUND:
         return rule_at(table, world, np.intp(row), np.intp(column), tried)[1]
     return agent_at(row, column, tried)
 

@@ -18,6 +18,8 @@ _TURNS_ABOVE = 0.4
 _SHIFTS_ABOVE = 0.6
 _RAREST_MOTION = 0.01
 _LEAST_UNSEEN = 0.02  # as a share of all tiles
+_LEAST_FOG = 0.1
+_LIFTS_MORE_OFTEN = 5
 
 
 class Motion(NamedTuple):
@@ -33,15 +35,17 @@ Shifted = tuple[np.ndarray, np.ndarray, Motion]
 
 
 class Bearings(NamedTuple):
-    """What is known of a view before any look has a meaning."""
+    """What is known of a view before any look has a meaning. A look is the symbol one higher."""
 
     camera: Camera = Camera()
     motions: tuple[Motion, ...] = ()
     """That of each action, if nothing is in its way."""
     margins: tuple[int, int, int, int] = (0, 0, 0, 0)
     agent_look: int | None = None
-    unseen_look: int | None = None
-    """The look of a cell that is hidden, as behind a wall."""
+    unseen_looks: tuple[int, ...] = ()
+    """The looks of a cell that is out of sight, as behind a wall."""
+    turned_looks: tuple[tuple[int, int], ...] = ()
+    """Each look that a turn of the view changes, with what it becomes."""
 
 
 def view_moves(steps: Steps, tiles: np.ndarray) -> bool:
@@ -115,12 +119,23 @@ def find_bearings(
     is_map = inside_margins(grid, margins)
     agent_look = None if pivot else _look_that_stays(shifted, is_map)
     pivot = pivot or (middle if agent_look is None else None)
-    camera = Camera(follows=True, turns=bool(pivots), pivot=pivot)
     is_agent = looks == agent_look
     if pivot:
         is_agent[:, *pivot] = True
-    unseen = _unseen_look(looks, is_map, is_agent)
-    return Bearings(camera, tuple(motions), margins, agent_look, unseen)
+    turns_into = _turns_into(shifted, is_map, agent_look, middle)
+    unseen = _unseen_looks(looks, is_map, is_agent, turns_into)
+    sight = max(down**2 + right**2 for down, right, _ in motions)
+    camera = Camera(True, bool(pivots), pivot, (_fog(turns_into, unseen), sight))
+    turning = [
+        (*both, each) for both, each in zip(compared, motions, strict=True) if each.turn == 1
+    ]
+    by_turning = _turns_into(turning, is_map, None, pivot or middle)
+    by_turning[list(unseen)] = by_turning[:, list(unseen)] = 0
+    usual = np.argwhere(by_turning > np.maximum(0.8 * by_turning.sum(axis=1, keepdims=True), 2))
+    changed = {look: other for look, other in usual.tolist() if look != other}
+    # What moves away as the view turns leaves a look behind that a turn does not change.
+    turned_looks = tuple(pair for pair in changed.items() if pair[1] in changed)
+    return Bearings(camera, tuple(motions), margins, agent_look, unseen, turned_looks)
 
 
 def turned(down: np.ndarray, right: np.ndarray, turns: int) -> tuple[np.ndarray, np.ndarray]:
@@ -207,10 +222,40 @@ def _look_that_stays(shifted: list[Shifted], is_map: np.ndarray) -> int | None:
     return int(scores.argmax()) if scores.any() else None
 
 
-def _unseen_look(looks: np.ndarray, is_map: np.ndarray, is_agent: np.ndarray) -> int | None:
-    """The commonest look that never lies beside the agent."""
+def _turns_into(
+    shifted: list[Shifted], is_map: np.ndarray, agent_look: int | None, pivot: Cell
+) -> np.ndarray:
+    """How often a cell of the world had one look and then another, as the view went on."""
+    counts = np.zeros((NO_TILE + 1, NO_TILE + 1), int)
+    for now, after, motion in shifted:
+        was, is_now = _laid(now, after, motion, pivot, is_map)
+        has_moved = (was != is_now).sum(axis=1) < (now != after).sum(axis=(1, 2))
+        np.add.at(counts, (was[has_moved], is_now[has_moved]), 1)
+    for look in {NO_TILE, agent_look} - {None}:
+        counts[look] = counts[:, look] = 0
+    return counts
+
+
+def _unseen_looks(
+    looks: np.ndarray, is_map: np.ndarray, is_agent: np.ndarray, turns_into: np.ndarray
+) -> tuple[int, ...]:
+    """Of those that never lie beside the agent: the commonest, and any that come and go."""
     is_beside = binary_dilation(is_agent, [[[0, 1, 0], [1, 1, 1], [0, 1, 0]]])
     counts = np.bincount(looks[:, is_map].ravel(), minlength=NO_TILE + 1)
-    least = _LEAST_UNSEEN * counts.sum()
+    is_unseen = counts > _LEAST_UNSEEN * counts.sum()
     counts[looks[is_beside]] = counts[NO_TILE:] = 0
-    return int(counts.argmax()) if counts.max() > least else None
+    is_unseen &= counts == counts.max()
+    stays = turns_into.diagonal()
+    is_unseen |= turns_into.sum(axis=0) - stays > np.maximum(stays * _LEAST_UNSEEN, _FEWEST_MOVES)
+    return tuple(np.flatnonzero(is_unseen & (counts > 0)).tolist())
+
+
+def _fog(turns_into: np.ndarray, unseen: tuple[int, ...]) -> int:
+    """The symbol of a common look that gives way to others, and hardly ever comes back."""
+    stays = turns_into.diagonal()
+    lifts, falls = (turns_into.sum(axis=axis) - stays for axis in (1, 0))
+    is_fog = (lifts > _LIFTS_MORE_OFTEN * falls + _FEWEST_MOVES) & (
+        stays > _LEAST_FOG * stays.sum()
+    )
+    is_fog[list(unseen)] = False
+    return int(1 + (lifts * is_fog).argmax()) if is_fog.any() else 0

@@ -57,7 +57,9 @@ class LitPalette(Palette):
     is_lit: np.ndarray
     """For each look, whether the light falls on it. It does not on a status bar."""
 
-    reads_tiles_alone = False
+    @property
+    def reads_tiles_alone(self) -> bool:
+        return False
 
     def matched(self, tiles: np.ndarray, spaces: Spaces) -> tuple[np.ndarray, np.ndarray]:
         looks = np.empty(tiles.shape[:-1], np.uint8)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from einops import rearrange
+from scipy.ndimage import find_objects, generate_binary_structure, label
 from scipy.signal import find_peaks
 
 from ucf_agents.core.memory import require_memory
@@ -22,29 +23,45 @@ _FRAMES_AT_ONCE = 64
 _PIXELS_AT_ONCE = 2**22
 _SMALLEST_CELL = 2
 _REGULAR_ABOVE = 0.5
+_CLEAR_ABOVE = 0.85
+_MOST_OBLONG = 3
+_STEPS_FOR_A_SCROLL = 300
+_LINES_FOR_A_SCROLL = 16
+_LONGEST_SCROLL = 64
 _FRAMES_FOR_REPEATS = 32
 _REPEATS_BELOW = 0.9  # the distinct tiles of a lattice, as a share of those of a typical wrong one
 _MOST_CODES_CHANGED = 3
 _MOST_CODES_A_SIDE = 16
 
+Box = tuple[int, int, int, int]
+"""The top, left, bottom and right of some pixels, as slices take them."""
+
 
 @dataclass(frozen=True)
 class Lattice:
-    """Square cells of `cell` pixels a side. The first has its corner at (`top`, `left`)."""
+    """Cells that are `cell` pixels high. The first has its corner at (`top`, `left`)."""
 
     cell: float
     top: float = 0.0
     left: float = 0.0
+    aspect: float = 1.0
+    """A cell's width over its height."""
+    inset: float = 0.0
+    """The pixels along each side of a cell that are left out, since the next cell bleeds in."""
+
+    @property
+    def width(self) -> float:
+        return round(self.cell * self.aspect, 9)
 
     @property
     def samples(self) -> int:
         """A tile is this many pixels of its cell a side."""
-        return min(math.ceil(self.cell - 0.3), _MOST_SAMPLES)
+        return min(math.ceil(min(self.cell, self.width) - 2 * self.inset - 0.3), _MOST_SAMPLES)
 
     def grid(self, spaces: Spaces) -> tuple[int, int]:
         height, width, _ = spaces.image
         rows = int((height - self.top) / self.cell + 0.3)
-        columns = int((width - self.left) / self.cell + 0.3)
+        columns = int((width - self.left) / self.width + 0.3)
         return rows, columns
 
     def tiles(self, frames: np.ndarray, spaces: Spaces) -> np.ndarray:
@@ -77,17 +94,19 @@ def pixel_indices(lattice: Lattice, spaces: Spaces, samples: int | None = None) 
     _, height, width = places.shape
     rows, columns = lattice.grid(spaces)
     samples = samples or lattice.samples
-    down = _sampled(lattice.top, lattice.cell, rows, samples).clip(0, height - 1)
-    across = _sampled(lattice.left, lattice.cell, columns, samples).clip(0, width - 1)
+    down = _sampled(lattice.top, lattice.cell, lattice.inset, rows, samples).clip(0, height - 1)
+    across = _sampled(lattice.left, lattice.width, lattice.inset, columns, samples).clip(
+        0, width - 1
+    )
     picked = places[:, down][:, :, across]
     by_tile = rearrange(picked, "c (row y) (col x) -> row col (c y x)", y=samples, x=samples)
     return np.ascontiguousarray(by_tile)
 
 
-def _sampled(start: float, cell: float, cells: int, count: int) -> np.ndarray:
+def _sampled(start: float, cell: float, inset: float, cells: int, count: int) -> np.ndarray:
     """`count` pixels from each cell along an axis, out of those whose centres lie in it."""
     firsts = np.ceil(start + cell * np.arange(cells + 1) - 0.5)
-    spread = np.diff(firsts)[:, None] * (np.arange(count) + 0.5) / count
+    spread = inset + (np.diff(firsts)[:, None] - 2 * inset) * (np.arange(count) + 0.5) / count
     return (firsts[:-1, None] + spread).astype(int).ravel()
 
 
@@ -99,7 +118,9 @@ def as_images(frames: np.ndarray, spaces: Spaces) -> np.ndarray:
     return frames.reshape(-1, channels, height, width)
 
 
-def find_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice | None:
+def find_lattice(
+    datasets: Sequence[Transitions], cell: float | None, ignored: Sequence[Box] = ()
+) -> Lattice | None:
     """What changes in a step begins and ends at the same few places within a cell.
 
     So the edges of the changes repeat with the period of the lattice. The still scenery is no
@@ -107,6 +128,11 @@ def find_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice
     """
     height, width, _ = np.max([data.spaces.image for data in datasets], axis=0).tolist()
     changes = [_changed_pixels(data) for data in datasets]
+    for changed, (top, left, bottom, right) in itertools.product(changes, ignored):
+        changed[:, top:bottom, left:right] = False
+        # A change that the box cuts through would get an edge where there is none.
+        around = changed[:, max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1]
+        changed[around.any(axis=(1, 2))] = False
     if cell is None and _are_single_codes(changes[0]):
         return Lattice(1.0)
     row_edges = _edges([np.any(changed, axis=2) for changed in changes], height)
@@ -114,9 +140,12 @@ def find_lattice(datasets: Sequence[Transitions], cell: float | None) -> Lattice
     edges = [*row_edges, *column_edges]
     # In a small image whose changes begin at every pixel, each pixel is a cell.
     is_dense = any(((each[1:] > 0) & (each[:-1] > 0)).mean() > 0.5 for each in edges)
-    if cell is None and is_dense and max(height, width) <= _MOST_CODES_A_SIDE:
-        return Lattice(1.0)
     period = _period(edges, max(height, width))
+    if cell is None and (is_dense or not period) and max(height, width) <= _MOST_CODES_A_SIDE:
+        return Lattice(1.0)
+    high, wide = _clear_period(row_edges, height), _clear_period(column_edges, width)
+    if cell is None and high and wide and _MOST_OBLONG > max(high / wide, wide / high) > 1.05:
+        return Lattice(high, _offset(*row_edges, high), _offset(*column_edges, wide), wide / high)
     shift = None if period else _scrolled_by(datasets[0])
     if shift and cell in (None, shift) and (lattice := _where_tiles_repeat(datasets[0], shift)):
         return lattice
@@ -152,15 +181,16 @@ def _noise_level(sizes: np.ndarray) -> float:
 
 
 def _are_single_codes(changed: np.ndarray) -> bool:
-    """Whether a step changes a short line of pixels, as where each pixel is the code of a cell."""
-    counts = changed.sum(axis=(1, 2))
-    is_short = (counts > 0) & (counts <= _MOST_CODES_CHANGED)
-    least = 0.7 * np.count_nonzero(counts)
-    changed, counts = changed[is_short], counts[is_short]
-    neighbours_down = (changed[:, 1:] & changed[:, :-1]).sum(axis=(1, 2))
-    neighbours_across = (changed[:, :, 1:] & changed[:, :, :-1]).sum(axis=(1, 2))
-    is_line = np.maximum(neighbours_down, neighbours_across) == counts - 1
-    return bool(is_line.sum() > least)
+    """Whether a step changes short lines of pixels, as where each pixel is the code of a cell."""
+    within_a_step = np.pad(generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
+    some = changed[: _PIXELS_AT_ONCE // changed[0].size + 1] if len(changed) else changed
+    boxes = find_objects(label(some, within_a_step)[0]) if some.any() else []
+    sizes = np.array([[each.stop - each.start for each in box[1:]] for box in boxes]).reshape(-1, 2)
+    is_short = (sizes.min(axis=1) == 1) & (sizes.max(axis=1) <= _MOST_CODES_CHANGED)
+    has_moved = is_short & (sizes.max(axis=1) > 1)
+    return bool(
+        sizes[is_short].prod(axis=1).sum() > 0.6 * some.sum() and has_moved.sum() > 0.2 * len(sizes)
+    )
 
 
 def _edges(changed_lines: list[Any], length: int) -> tuple[np.ndarray, np.ndarray]:
@@ -209,21 +239,31 @@ def _period(edges: list[np.ndarray], longest: int) -> float | None:
     return tidy if regularity(tidy) > score - 0.05 else found
 
 
+def _clear_period(edges: tuple[np.ndarray, np.ndarray], length: int) -> float | None:
+    """That of one axis alone, if it leaves no doubt."""
+    period = _period(list(edges), length) if min(map(np.count_nonzero, edges)) > 2 else None
+    is_clear = period and np.mean([np.abs(_phase(each, period)) for each in edges]) > _CLEAR_ABOVE
+    return period if is_clear else None
+
+
 def _scrolled_by(data: Transitions) -> int | None:
     """Textures and sprites blur the edges of changes. But a view that scrolls does so by a cell."""
-    starts = data.frame_index[:: data.frames.size // _PIXELS_AT_ONCE + 1]
+    starts = data.frame_index[:: len(data) // _STEPS_FOR_A_SCROLL + 1]
     now, after = (as_images(data.frames[each], data.spaces) for each in (starts, starts + 1))
     now, after = (each.mean(axis=1, dtype=np.float32) for each in (now, after))
     least = np.ptp(now) / 20
-    has_changed = np.abs(after - now) > least
-    shifts = range(1, min(min(now.shape[1:]) // 4, 2 * _MOST_SAMPLES) + 1)
+    shifts = range(1, min(min(now.shape[1:]) // 4, _LONGEST_SCROLL) + 1)
     explained = np.zeros((len(shifts) + 1, len(starts)))
-    for shift, axis, sign in itertools.product(shifts, (1, 2), (-1, 1)):
-        fits = np.abs(after - np.roll(now, sign * shift, axis)) < least
-        explained[shift] = np.maximum(explained[shift], (fits & has_changed).sum(axis=(1, 2)))
-    changed = has_changed.sum(axis=(1, 2))
-    scrolls = (explained.max(axis=0) > 0.7 * changed) & (changed > has_changed[0].size / 50)
-    votes = np.bincount(explained.argmax(axis=0)[scrolls], minlength=1)
+    for axis in (1, 2):
+        stride = now.shape[3 - axis] // _LINES_FOR_A_SCROLL + 1
+        was, is_now = (each.swapaxes(axis, 2)[:, ::stride].copy() for each in (now, after))
+        has_changed = np.abs(is_now - was) > least
+        changed = has_changed.sum(axis=(1, 2))
+        for shift, sign in itertools.product(shifts, (-1, 1)):
+            fits = (np.abs(is_now - np.roll(was, sign * shift, 2)) < least) & has_changed
+            share = fits.sum(axis=(1, 2)) / changed.clip(1) * (changed > was[0].size / 50)
+            explained[shift] = np.maximum(explained[shift], share)
+    votes = np.bincount(explained.argmax(axis=0)[explained.max(axis=0) > 0.7], minlength=1)
     cell = int(votes.argmax())
     return cell if cell > 2 * _SMALLEST_CELL and votes.max() >= max(votes.sum() / 2, 3) else None
 
@@ -232,14 +272,20 @@ def _where_tiles_repeat(data: Transitions, cell: int) -> Lattice | None:
     """A cut in the wrong place mixes neighbouring tiles, so that a frame has more distinct ones."""
     images = as_images(data.frames[:: len(data.frames) // _FRAMES_FOR_REPEATS + 1], data.spaces)
     height, width = ((side + 1) // cell * cell - cell for side in images.shape[2:])
-    distinct = {}
-    for top, left in itertools.product(range(cell), repeat=2):
-        part = images[..., top : top + height, left : left + width]
+
+    @functools.cache
+    def distinct(top: int, left: int) -> int:
+        part = images[:, :, top : top + height, left : left + width]
         frames = rearrange(part, "n c (row y) (col x) -> n (row col) (c y x)", y=cell, x=cell)
-        lattice = Lattice(float(cell), float(top), float(left))
-        distinct[lattice] = sum(len(set(map(bytes, tiles))) for tiles in frames)
-    best = min(distinct, key=lambda lattice: distinct[lattice])
-    return best if distinct[best] < _REPEATS_BELOW * np.median([*distinct.values()]) else None
+        return sum(len(set(map(bytes, tiles))) for tiles in frames)
+
+    top = left = 0
+    for _ in range(2):  # by coordinate descent
+        top = int(np.argmin([distinct(each, left) for each in range(cell)]))
+        left = int(np.argmin([distinct(top, each) for each in range(cell)]))
+    typical = np.median([distinct(each, (3 * each + 1) % cell) for each in range(cell)])
+    is_clear = distinct(top, left) < _REPEATS_BELOW * typical
+    return Lattice(float(cell), float(top), float(left)) if is_clear else None
 
 
 def _offset(starts: np.ndarray, ends: np.ndarray, cell: float) -> float:

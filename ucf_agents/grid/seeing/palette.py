@@ -13,6 +13,8 @@ from ucf_agents.grid.seeing.status_bar import StatusBar
 
 MOST_LOOKS = 200
 
+MOST_COVERED = 0.8
+"""A cell that is covered more than this is taken to be black."""
 _EXACT = 0.01  # in levels, as are all tolerances
 _TOLERANCES = tuple(np.geomspace(1, 64, 13))
 _ALMOST_THE_SAME = 8.0
@@ -38,8 +40,13 @@ class Palette:
     margins: tuple[int, int, int, int] = (0, 0, 0, 0)
     """The strips at a frame's edges that a changing light does not fall on."""
 
-    reads_tiles_alone = True
-    """Whether a tile's look can be told without the rest of its frame."""
+    covered: np.ndarray | None = None
+    """Whether text or the like lies over each value of each cell, (rows, columns, values)."""
+
+    @property
+    def reads_tiles_alone(self) -> bool:
+        """Whether a tile's look can be told without the rest of its frame."""
+        return self.covered is None
 
     @property
     def is_noisy(self) -> bool:
@@ -57,13 +64,31 @@ class Palette:
 
     def matched(self, tiles: np.ndarray, spaces: Spaces) -> tuple[np.ndarray, np.ndarray]:
         """As `nearest`, for tiles of any type and with any leading axes."""
-        flat = tiles.reshape(-1, tiles.shape[-1])
+        flat = self.uncovered(tiles, spaces).reshape(-1, tiles.shape[-1])
         looks = np.empty(len(flat), np.uint8)
         distances = np.empty(len(flat), np.float32)
         for first in range(0, len(flat), _TILES_AT_ONCE):
             part = slice(first, first + _TILES_AT_ONCE)
             looks[part], distances[part] = self.nearest(as_levels(flat[part], spaces))
         return looks.reshape(tiles.shape[:-1]), distances.reshape(tiles.shape[:-1])
+
+    def uncovered(self, tiles: np.ndarray, spaces: Spaces) -> np.ndarray:
+        """Whole frames, with what is covered filled in from the look that fits the rest."""
+        if self.covered is None:
+            return tiles
+        tiles = tiles.copy()
+        rows, columns = tiles.shape[-3:-1]
+        for row, column in np.argwhere(self.covered[:rows, :columns].any(axis=2)).tolist():
+            own, is_covered = tiles[..., row, column, :], self.covered[row, column]
+            if is_covered.mean() > MOST_COVERED:
+                own[:] = spaces.black
+                continue
+            chosen, _ = nearest(
+                as_levels(own[..., ~is_covered], spaces), self.looks[:, ~is_covered]
+            )
+            values = spaces.black + self.looks[chosen] * ((spaces.white - spaces.black) / 255)
+            own[..., is_covered] = values[..., is_covered]
+        return tiles
 
     def grown(self, tiles: np.ndarray) -> tuple[Self, np.ndarray]:
         """The palette with a new look for each tile that fits none, and each tile's look.
@@ -95,14 +120,15 @@ class Palette:
         """As `grown`, for the tiles of frames that are much like some that were read before."""
         is_new = (tiles != last_tiles).any(axis=-1)
         looks = last_looks.copy()
-        palette, looks[is_new] = self.grown(as_levels(tiles[is_new], spaces))
+        palette, looks[is_new] = self.grown(
+            as_levels(self.uncovered(tiles, spaces)[is_new], spaces)
+        )
         return palette, looks
 
     def along(self, tiles: np.ndarray, spaces: Spaces) -> tuple[Self, np.ndarray]:
         """As `grown`, for the tiles of successive frames, (frames, rows, columns, values)."""
         looks = np.empty(tiles.shape[:3], np.uint8)
-        palette, first = self.grown(as_levels(tiles[0].reshape(-1, tiles.shape[3]), spaces))
-        looks[0] = first.reshape(tiles.shape[1:3])
+        palette, looks[0] = self.following(tiles[0], np.array(np.nan), looks[0], spaces)
         for frame in range(1, len(tiles)):
             last = (tiles[frame - 1], looks[frame - 1])
             palette, looks[frame] = palette.following(tiles[frame], *last, spaces)
@@ -115,8 +141,14 @@ def _paler(tiles: np.ndarray) -> np.ndarray:
     return np.asarray(brightness + _WEIGHT_OF_HUE * (colours - brightness)).reshape(tiles.shape)
 
 
-def find_palette(frames: Sequence[np.ndarray], spaces: Spaces) -> Palette | None:
+def find_palette(
+    frames: Sequence[np.ndarray], spaces: Spaces, covered: np.ndarray | None = None
+) -> Palette | None:
     """The palette of some runs of frames, or None if their tiles have no few clear looks."""
+    if covered is not None:
+        in_view = [each[:, None, ~_fitted(covered.any(axis=2), each.shape[1:3])] for each in frames]
+        palette = find_palette(in_view, spaces)
+        return palette and dataclasses.replace(palette, covered=covered)
     sampled = [each[:: each.size * len(frames) // _SAMPLED_VALUES + 1] for each in frames]
     size = frames[0].shape[3]
     sample = as_levels(np.concatenate([each.reshape(-1, size) for each in sampled]), spaces)
@@ -132,6 +164,10 @@ def find_palette(frames: Sequence[np.ndarray], spaces: Spaces) -> Palette | None
             return exact
     found = [_noisy_palette(sample, favours) for favours in sorted({False, is_colour})]
     return min(filter(None, found), key=lambda p: (-len(p.looks), p.tolerance), default=None)
+
+
+def _fitted(mask: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    return np.pad(mask, [(0, side) for side in grid])[: grid[0], : grid[1]]
 
 
 def _noisy_palette(sample: np.ndarray, favours_brightness: bool) -> Palette | None:

@@ -69,6 +69,8 @@ class Camera(NamedTuple):
     """Whether it turns with the agent too. The agent's pose is then its heading."""
     pivot: Cell | None = None
     """The agent's cell in every view, if the agent is not known by its looks."""
+    fog: tuple[int, int] = (0, 0)
+    """The symbol of fog of war, and the squared distance within which it is a tile like others."""
 
 
 class View(NamedTuple):

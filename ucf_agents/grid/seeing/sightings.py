@@ -13,8 +13,8 @@ from ucf_agents.rules.situations import Situations
 
 UNKNOWN = -1
 
-SHIFTS = np.array(list(itertools.product((0, -1, 1, -2, 2), repeat=2)))
-"""Every (down, right) of up to two cells along each axis. The first is no shift."""
+SHIFTS = np.array(sorted(itertools.product((0, -1, 1, -2, 2), repeat=2), key=np.linalg.norm))
+"""Every (down, right) of up to two cells along each axis. The shortest come first."""
 
 _STEPS_OF_HINDSIGHT = 8
 _STEPS_AT_ONCE = 2048

@@ -12,6 +12,7 @@ _GROUND_ABOVE = 0.1  # the share of the tiles that the agent stands on
 _SCENERY_ABOVE = 0.25  # the share of all tiles, or of those that the agent enters
 _RAREST_MOVES = 0.003  # as a share of the times that a symbol is shown
 _RAREST_IN_A_MOVING_VIEW = 0.02  # a frame that is laid in the wrong place moves everything
+_EXPECTED_ENTRIES = 10
 _SYMBOLS = 256
 
 
@@ -74,7 +75,7 @@ def joined_with_restless(seen: Sightings, steps: Steps, floor: int) -> np.ndarra
         at_switch = np.zeros_like(turns_into)
         np.add.at(at_switch, (old, new), entered == switch)
         turns_into[at_switch > 0.9 * turns_into] = 0
-    swaps = turns_into + turns_into.T
+    swaps = (turns_into + turns_into.T) * ~_behave_apart(seen, steps)
     shown = np.bincount(seen.in_sight.ravel(), minlength=_SYMBOLS)
     comes_and_goes = np.minimum(turns_into.sum(axis=0), turns_into.sum(axis=1)) >= FEWEST_CHANGES
 
@@ -89,3 +90,14 @@ def joined_with_restless(seen: Sightings, steps: Steps, floor: int) -> np.ndarra
         if comes_and_goes[symbol] or joined[floor] not in (symbol, partner):
             joined[symbol] = partner
     return joined
+
+
+def _behave_apart(seen: Sightings, steps: Steps) -> np.ndarray:
+    """For each two symbols, whether the agent enters one and never the other, though it could."""
+    places = seen.places[steps.before, None] + SHIFTS[1:5]
+    beside = np.bincount(seen.at(steps.before[:, None], places).ravel(), minlength=_SYMBOLS)
+    moved = seen.shifts(steps).any(axis=1) & ~steps.terminated
+    entered = seen.at(steps.before[moved], seen.places[steps.after[moved]])
+    rates = np.bincount(entered, minlength=_SYMBOLS) / beside.clip(1)
+    is_apart = (rates == 0)[:, None] & (beside[:, None] * rates > _EXPECTED_ENTRIES)
+    return np.asarray(is_apart | is_apart.T)

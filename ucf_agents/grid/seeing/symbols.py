@@ -15,7 +15,7 @@ from ucf_agents.grid.seeing.camera import Bearings, find_bearings
 from ucf_agents.grid.seeing.light import without_light
 from ucf_agents.grid.seeing.locating import located
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import NO_TILE, TileJudge, inside_margins
+from ucf_agents.grid.seeing.reader import NO_TILE, Camera, TileJudge, inside_margins
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
 from ucf_agents.grid.seeing.sprites import one_look_a_sprite
 from ucf_agents.grid.seeing.status_bar import find_status_bar
@@ -34,6 +34,7 @@ _TRACKED_STEPS = 4000
 _TOGETHER_BY_MISTAKE = 0.01  # the share of a look's frames that may show a second agent
 _FEWEST_STEPS_BESIDE = 100
 _MURKY_ABOVE = 0.1
+_BLANK_ABOVE = 0.25
 
 
 class Meanings(NamedTuple):
@@ -52,13 +53,19 @@ class Meanings(NamedTuple):
     is_murky: np.ndarray = np.zeros(0, bool)
     """With a status bar: whether so much of a frame is unread that the rest may be misread."""
 
+    @property
+    def camera(self) -> Camera:
+        fog, sight = self.bearings.camera.fog
+        if fog and isinstance(self.judge, PaletteJudge):
+            fog = int(self.judge.symbols[fog - 1])
+        return self.bearings.camera._replace(fog=(fog, sight))
+
 
 def find_meanings(
     palette: Palette, data: Transitions, channels: int, known: Bearings | None = None
 ) -> Meanings:
     """The frames of `data` hold the look of each cell. An earlier call's bearings save time."""
     steps = Steps(data)
-    data = dataclasses.replace(data, frames=_without_blank_ends(data.frames, steps))
     bearings = known or find_bearings(steps, data.frames, palette.margins)
     same_as = np.arange(len(palette.looks))
     grounds: list[int] = []
@@ -68,10 +75,12 @@ def find_meanings(
     if bar:
         pixels = palette.looks.reshape(len(same_as), channels, -1)
         same_as, grounds = one_look_a_sprite(pixels, on_map)
-        bearings = bearings._replace(unseen_look=None)
+        bearings = bearings._replace(unseen_looks=(), camera=bearings.camera._replace(fog=(0, 0)))
     elif not bearings.camera.follows and palette.reads_tiles_alone:
         going_on = steps.before[~steps.terminated]
         palette, same_as = without_light(palette, data.frames[going_on], data.frames[going_on + 1])
+    for look, other in bearings.turned_looks:
+        same_as[same_as == same_as[look]] = same_as[other]
     in_one_light = np.full(NO_TILE + 1, NO_TILE, np.uint8)
     in_one_light[: len(same_as)] = same_as
     if bearings.agent_look is None and not bearings.camera.follows:
@@ -85,8 +94,8 @@ def find_meanings(
     if not bearings.camera.follows:
         bearings = bearings._replace(margins=_margins(views, steps))
     symbols = views.maps * (is_map if bar else _is_map(views, bearings.margins))
-    if bearings.unseen_look is not None:
-        symbols[symbols == bearings.unseen_look + 1] = OUTSIDE
+    unseen = [look + 1 for look in bearings.unseen_looks]
+    symbols[np.isin(symbols, unseen)] = OUTSIDE
     views = dataclasses.replace(views, maps=symbols, in_sight=symbols)
 
     seen = located(views, steps, bearings, ignored=[])
@@ -103,8 +112,7 @@ def find_meanings(
     joined = np.arange(NO_TILE + 1) if bar else joined_with_restless(seen, steps, floor)
     restless = set(joined[joined != np.arange(len(joined))].tolist())
     joined[1:][agent_looks[:-1] != UNKNOWN] = joined[floor]
-    if bearings.unseen_look is not None:
-        joined[bearings.unseen_look + 1] = OUTSIDE
+    joined[unseen] = OUTSIDE
     if bar:
         joined[1:][np.flatnonzero(on_map == 0)] = OUTSIDE
     if (agent_looks == UNKNOWN).all():  # an agent that is not drawn looks like its floor
@@ -125,13 +133,17 @@ def find_meanings(
     return meanings._replace(counts=counts, is_murky=is_murky | (views.looks == UNKNOWN))
 
 
-def _without_blank_ends(looks: np.ndarray, steps: Steps) -> np.ndarray:
-    """A last frame that has one look all over shows nothing."""
-    ends = steps.after[steps.terminated]
-    is_blank = (looks[ends] == NO_TILE) | (looks[ends] == looks[ends, :1, :1])
+def without_blank_ends(data: Transitions) -> Transitions:
+    """A last frame shows nothing if much of it has looks that no running episode shows."""
+    looks = data.frames
+    ends = (data.episode_lengths + 1).cumsum() - 1
+    is_usual = np.bincount(looks[data.frame_index].ravel(), minlength=NO_TILE + 1) > 0
+    is_usual[NO_TILE] = True
+    shown = (looks[ends] != NO_TILE).sum(axis=(1, 2))
+    is_blank = (~is_usual[looks[ends]]).sum(axis=(1, 2)) > np.maximum(_BLANK_ABOVE * shown, 2)
     looks = looks.copy()
-    looks[ends[is_blank.all(axis=(1, 2))]] = NO_TILE
-    return looks
+    looks[ends[is_blank]] = NO_TILE
+    return dataclasses.replace(data, frames=looks)
 
 
 def _views(
