@@ -5,6 +5,7 @@
     python benchmarks/crafter_score.py changed 3 100000  other actions, textures and recipes
     python benchmarks/crafter_score.py harder 0 100000
     python benchmarks/crafter_score.py random 0 100000
+    .venv-gridworlds/bin/python benchmarks/crafter_score.py craftax 3 100000  # `make gridworlds`
 
 A line goes to results/crafter.jsonl after every 100,000 steps. The settings were chosen on the
 seeds 0 to 2 and those from 100 on. Only the measuring reads the game's state.
@@ -21,6 +22,7 @@ import gymnasium as gym
 import numpy as np
 import psutil
 import torch
+from other_gridworlds import Craftax
 from recording import record
 
 from ucf_agents import GridWarning, explore_grid
@@ -191,7 +193,7 @@ def main(arm, seed, steps):
     torch.set_num_threads(1)
     if arm in RECIPES:
         change_the_game(arm, seed)
-    env = Measured(gym.make(ENV_ID), arm, seed)
+    env = Measured(Craftax() if arm == "craftax" else gym.make(ENV_ID), arm, seed)
     if arm == "random":
         env.reset(seed=seed)
         for action in np.random.default_rng(seed).integers(env.action_space.n, size=steps):
@@ -200,6 +202,9 @@ def main(arm, seed, steps):
         return
     with warnings.catch_warnings(action="ignore", category=GridWarning):
         model = explore_grid(env, steps, seed)
+    if arm == "craftax":  # its recipes are not Crafter's
+        print(model, model.diagnosis, sep="\n")
+        return
     right, wrong = checked_recipes(model)
     print(model, model.diagnosis, env.results(), *wrong, sep="\n")
     model.save(f"runs/crafter-{arm}-{seed}")

@@ -83,3 +83,38 @@ class MiniHack(gym.Wrapper):
         shown, reward, is_over, _, info = self.env.step(action)
         is_late = info["end_status"] == self.unwrapped.StepStatus.ABORTED
         return shown["pixel_crop"].copy(), reward, is_over and not is_late, is_late, {}
+
+
+class Craftax(gym.Env):
+    """Craftax-Classic from pixels. `info` has the achievements, for measuring."""
+
+    observation_space = gym.spaces.Box(0, 1, (63, 63, 3), np.float32)
+    action_space = gym.spaces.Discrete(17)
+
+    def __init__(self):
+        from craftax.craftax_env import make_craftax_env_from_name
+
+        self.game = make_craftax_env_from_name("Craftax-Classic-Pixels-v1", auto_reset=False)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        frame, self.state = self.game.reset(self.key(), self.game.default_params)
+        return np.array(frame), {}
+
+    def step(self, action):
+        settings = self.game.default_params
+        frame, self.state, reward, is_over, info = self.game.step(
+            self.key(), self.state, int(action), settings
+        )
+        is_late = bool(is_over) and int(self.state.timestep) >= settings.max_timesteps
+        reached = {key.split("/")[1]: float(info[key]) for key in info if is_over and "/" in key}
+        return (
+            np.array(frame),
+            float(reward),
+            bool(is_over) and not is_late,
+            is_late,
+            {"achievements": reached},
+        )
+
+    def key(self):
+        return self.np_random.integers(2**32, size=2, dtype=np.uint32)
