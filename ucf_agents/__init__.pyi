@@ -30,6 +30,7 @@ from .grid.model import GridState as GridState
 from .grid.model import load_grid_model as load_grid_model
 from .grid.planner import GridPlan as GridPlan
 from .grid.planner import GridPlanner as GridPlanner
+from .grid.recheck import check_grid_model as check_grid_model
 from .methods import Representation as Representation
 from .methods import load_agent as load_agent
 from .methods import load_representation as load_representation

@@ -8,8 +8,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ucf_agents import Belief
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.grid.learning.moves import Moves
-from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.grid.rulebook import Moves, Rulebook
 from ucf_agents.grid.search.task import Task
 from ucf_agents.grid.solver import Solver
 from ucf_agents.rules.form import (

@@ -7,8 +7,9 @@ import torch
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter
 
-from ucf_agents.analysis.drawing import frame_panels, show_image
+from ucf_agents.analysis.drawing import frame_panels
 from ucf_agents.core.compute import evaluating
+from ucf_agents.core.figures import show_image
 from ucf_agents.networks.encoders import SplitEncoder
 from ucf_agents.networks.heads import Place
 from ucf_agents.networks.layers import to_images, to_tensor

@@ -7,12 +7,12 @@ from einops import rearrange
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from ucf_agents.analysis.drawing import PATH_COLOUR, new_figure, show_image
-from ucf_agents.analysis.rule_figures import symbol_picture
+from ucf_agents.analysis.drawing import PATH_COLOUR
+from ucf_agents.core.figures import new_figure, plain_text, show_image
+from ucf_agents.grid.legend import symbol_picture
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.phrases import listed
 from ucf_agents.grid.planner import GridPlan, GridPlanner
-from ucf_agents.grid.seeing.shapes import symbol_names
 from ucf_agents.rules.form import OUTSIDE, WALK
 
 BELIEF_FIGURE = (8.5, 5)
@@ -39,12 +39,12 @@ def draw_belief(axes: Any, planner: GridPlanner, row: int = 0) -> None:
     model = planner.model
     rows, columns = belief.symbols.shape
     picture = map_picture(model, belief.with_movers())
-    names = symbol_names(model.reader)
+    names = model.symbol_names
     carried = listed([names[symbol] for symbol in belief.carried] or ["nothing"])
     title = f"{_in_words(plan)}\nit carries {carried}"
     if model.rulebook.capacities:  # the frame shows what it carries
-        title = f"the map so far\n{_in_words(plan).replace('the goal', 'its next errand')}"
-    show_image(axes, picture, title, extent=(0, columns, rows, 0))
+        title = f"the map so far\n{_in_words(plan).replace('the goal', 'its next subgoal')}"
+    show_image(axes, picture, plain_text(title), extent=(0, columns, rows, 0))
     # A square frame keeps the picture from jumping about as the map grows.
     seen = np.argwhere(belief.symbols)
     side = np.ptp(seen, axis=0).max() + 3
@@ -81,7 +81,11 @@ def _tiles(model: GridModel) -> np.ndarray:
     count = model.rulebook.symbol_count
     tiles = np.zeros((count, side, side, 3), np.uint8)
     for symbol in range(count):
-        picture = symbol_picture(model, symbol) if side > 1 else colormaps["tab20"]([[symbol % 20]])
+        picture = (
+            symbol_picture(model.reader, symbol)
+            if side > 1
+            else colormaps["tab20"]([[symbol % 20]])
+        )
         picture = np.atleast_3d(picture)[..., :3]
         tiles[symbol] = picture if picture.dtype == np.uint8 else 255 * picture.clip(0, 1)
     if side == 1:

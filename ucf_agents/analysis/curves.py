@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ucf_agents.analysis.drawing import colour, new_figure, plain_text
+from ucf_agents.analysis.drawing import colour
 from ucf_agents.analysis.glossary import limits
+from ucf_agents.core.figures import new_figure, plain_text
 
 Records = Sequence[Mapping[str, Any]]
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from ucf_agents.analysis.drawing import new_figure, show_image
+from ucf_agents.core.figures import new_figure, show_image
 from ucf_agents.core.latent import Latent
 from ucf_agents.networks.viewing import viewable
 from ucf_agents.planning.planner import LatentPlanner

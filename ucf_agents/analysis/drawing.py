@@ -1,14 +1,12 @@
-"""What the figures share. They are plain matplotlib Figures, made without pyplot or a display."""
+"""What the figures of latents and plans share."""
 
-import io
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ucf_agents.analysis.measures import as_array
+from ucf_agents.core.figures import new_figure
 from ucf_agents.core.latent import Latent
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.pretraining.representation import Representation
@@ -25,31 +23,6 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-class _Figure(Figure):
-    def _repr_png_(self) -> bytes:
-        """A notebook shows the figure through this, even if pyplot was never imported."""
-        return as_png(self)
-
-
-def as_png(figure: Figure, dpi: int = 100) -> bytes:
-    return as_file(figure, "png", dpi)
-
-
-def as_file(figure: Figure, form: str, dpi: int = 100) -> bytes:
-    """With our mark, and in a PDF with the TrueType fonts that publishers ask for."""
-    buffer = io.BytesIO()
-    mark = {"Title" if form == "svg" else "Author": "ucf-gym"}
-    with matplotlib.rc_context({"pdf.fonttype": 42}):
-        figure.savefig(buffer, format=form, dpi=dpi, metadata=mark)
-    return buffer.getvalue()
-
-
-def new_figure(width: float, height: float) -> Figure:
-    figure = _Figure((width, height), dpi=100, layout="constrained")
-    FigureCanvasAgg(figure)
-    return figure
-
-
 def frame_panels(count: int, spaces: Spaces) -> tuple[Figure, list[Any]]:
     """A figure with a panel for each of some observations, and room for a title."""
     if not 1 <= count <= _MOST_FRAMES:
@@ -60,23 +33,6 @@ def frame_panels(count: int, spaces: Spaces) -> tuple[Figure, list[Any]]:
     height, width, _ = spaces.image
     figure = new_figure(side * columns, side * rows * np.clip(height / width, 1, 1.5) + 0.4)
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-
-
-def pixels(figure: Figure) -> np.ndarray:
-    canvas: Any = figure.canvas
-    canvas.draw()
-    return np.array(canvas.buffer_rgba())[..., :3]
-
-
-def show_image(axes: Any, image: Any, title: str = "", **style: Any) -> None:
-    axes.imshow(np.squeeze(image), **{"cmap": "gray", "interpolation": "nearest"} | style)
-    axes.set(xticks=[], yticks=[], title=title)
-
-
-def plain_text(text: str) -> str:
-    """Keep matplotlib from reading a name as mathematics, or as a hidden label."""
-    text = text.encode(errors="replace").decode()  # a folder's name need not be UTF-8
-    return "\u200b" * text.startswith("_") + text.replace("$", r"\$")
 
 
 def predicted_moves(representation: Representation, latent: Latent) -> np.ndarray:

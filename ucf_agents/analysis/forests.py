@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 
-from ucf_agents.analysis.drawing import colour, new_figure, plain_text
+from ucf_agents.analysis.drawing import colour
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.probes import env_of
+from ucf_agents.core.figures import new_figure, plain_text
 from ucf_agents.data.collect import collect
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.representation import Representation

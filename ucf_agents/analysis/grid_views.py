@@ -7,15 +7,15 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ucf_agents.analysis.drawing import PATH_COLOUR, new_figure, show_image
+from ucf_agents.analysis.drawing import PATH_COLOUR
+from ucf_agents.core.figures import new_figure, show_image
+from ucf_agents.grid.legend import KIND_COLOURS
 from ucf_agents.grid.planner import GridPlan, GridPlanner
 from ucf_agents.grid.steps import Kind
 from ucf_agents.networks.viewing import viewable
 from ucf_agents.rules.form import AHEAD, Does, Effect, Rule
 
 GRID_FIGURE = (12, 4.5)
-
-KIND_COLOURS = ("#f7f5f0", "#3a4456", "#e69f00", "#cc79a7", "#56b4e9", "#009e73")
 
 
 def plot_grid_plan(

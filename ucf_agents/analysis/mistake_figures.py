@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ucf_agents.analysis.belief_figures import AGENT_COLOUR, map_picture
-from ucf_agents.analysis.drawing import new_figure, show_image
+from ucf_agents.core.figures import new_figure, plain_text, show_image
 from ucf_agents.grid.model import GridModel
 
 _CAPTION_WIDTH = 90
@@ -21,7 +21,7 @@ def plot_mistake(model: GridModel) -> Figure:
         raise ValueError("plot_mistake takes a grid model whose checks found a wrong step.")
     before, after, cell, next_cell, words = model.mistake
     figure = new_figure(8, 4.8)
-    figure.suptitle(textwrap.fill(words, _CAPTION_WIDTH), fontsize=10)
+    figure.suptitle(plain_text(textwrap.fill(words, _CAPTION_WIDTH)), fontsize=10)
     panels = zip(figure.subplots(1, 2), (before, after), (cell, next_cell), strict=True)
     for title, (axes, symbols, (row, column)) in zip(("before", "after"), panels, strict=True):
         rows, columns = symbols.shape

@@ -9,15 +9,10 @@ from matplotlib.figure import Figure
 
 from ucf_agents.agents.ddqn import DDQN
 from ucf_agents.analysis.attention import tinted
-from ucf_agents.analysis.drawing import (
-    PATH_COLOUR,
-    joined,
-    plain_text,
-    predicted_moves,
-    show_image,
-)
+from ucf_agents.analysis.drawing import PATH_COLOUR, joined, predicted_moves
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.sketches import Sketch, sketch_rows
+from ucf_agents.core.figures import plain_text, show_image
 from ucf_agents.core.spaces import is_single
 from ucf_agents.data.collect import collect
 from ucf_agents.data.origin import world_of

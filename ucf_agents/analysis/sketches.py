@@ -6,15 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from ucf_agents.analysis.drawing import (
-    PATH_COLOUR,
-    colour,
-    first_plane,
-    new_figure,
-    plain_text,
-    show_image,
-    strokes,
-)
+from ucf_agents.analysis.drawing import PATH_COLOUR, colour, first_plane, strokes
+from ucf_agents.core.figures import new_figure, plain_text, show_image
 
 
 class Sketch(NamedTuple):

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
-from ucf_agents.analysis.drawing import colour, new_figure
+from ucf_agents.analysis.drawing import colour
 from ucf_agents.analysis.measures import as_array
+from ucf_agents.core.figures import new_figure
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.pretraining.representation import Representation
 

@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 from ucf_agents.agents.networks import AgentModel
 from ucf_agents.agents.sac import SAC
 from ucf_agents.analysis.belief_figures import BELIEF_FIGURE, draw_belief
-from ucf_agents.analysis.drawing import colour, new_figure, plain_text, show_image
+from ucf_agents.analysis.drawing import colour
 from ucf_agents.analysis.grid_views import GRID_FIGURE, draw_grid_plan
 from ucf_agents.analysis.measures import as_array
 from ucf_agents.analysis.panels import Scene, wander
+from ucf_agents.core.figures import new_figure, plain_text, show_image
 from ucf_agents.core.policy import UnreachableWarning
 from ucf_agents.data.origin import world_of
 from ucf_agents.grid.doubts import SURPRISE

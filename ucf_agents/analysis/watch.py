@@ -8,8 +8,8 @@ import gymnasium as gym
 import imageio.v3 as imageio
 import numpy as np
 
-from ucf_agents.analysis.drawing import pixels
 from ucf_agents.analysis.views import Subject, view_of
+from ucf_agents.core.figures import pixels
 from ucf_agents.core.spaces import Spaces, is_single
 from ucf_agents.data.origin import world_of
 from ucf_agents.pretraining.representation import Representation

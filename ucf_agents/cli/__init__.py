@@ -11,6 +11,7 @@ from typing import Any
 import gymnasium as gym
 import tyro
 
+from ucf_agents.cli.rule_commands import Check, Export
 from ucf_agents.cli.training_commands import Collect, Pretrain, Reproduce, Sweep, Train
 from ucf_agents.cli.viewing_commands import Compare, Evaluate, Play, Report, Solve, Watch
 from ucf_agents.runs.interrupts import Interrupted
@@ -25,6 +26,8 @@ COMMANDS = (
     Evaluate,
     Watch,
     Solve,
+    Check,
+    Export,
     Report,
     Sweep,
     Compare,
@@ -47,6 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = functools.partial(_show_once, set())
             command.run()
+    except SystemExit as stop:  # a check that failed
+        return int(bool(stop.code))
     except BrokenPipeError:
         return 1
     except _USER_ERRORS as error:

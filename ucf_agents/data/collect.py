@@ -14,6 +14,7 @@ from ucf_agents.data.origin import origin
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.transitions import Transitions
 from ucf_envs.checks import integer
+from ucf_envs.keys import action_names
 
 
 def collect(
@@ -72,7 +73,7 @@ def collect(
         lengths,
         spaces,
         episode_seeds=tuple(rollout.episode_seeds[: len(lengths)]),
-        metadata={"algorithm": _name_of(policy)},
+        metadata={"algorithm": _name_of(policy), "action_names": action_names(env)},
     )
     recipe = origin(env, rollout.observations[0], first_seed, next(data.episodes()))
     return dataclasses.replace(

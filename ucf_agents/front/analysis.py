@@ -20,7 +20,7 @@ from ucf_agents.analysis.measures import (
 from ucf_agents.analysis.mistake_figures import plot_mistake
 from ucf_agents.analysis.panels import plot_latent, plot_plans
 from ucf_agents.analysis.probes import Probe, probe
-from ucf_agents.analysis.rule_figures import plot_rules
+from ucf_agents.analysis.rule_figures import plot_rules, plot_symbols
 from ucf_agents.analysis.scores import measure
 from ucf_agents.analysis.symmetry import (
     composed_determinants,

@@ -20,7 +20,7 @@ from ucf_agents.grid.seeing.shapes import symbol_names
 from ucf_agents.grid.seeing.sightings import UNKNOWN
 from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps
-from ucf_agents.grid.words import expectation_in_words
+from ucf_agents.grid.words import expectation_in_words, names_of
 from ucf_agents.rules.form import ANYTHING, OUTSIDE, WALK, About, Does, Ending
 
 USE_DDQN = "Use pretrain and DDQN, which do not assume this."
@@ -32,8 +32,8 @@ _NO_CHANCE = (
 
 _FEWEST_CHECKED_STEPS = 100
 _FEWEST_JUMPS = 4
-_MOST_MISSED_STEPS = 0.03
-_MOST_MISSED_EVENTS = 0.2
+MOST_MISSED_STEPS = 0.03
+MOST_MISSED_EVENTS = 0.2
 _MOST_MISSED_MOVES = 0.1
 _RAREST_JUMPS = 0.005  # as a share of the steps
 _SURE_FROM = 0.8
@@ -99,10 +99,10 @@ def _mistake(fit: Fit, is_missed: np.ndarray) -> Mistake | None:
     if chances[step] == 1:
         return None
     frames = (steps.before[step], steps.after[step])
-    action = int(steps.actions[step]) + fit.reader.spaces.first_action
+    action = names_of(fit.reader, fit.rulebook).actions[steps.actions[step]]
     expected = expectation_in_words(fit.reader, fit.without_held_out, int(predicted.rules[step]))
     ending = ("", " and the episode was won", " and the episode was lost")[evidence.endings[step]]
-    words = f"After action {action} the reward was {steps.rewards[step]:.3g}{ending}. {expected}"
+    words = f"After {action} the reward was {steps.rewards[step]:.3g}{ending}. {expected}"
     cell, next_cell = (tuple(seen.places[frame].tolist()) for frame in frames)
     return Mistake(seen.maps[frames[0]], seen.maps[frames[1]], cell, next_cell, words)
 
@@ -141,7 +141,7 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     steps = evidence.steps
     seen = fit.meanings.sightings
     yield from (f"{problem} {USE_DDQN}" for problem in fit.meanings.problems)
-    if np.mean(seen.misfits >= LOST_FROM) > _MOST_MISSED_STEPS:
+    if np.mean(seen.misfits >= LOST_FROM) > MOST_MISSED_STEPS:
         yield ("The view moves, but its frames often do not fit together as one map. " + USE_DDQN)
         return
     is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
@@ -163,7 +163,7 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     if is_often and len(np.unique(steps.stretches[is_jump])) >= _FEWEST_JUMPS:
         yield f"In {is_jump.sum():,} steps the agent landed where no rule puts it. {USE_DDQN}"
     on_floor = (evidence.verbs == WALK) & (evidence.ahead == fit.reader.tiles.floor)
-    if evidence.has(Does.COUNT)[on_floor & evidence.is_clear].mean() > _MOST_MISSED_STEPS:
+    if evidence.has(Does.COUNT)[on_floor & evidence.is_clear].mean() > MOST_MISSED_STEPS:
         yield (
             "A count of the status bar rises by itself, or its digits were put in the wrong order. "
             "Leave any clock out of the frame, and draw zero as an empty cell."
@@ -183,13 +183,13 @@ def _wins_by_luck(fit: Fit, chances: np.ndarray) -> bool:
     is_lucky = chances[fit.evidence.steps.is_win & fit.evidence.is_clear] < _SURE_FROM
     endings = ({each.ending for each in rule.outcomes} for rule in fit.rulebook.rules)
     has_toss = any(each >= {Ending.WIN, Ending.LOSS} for each in endings)
-    least = 0 if has_toss else _MOST_MISSED_EVENTS * len(is_lucky)
+    least = 0 if has_toss else MOST_MISSED_EVENTS * len(is_lucky)
     return bool(is_lucky.sum() > max(least, _MOST_FLUKES))
 
 
 def _is_often_wrong(scores: dict[str, float]) -> bool:
-    about_steps = scores["unexpected_steps"] > _MOST_MISSED_STEPS
-    return about_steps or scores["unexpected_events"] > _MOST_MISSED_EVENTS
+    about_steps = scores["unexpected_steps"] > MOST_MISSED_STEPS
+    return about_steps or scores["unexpected_events"] > MOST_MISSED_EVENTS
 
 
 def _trouble_with_what_stirs(fit: Fit, is_wrong: bool) -> str | None:
@@ -200,7 +200,7 @@ def _trouble_with_what_stirs(fit: Fit, is_wrong: bool) -> str | None:
     # A ball may fly where the agent never goes, which then passes for a score bar.
     on_floor = rulebook.by_tile.get((WALK, fit.reader.tiles.floor), [])
     losses = [o.chance for rule in on_floor for o in rule.outcomes if o.ending == Ending.LOSS]
-    is_risky |= any([*fit.reader.margins, *rulebook.passable]) and sum(losses) > _MOST_MISSED_STEPS
+    is_risky |= any([*fit.reader.margins, *rulebook.passable]) and sum(losses) > MOST_MISSED_STEPS
     if is_risky or ((is_wrong or ends_by_luck) and restless):
         return (
             "Something that moves or changes by itself has a say in what happens, and no rule "
@@ -210,7 +210,7 @@ def _trouble_with_what_stirs(fit: Fit, is_wrong: bool) -> str | None:
 
 
 def _wrong_predictions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
-    if scores["unexpected_steps"] > _MOST_MISSED_STEPS:
+    if scores["unexpected_steps"] > MOST_MISSED_STEPS:
         yield (
             f"{scores['unexpected_steps']:.0%} of the held-out steps did not go as it expects. "
             f"{_MORE_STEPS} If that does not help, the game has rules of a kind that it cannot "
@@ -221,12 +221,12 @@ def _wrong_predictions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
             f"{scores['unexpected_moves']:.0%} of the held-out moves of a harmful object did "
             f"not go as it expects. {_MORE_STEPS}"
         )
-    if scores["unexpected_wins"] > _MOST_MISSED_EVENTS:
+    if scores["unexpected_wins"] > MOST_MISSED_EVENTS:
         yield (
             f"It did not foresee {scores['unexpected_wins']:.0%} of the held-out wins, which are "
             f"too rare in the data to learn from. {_MORE_STEPS}"
         )
-    elif scores["unexpected_events"] > _MOST_MISSED_EVENTS:
+    elif scores["unexpected_events"] > MOST_MISSED_EVENTS:
         yield (
             f"It was wrong about {scores['unexpected_events']:.0%} of the held-out rewards and "
             f"ends. {_MORE_STEPS}"

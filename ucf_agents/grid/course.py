@@ -46,7 +46,10 @@ class Course:
 
     def path(self, belief: Belief) -> tuple[list[int], np.ndarray]:
         """The actions and the cells from a belief on, if each step turns out as it is meant to."""
-        return _path(belief, self.route.steps[self.position :] if self.route.reachable else [])
+        return _path(belief, self.steps(belief))
+
+    def steps(self, belief: Belief) -> list[Step]:
+        return self.route.steps[self.position :] if self.route.reachable else []
 
     @property
     def is_looking(self) -> bool:
@@ -243,11 +246,14 @@ class Pursuit:
         return Pursuit(navigator, route, leg, belief, self.resting, found)
 
     def path(self, belief: Belief) -> tuple[list[int], np.ndarray]:
-        """After the next subgoal, it is the path in the frozen world."""
+        return _path(belief, self.steps(belief))
+
+    def steps(self, belief: Belief) -> list[Step]:
+        """After the next subgoal, they are those in the frozen world."""
         steps = self._steps()
         if self._to_subgoal:
             steps = [*steps[: self._to_subgoal], *self.route.steps[self.leg.end :]]
-        return _path(belief, steps if self.route.reachable else [])
+        return steps if self.route.reachable else []
 
     @property
     def is_looking(self) -> bool:

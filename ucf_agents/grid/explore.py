@@ -128,7 +128,7 @@ class Exploration:
         return {"env_steps": self.done, "return": float(np.mean(returns))} if returns else None
 
     def model(self) -> GridModel:
-        model = self._by_network or checked_model(self._fit(checks=True), self._recipe)
+        model = self._by_network or checked_model(self._fit(checks=True), *self._origin)
         playtest = Playtest(model, generator(self._seed, "playtest"))
         if winning_rules(model.rulebook.rules) and model.diagnosis.ok:
             playtest.play(self._envs, min(self._budget - self.done, _MOST_STEPS_OF_PLAY))
@@ -180,7 +180,7 @@ class Exploration:
         self.total = self.done
 
     def _open_runners(self, sample: Transitions) -> None:
-        self._recipe = sample.recipe
+        self._origin = (sample.recipe, sample.metadata)
         self._runners = [
             EnvRunner(each, Spaces.of(each, self._channels), self._buffer, self._rng)
             for each in self._envs

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from ucf_agents.grid.learning.moves import learn_moves
 from ucf_agents.grid.learning.slides import unrolled
 from ucf_agents.grid.learning.underfoot import find_grounds
 from ucf_agents.grid.model import GridModel
+from ucf_agents.grid.names import first_names
+from ucf_agents.grid.rule_file.writing import rounded
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.camera import view_moves
 from ucf_agents.grid.seeing.clutter import around_counter, covered_values, without_bleeding
@@ -36,6 +39,7 @@ from ucf_agents.grid.seeing.stirring import usual_grounds
 from ucf_agents.grid.seeing.symbols import Meanings, find_meanings, without_blank_ends
 from ucf_agents.grid.seeing.training import TileTrainer
 from ucf_agents.grid.steps import Steps
+from ucf_agents.rules.form import OUTSIDE
 
 _STEPS_AN_UPDATE = 20
 _FEWEST_UPDATES = 300
@@ -85,15 +89,14 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
 
     require_changes(steps, np.arange(len(tiles)))
 
-    def checked(fit: Fit) -> GridModel:
-        return checked_model(fit, data.recipe, data.metadata.get("algorithm") == "random")
-
     def by_network() -> GridModel:
         usual = min(max(len(data) // _STEPS_AN_UPDATE, _FEWEST_UPDATES), _MOST_UPDATES)
         rng = generator(seed, "grid")
         with seeded(rng):
             meanings = _read_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
-        return checked(fit_rules(meanings, steps, spaces, lattice))
+        return checked_model(
+            fit_rules(meanings, steps, spaces, lattice), data.recipe, data.metadata
+        )
 
     palette = find_palette([tiles], spaces, covered_values(data, lattice, config.boxes))
     if lit := None if palette else find_lit_palette([tiles], spaces):
@@ -101,7 +104,9 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
         buffer.add_walk(data)
         of_looks, its_steps = buffer.as_data()
         meanings = find_meanings(buffer.palette, of_looks, spaces.image[2])
-        return checked(fit_rules(meanings, its_steps, spaces, lattice))
+        return checked_model(
+            fit_rules(meanings, its_steps, spaces, lattice), data.recipe, data.metadata
+        )
     if palette:
         palette, looks = palette.along(tiles, spaces)
     if not palette or palette.is_overfull:
@@ -109,7 +114,9 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     of_looks = _with_looks(data, looks[frame_numbers])
     require_changes(Steps(of_looks), of_looks.frames)
     meanings = find_meanings(palette, of_looks, spaces.image[2])
-    model = checked(fit_rules(meanings, Steps(of_looks), spaces, lattice))
+    model = checked_model(
+        fit_rules(meanings, Steps(of_looks), spaces, lattice), data.recipe, data.metadata
+    )
     # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
     # the network is less upset by things that wander over tiles, textures and stacked frames.
     is_varied = len(palette.looks) > _FEW_LOOKS or palette.is_noisy
@@ -126,11 +133,18 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     return model
 
 
-def checked_model(fit: Fit, recipe: EnvRecipe | None, tries_all: bool = True) -> GridModel:
-    rulebook = fit.rulebook
+def checked_model(fit: Fit, recipe: EnvRecipe | None, metadata: dict[str, Any]) -> GridModel:
+    names = first_names(fit.reader, metadata.get("action_names", ()))
+    rulebook, without_held_out = (dataclasses.replace(each, names=names) for each in fit[1:3])
+    fit = fit._replace(rulebook=rulebook, without_held_out=without_held_out)
+    verdict = examine(fit, tries_all=metadata.get("algorithm") == "random")
     if not rulebook.capacities:
         rulebook = dataclasses.replace(rulebook, stated=without_idle_carrying(rulebook.stated))
-    return GridModel(fit.reader, rulebook, recipe, *examine(fit, tries_all))
+    seen = fit.meanings.sightings
+    shown = (seen.in_sight if seen.shown is None else seen.shown)[fit.steps.before]
+    shown[np.arange(len(shown)), *seen.places[fit.steps.before].T] = OUTSIDE
+    counts = tuple(np.bincount(shown.ravel()).tolist())
+    return GridModel(fit.reader, rounded(rulebook), recipe, *verdict, counts)
 
 
 def require_lattice(datasets: Sequence[Transitions], config: GridConfig) -> Lattice:

@@ -1,7 +1,9 @@
 """In plain words, the rules that no action triggers: those of ticks, contacts and being moved."""
 
 from ucf_agents.grid.phrases import (
+    amount_in_words,
     clock_in_words,
+    counted_in_words,
     direction_in_words,
     listed,
     payoff_in_words,
@@ -11,6 +13,7 @@ from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.rules.form import (
     CONTACT,
     DIRECTIONS,
+    LONGEST_TIMER,
     NOT_YET,
     PLACES,
     TICK,
@@ -94,21 +97,28 @@ def _place_in_words(rule: Rule, place: int) -> str:
 def _condition_in_words(names: list[str], rule: Rule, condition: Condition) -> str:
     about, which, least, most = condition
     if about in (About.FREE, About.TILE):
-        tile = "free" if about == About.FREE else names[least]
+        tile = ("not free", "free")[least] if about == About.FREE else names[least]
         return f"the way {_place_in_words(rule, which)} is {tile}"
     if about == About.TIMER and least == NOT_YET:
         return "it has done nothing yet"
     if about == About.TIMER:
-        ticks = f"{least} tick{'s' * (least != 1)}{' or more' * (most > least)}"
+        ticks = f"{least} tick{'s' * (least != 1)}{' or more' * (most >= LONGEST_TIMER)}"
+        ticks = f"{least} to {most} ticks" if least < most < LONGEST_TIMER else ticks
         return f"it has waited {ticks}" if most else "it has just moved"
     if about == About.GAP:
-        return f"the agent is within {most} cells" if most else "the agent is in line"
+        gap = f"{amount_in_words(condition)} cells away" if least else f"within {most} cells"
+        axis = (" forwards", " sideways", "")[which]
+        return f"the agent is {gap}{axis}" if most or which != 1 else "the agent is in line"
     if about == About.CLOCK:
         return clock_in_words(condition)
     if about == About.AIM:
-        return "it heads up or down"
-    state = {About.NEAR: "is near", About.CARRIED: "is 0"}.get(About(about), "is the last")
-    return f"{names[which]} {state}"
+        return (
+            f"it heads {listed(list(map(direction_in_words, DIRECTIONS[least : most + 1])), 'or')}"
+        )
+    if about == About.CARRIED:
+        return f"{names[which]} is {amount_in_words(condition)}"
+    where = "near" if about == About.NEAR else "left"
+    return f"{counted_in_words(condition, names[which])} is {where}"
 
 
 def _outcome_in_words(

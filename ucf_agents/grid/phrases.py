@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.rules.form import Condition, Ending, Outcome
+from ucf_agents.rules.form import MANY, Condition, Ending, Outcome
 
 _DIRECTIONS = (("up", "down"), ("left", "right"))
 
@@ -26,9 +26,26 @@ def direction_in_words(offset: Sequence[int]) -> str:
     return " and ".join(parts) or "nowhere"
 
 
+def amount_in_words(condition: Condition) -> str:
+    *_, least, most = condition
+    return (
+        str(least)
+        if least == most
+        else f"{least} or more"
+        if most >= MANY
+        else f"{least} to {most}"
+    )
+
+
+def counted_in_words(condition: Condition, name: str) -> str:
+    usual = {(0, 0): f"no {name}", (1, 1): f"just one {name}", (1, MANY): name}
+    return usual.get(condition[2:], f"{amount_in_words(condition)} of {name}")
+
+
 def clock_in_words(condition: Condition) -> str:
-    first, period = condition.least + 1, condition.which
-    return f"it is step {first}, {first + period}, {first + 2 * period}, …"
+    _, period, least, most = condition
+    steps = [step + 1 for step in range(3 * period) if least <= step % period <= most]
+    return f"it is step {', '.join(map(str, steps))}, …"
 
 
 def payoff_in_words(rulebook: Rulebook, outcome: Outcome) -> list[str]:

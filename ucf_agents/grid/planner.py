@@ -1,7 +1,9 @@
 """Acting in a gridworld by its learned rules."""
 
 import dataclasses
+import functools
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,18 +15,19 @@ from ucf_agents.grid import doubts
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
+from ucf_agents.grid.explaining import Explainer
 from ucf_agents.grid.memory import Memory, Update
 from ucf_agents.grid.model import GridModel
+from ucf_agents.grid.obstacles import Obstacles
+from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.still import Solution
 from ucf_agents.grid.search.task import Advice, Task
 from ucf_agents.grid.seeing.frames import FrameReader
-from ucf_agents.grid.seeing.reader import Cell, View
+from ucf_agents.grid.seeing.reader import View, checked_cells
 from ucf_agents.grid.solver import Guide, Solver
 
 
-class GridPlan(NamedTuple):
-    """The way to the goal from one observation."""
-
+class _Way(NamedTuple):
     actions: np.ndarray
     """The actions, (steps,). Where outcomes are uncertain, each is taken to turn out well."""
     cells: np.ndarray
@@ -38,6 +41,21 @@ class GridPlan(NamedTuple):
     """
     is_looking: bool = False
     """Whether it leads only to a cell that has not been seen, since no way to the goal is known."""
+
+
+class GridPlan(_Way):
+    """The way to the goal from one observation."""
+
+    _explained: Callable[[], str] | None = None
+
+    def __getstate__(self) -> None:
+        """A copy is plain data."""
+
+    def explain(self) -> str:
+        """Return the plan as a few subgoals with their reasons, or else what blocks the way."""
+        if self._explained is None:
+            raise ValueError("Only a plan that comes straight from a planner can be explained.")
+        return self._explained()
 
     @property
     def gave_up(self) -> bool:
@@ -178,7 +196,19 @@ class GridPlanner:
             values[*cells.T] = bool(row.advice.reachable) * self.discount**steps_left
         numbered = np.array(actions, np.int64) + self.model.spaces.first_action
         is_looking = not isinstance(row.guide, Solution) and row.guide.is_looking
-        return GridPlan(numbered, cells, row.advice.reachable, values, is_looking)
+        plan = GridPlan(numbered, cells, row.advice.reachable, values, is_looking)
+        plan._explained = functools.partial(self._explained, row, is_looking)  # noqa: SLF001
+        return plan
+
+    def _explained(self, row: _Row, is_looking: bool) -> str:
+        known = (self.model.reader, self.model.rulebook, row.belief)
+        if row.advice.reachable is None:
+            return doubts.gave_up(self._config.search_limit)
+        if not row.advice.reachable:
+            return str(Obstacles(*known, row.task))
+        if isinstance(row.guide, Agenda):
+            return Explainer(*known).of_agenda(row.guide)
+        return Explainer(*known).of_steps(row.guide.steps(row.belief), is_looking)
 
     def _rows_after(
         self, observations: Any, goal: Any, avoid: Any, episode_start: Any, active: Any, acts: bool
@@ -236,7 +266,7 @@ class GridPlanner:
         if not views:
             return []
         grid = views[0].symbols.shape
-        avoided = _cells("avoid", () if avoid is None else list(avoid), grid)
+        avoided = checked_cells("avoid", () if avoid is None else list(avoid), grid)
         if self.model.reader.camera.follows and (goal is not None or len(avoided)):
             raise ValueError(
                 "In a view that moves, a frame's cells have no fixed place in the world. Leave out "
@@ -246,7 +276,7 @@ class GridPlanner:
             return [Task(avoided=avoided)] * len(views)
         given = as_numpy(goal)
         if given.ndim <= 2 and given.shape[-1:] == (2,):
-            tasks = [Task(cell, None, avoided) for cell in _cells("goal", given, grid)]
+            tasks = [Task(cell, None, avoided) for cell in checked_cells("goal", given, grid)]
         elif given.ndim < 2:
             raise ValueError(f"goal must be a (row, column) or a frame, not {goal!r}.")
         else:
@@ -275,14 +305,3 @@ def _for_each_row(name: str, given: Any, count: int) -> list[bool | None]:
     if len(flags) not in (1, count):
         raise ValueError(f"{name} must be one bool, or one for each of {count} rows.")
     return list(np.broadcast_to(flags, count).tolist())
-
-
-def _cells(name: str, given: Any, grid: tuple[int, ...]) -> tuple[Cell, ...]:
-    cells = np.atleast_2d(given)
-    if not cells.size:
-        return ()
-    if cells.dtype.kind not in "iu" or cells.shape[1:] != (2,):
-        raise ValueError(f"Each cell of {name} must be a (row, column) of integers.")
-    for row, column in cells[((cells < 0) | (cells >= grid)).any(axis=1)]:
-        raise ValueError(f"({row}, {column}) in {name} is outside the {grid[0]}×{grid[1]} cells.")
-    return tuple((row, column) for row, column in cells.tolist())

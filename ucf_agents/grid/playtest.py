@@ -19,7 +19,6 @@ from ucf_agents.rules.form import Ending
 
 _EPISODES = 30
 _FEWEST_EPISODES = 3
-_SEARCH_LIMIT = 300_000
 _STUCK_AFTER = 10  # steps without a way
 _OVERDUE_AFTER = 60  # steps, or this many times those of the longest win:
 _OVERDUE_TIMES = 2
@@ -43,6 +42,8 @@ class _Episode:
 
 
 class Playtest:
+    SEARCH_LIMIT = 300_000
+
     def __init__(self, model: GridModel, rng: np.random.Generator) -> None:
         self.steps = 0
         self._model, self._rng = model, rng
@@ -82,7 +83,7 @@ class Playtest:
         return dataclasses.replace(self._model, diagnosis=diagnosis, mistake=mistake)
 
     def _play(self, env: AnyEnv, most_steps: int, most_episodes: int) -> None:
-        planner = GridPlanner(self._model, search_limit=_SEARCH_LIMIT)
+        planner = GridPlanner(self._model, search_limit=self.SEARCH_LIMIT)
         rollout = Rollout(env, new_seed(self._rng))
         running = {row: _Episode() for row in range(rollout.count)}
         while running and self.steps + rollout.count <= most_steps:
@@ -141,4 +142,4 @@ def _is_win(rulebook: Rulebook, reward: float) -> bool:
     outcomes = (each for rule in rulebook.stated for each in rule.outcomes)
     least = min(each.reward for each in outcomes if each.ending == Ending.WIN)
     usual = max(rulebook.usual_reward, 0)
-    return reward > usual if least > usual else bool(np.isclose(reward, least))
+    return reward > usual + 1e-6 if least > usual else bool(np.isclose(reward, least))

@@ -4,12 +4,12 @@ import dataclasses
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ucf_agents.grid.belief import Belief, Successor
-from ucf_agents.grid.learning.moves import Moves
+from ucf_agents.grid.names import Names
 from ucf_agents.grid.seeing.sightings import wrapping_of
 from ucf_agents.grid.steps import Kind
 from ucf_agents.rules import engine, tables, ticks
@@ -32,6 +32,28 @@ from ucf_agents.rules.form import (
 _PRICE_OF_A_FREE_STEP = 1e-4  # as a share of the largest reward
 
 
+class Moves(NamedTuple):
+    aims: np.ndarray
+    """Each cell that some action aims at, as (down, right) from the agent, (aims, 2)."""
+    aim_chances: np.ndarray
+    """(poses, actions, aims)"""
+    pose_chances: np.ndarray
+    """The chance of each next pose, (poses, actions, poses)."""
+    verbs: np.ndarray
+    """The verb of each action."""
+
+    @property
+    def is_slippery(self) -> bool:
+        return bool((self.aim_chances[:, ~self.reaches_around].max(axis=2) < 1).any())
+
+    @property
+    def reaches_around(self) -> np.ndarray:
+        """For each action, whether it works on any neighbour, and so has shown several."""
+        is_beside = np.abs(self.aims).max(axis=1) == 1
+        aims_beside = np.count_nonzero(self.aim_chances[..., is_beside], axis=2).min(axis=0)
+        return np.asarray((self.verbs != WALK) & (aims_beside > 1))
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Rulebook:
     moves: Moves
@@ -47,6 +69,7 @@ class Rulebook:
     """The top of each count that a status bar shows. They are the last of the symbols."""
     company: np.ndarray | None = None
     """With counts: for each symbol, the share of each other one among the tiles around it."""
+    names: Names | None = None
 
     @functools.cached_property
     def rules(self) -> tuple[Rule, ...]:

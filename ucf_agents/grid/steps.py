@@ -55,6 +55,11 @@ class Steps:
     def __len__(self) -> int:
         return len(self.actions)
 
+    @property
+    def is_fair(self) -> np.ndarray:
+        """Whether each step is there whatever came of it, and was not kept for its outcome."""
+        return np.asarray(self.weights == 1)
+
     def with_payoffs(self, rewards: np.ndarray, terminated: np.ndarray) -> "Steps":
         steps = copy.copy(self)
         Steps._set_payoffs(steps, rewards, terminated)

@@ -1,7 +1,6 @@
 """The parts of a grid model as plain data, and back."""
 
 import dataclasses
-import math
 from typing import Any
 
 import numpy as np
@@ -9,36 +8,29 @@ import pydantic
 
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.grid.learning.moves import Moves
 from ucf_agents.grid.mistakes import Mistake
-from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.grid.names import Names
+from ucf_agents.grid.rulebook import Moves, Rulebook
 from ucf_agents.grid.seeing.daylight import LitPalette
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.network import NetworkJudge, tile_network
 from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
 from ucf_agents.grid.seeing.reader import Camera, Reader, TileJudge
 from ucf_agents.grid.seeing.status_bar import StatusBar
+from ucf_agents.grid.soundness import require_sound
 from ucf_agents.rules.form import (
-    ANY,
-    CONTACT,
-    DIRECTIONS,
-    MOVED,
-    PLACES,
-    TICK,
-    WALK,
-    About,
-    Does,
-    Ending,
-    Frame,
     Rule,
 )
-from ucf_agents.rules.tree import PERIODS
 
 Tree = dict[str, Any]
 
-_OF_ACTIONS = (Does.STEP, Does.JUMP, Does.PUT, Does.REPLACE, Does.COUNT)
-_OF_TILES = (Does.SLIDE, Does.PASS, Does.COUNT)
-_OF_OBJECTS = (Does.MOVE, Does.BECOME, Does.VANISH, Does.SPAWN)
+IN_THE_RULES_FILE: Tree = {
+    "usual_reward": 0,
+    "rules": [],
+    "passable": [],
+    "wraps": [0, 0],
+    "names": None,
+}
 
 
 def to_tree(reader: Reader, rulebook: Rulebook) -> Tree:
@@ -58,12 +50,16 @@ def to_tree(reader: Reader, rulebook: Rulebook) -> Tree:
         ],
         "passable": [[kind, list(tiles)] for kind, tiles in rulebook.passable.items()],
         "wraps": list(rulebook.wraps),
+        "names": rulebook.names and [list(each) for each in rulebook.names],
         "capacities": [list(each) for each in rulebook.capacities.items()],
         "company": rulebook.company,
     }
 
 
 def from_tree(tree: Tree) -> tuple[Reader, Rulebook]:
+    """A tree whose rules are in their own file gives a rulebook with none."""
+    tree = IN_THE_RULES_FILE | tree
+
     def read(name: str, kind: Any) -> Any:
         try:
             return pydantic.TypeAdapter(kind).validate_python(tree[name])
@@ -92,9 +88,12 @@ def from_tree(tree: Tree) -> tuple[Reader, Rulebook]:
         read("wraps", tuple[bool, bool]),
         dict(read("capacities", list[tuple[int, int]])),
         as_numpy(tree["company"]) if tree["capacities"] else None,
+        read("names", Names | None),
     )
     _require_fit(reader, rulebook)
     _require_fitting_counts(reader, rulebook)
+    for rule in rulebook.stated:
+        require_sound(rule, rulebook)
     return reader, rulebook
 
 
@@ -139,10 +138,6 @@ def _require_fitting_counts(reader: Reader, rulebook: Rulebook) -> None:
     count = rulebook.symbol_count
     shown = range(count - len(bar.cells) if bar else count, count)
     fits: Any = list(rulebook.capacities) == list(shown)
-    for rule in rulebook.stated:
-        if rule.verb == TICK and rule.anchor in shown:
-            asked = [each.which for each in rule.conditions if each.about != About.NEAR]
-            fits &= set(asked) <= set(shown)
     if bar:
         fits &= np.asarray(rulebook.company).shape == (count, count) and len(bar.amounts) == len(
             bar.glyphs
@@ -158,48 +153,12 @@ def _require_fit(reader: Reader, rulebook: Rulebook) -> None:
     poses = len(aim_chances)
     actions = reader.spaces.actions
     count = rulebook.symbol_count
-    symbols = [*reader.look_grounds, *rulebook.passable]
+    symbols = [*reader.look_grounds, reader.camera.fog[0], *rulebook.passable]
     symbols += [tile for tiles in rulebook.passable.values() for tile in tiles]
     ranges: list[Any] = [(reader.look_poses, 0, poses), (verbs, 0, actions + 1), (aims, -2, 3)]
     chances: list[Any] = [*aim_chances.reshape(-1, len(aims)), *pose_chances.reshape(-1, poses)]
-    for rule in rulebook.stated:
-        symbols += rule._replace(
-            anchor=0 if rule.anchor == ANY and rule.verb >= WALK else rule.anchor
-        ).symbols()
-        ranges += [(rule.verb, MOVED, verbs.max() + 1), (rule.frame, 0, len(Frame))]
-        chances.append([each.chance for each in rule.outcomes])
-        is_of_an_object = rule.verb in (TICK, CONTACT) and rule.anchor in rulebook.passable
-        for about, which, least, _ in rule.conditions:
-            ranges += [(about, 0, len(About) if is_of_an_object else About.FREE)]
-            ranges += [(which * (about in (About.TILE, About.FREE)), 0, len(PLACES))]
-            ranges += [
-                (which if about == About.CLOCK else PERIODS.start, PERIODS.start, PERIODS.stop)
-            ]
-            directions = len(aims) if rule.verb >= WALK else len(DIRECTIONS)
-            ranges += [(least * (about == About.AIM), 0, directions)]
-        ranges += [([each.which for each in rule.effects(Does.SLIDE)], 0, len(DIRECTIONS))]
-        if not {each.value for each in rule.effects(Does.BECOME, Does.SPAWN)} <= {
-            *rulebook.passable
-        }:
-            raise ValueError("a rule makes an object of a kind that it does not have")
-        allowed = (
-            _OF_OBJECTS if is_of_an_object else _OF_ACTIONS if rule.verb >= WALK else _OF_TILES
-        )
-        if rule.effects(*Does) != rule.effects(*allowed):
-            raise ValueError("a rule has an effect that its trigger cannot have")
-        for each in rule.outcomes:
-            if not (each.chance > 0 and math.isfinite(each.reward + each.spread)):
-                raise ValueError("a rule has a chance or a reward that cannot be")
-            ranges += [
-                (each.ending, 0, len(Ending)),
-                ([e.does for e in each.effects], 0, len(Does)),
-            ]
-            ranges += [
-                ([e.which for e in each.of_kind(Does.PUT, Does.MOVE, Does.SPAWN)], 0, len(PLACES))
-            ]
-            ranges += [([e.value for e in each.of_kind(Does.COUNT)], -255, 256)]
     if not all(np.isclose(np.sum(each), 1) and min(each) >= 0 for each in chances):
-        raise ValueError("the chances of an action or of a rule do not add up to 1")
+        raise ValueError("the chances of an action do not add up to 1")
     shapes = (aim_chances.shape, pose_chances.shape, verbs.shape, aims.shape[1:])
     fits = shapes == ((poses, actions, len(aims)), (poses, actions, poses), (actions,), (2,))
     ranges += [(symbols, 0, count), (poses * reader.camera.turns, 0, 5)]

@@ -1,13 +1,18 @@
 """The rules in plain words. Rules that differ only in their symbols are told as one."""
 
+import dataclasses
 import string
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ucf_agents.grid.names import Names, first_names
 from ucf_agents.grid.object_words import others_in_words
 from ucf_agents.grid.phrases import (
+    amount_in_words,
     clock_in_words,
+    counted_in_words,
     direction_in_words,
     listed,
     payoff_in_words,
@@ -15,12 +20,12 @@ from ucf_agents.grid.phrases import (
 )
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.reader import Reader
-from ucf_agents.grid.seeing.shapes import symbol_names
 from ucf_agents.rules.form import (
     AHEAD,
     ANY,
     ANYTHING,
     HERE,
+    MANY,
     START,
     TELEPORT,
     WALK,
@@ -46,8 +51,12 @@ class Told(NamedTuple):
     words: str
 
 
+def names_of(reader: Reader, rulebook: Rulebook) -> Names:
+    return rulebook.names or first_names(reader)
+
+
 def rules_in_words(reader: Reader, rulebook: Rulebook) -> list[str]:
-    names = symbol_names(reader)
+    names = list(names_of(reader, rulebook).symbols)
     camera = reader.camera
     lines = [f"The view moves{' and turns' * camera.turns} with the agent."] * camera.follows
     for axis in np.flatnonzero(rulebook.wraps):
@@ -74,7 +83,7 @@ def rules_in_words(reader: Reader, rulebook: Rulebook) -> list[str]:
 
 def kinds_in_words(reader: Reader, rulebook: Rulebook) -> tuple[list[str], list[str]]:
     """The controllable kinds, whose rules depend on the action, and the exogenous ones."""
-    names = symbol_names(reader)
+    names = list(names_of(reader, rulebook).symbols)
     changed = {
         each.which
         for r in rulebook.stated
@@ -97,16 +106,39 @@ def expectation_in_words(reader: Reader, rulebook: Rulebook, number: int) -> str
     """Of a rule as the matcher numbers them."""
     if not number:
         return "The rules expected nothing to happen."
-    rule = rulebook.rules[number - 1]
-    return f"The rule was: {_rule_in_words(reader, rulebook, symbol_names(reader), rule, False)}"
+    return f"The rule was: {rule_in_words(reader, rulebook, rulebook.rules[number - 1])}"
+
+
+def rule_in_words(reader: Reader, rulebook: Rulebook, rule: Rule) -> str:
+    names = list(names_of(reader, rulebook).symbols)
+    if rule.verb < WALK:
+        return others_in_words(dataclasses.replace(rulebook, stated=(rule,)), names)[0]
+    return _rule_in_words(reader, rulebook, names, rule, False)
+
+
+def trigger_in_words(reader: Reader, rulebook: Rulebook, verb: int, on: int | str) -> str:
+    symbols, actions = names_of(reader, rulebook)
+    on = on if isinstance(on, str) else symbols[on]
+    if verb == WALK:
+        return f"Walking into {on}"
+    number = verb - 1 + reader.spaces.first_action
+    is_named = actions[verb - 1] != f"action {number}"
+    return f'Using "{actions[verb - 1]}" on {on}' if is_named else f"Action {number} on {on}"
+
+
+def conditions_in_words(
+    reader: Reader, rulebook: Rulebook, names: Sequence[str], rule: Rule
+) -> str:
+    conditions = [_condition_in_words(reader, rulebook, names, each) for each in rule.conditions]
+    return listed(_joined(conditions, "the agent carries "))
 
 
 def told(reader: Reader, rulebook: Rulebook) -> list[Told]:
-    names = symbol_names(reader)
+    names = list(names_of(reader, rulebook).symbols)
     # A reward that shrinks with time has another mean in each rule, which tells none apart.
     wins_vary = any(each.spread and each.ending for each in rulebook.outcomes)
     alike: dict[tuple, list[tuple[Rule, list[int]]]] = {}
-    own = [rule for rule in rulebook.stated if rule.verb >= WALK]
+    own = sorted((rule for rule in rulebook.stated if rule.verb >= WALK), key=lambda r: r[:2])
     for rule in own:
         symbols = list(dict.fromkeys([ANYTHING, *rule.symbols()]))
         pattern = rule.renamed(symbols.index)
@@ -161,22 +193,22 @@ def _rule_in_words(
     is_fallback: bool,
     on: str = "",
 ) -> str:
-    action = rule.verb - 1 + reader.spaces.first_action
-    verb = "Walking into" if rule.verb == WALK else f"Action {action} on"
-    conditions = [_condition_in_words(reader, rulebook, names, each) for each in rule.conditions]
-    conditions = _joined(conditions, "the agent carries ")
-    when = f", if {listed(conditions)}" if conditions else ", in other cases" * is_fallback
+    when = ", in other cases" * is_fallback
+    if rule.conditions:
+        when = f", if {conditions_in_words(reader, rulebook, names, rule)}"
     results = [
-        _outcome_in_words(rulebook, names, each) + share_in_words(each.chance)
+        outcome_in_words(rulebook, names, each) + share_in_words(each.chance)
         for each in rule.outcomes
     ]
     on = on or ("anything" if rule.anchor == ANY else names[rule.anchor])
-    return f"{verb} {on}{when}: {'; or '.join(results)}."
+    return f"{trigger_in_words(reader, rulebook, rule.verb, on)}{when}: {'; or '.join(results)}."
 
 
 def _action_in_words(reader: Reader, rulebook: Rulebook, action: int) -> str:
     aims, aim_chances, pose_chances, verbs = rulebook.moves
     name = f"Action {action + reader.spaces.first_action}"
+    own_name = names_of(reader, rulebook).actions[action]
+    name += f" ({own_name})" * (own_name != name.lower())
     turns = (pose_chances[:, action].diagonal() < 1).any()
     if verbs[action] != WALK:
         does = ["turns the agent"] if turns else []
@@ -197,7 +229,7 @@ def _action_in_words(reader: Reader, rulebook: Rulebook, action: int) -> str:
 
 
 def _condition_in_words(
-    reader: Reader, rulebook: Rulebook, names: list[str], condition: Condition
+    reader: Reader, rulebook: Rulebook, names: Sequence[str], condition: Condition
 ) -> str:
     about, which, least, most = condition
     if about == About.TILE:
@@ -209,19 +241,24 @@ def _condition_in_words(
         ways = of_four.get(lengths, list(map(direction_in_words, aims)))
         return f"the agent aims {listed(ways, 'or')}"
     if about == About.ACTION:
-        actions = range(least + reader.spaces.first_action, most + reader.spaces.first_action + 1)
-        return f"the action is {listed([str(each) for each in actions], 'or')}"
+        actions = names_of(reader, rulebook).actions[least : most + 1]
+        return f"the action is {listed([each.removeprefix('action ') for each in actions], 'or')}"
+    if about == About.CARRIED and most >= MANY and least and which != ANYTHING:
+        return f"the agent carries {f'{least} or more of ' * (least > 1)}{names[which]}"
     if about == About.CARRIED:
-        things = names[which] if least == 1 else f"{least} or more of {names[which]}"
-        return f"the agent carries {'nothing' if which == ANYTHING else things}"
+        things = "things" if which == ANYTHING else f"of {names[which]}"
+        is_empty = which == ANYTHING and not most
+        return "the agent carries " + (
+            "nothing" if is_empty else f"{amount_in_words(condition)} {things}"
+        )
     if about == About.CLOCK:
         return clock_in_words(condition)
     if about == About.NEAR:
-        return f"{names[which]} is near"
-    return f"{'just one' if least else 'no'} {names[which]} is left"
+        return f"{counted_in_words(condition, names[which])} is near"
+    return f"{counted_in_words(condition, names[which])} is left"
 
 
-def _effect_in_words(names: list[str], effect: Effect) -> str:
+def _effect_in_words(names: Sequence[str], effect: Effect) -> str:
     does, which, value = effect
     if does == Does.STEP:
         return "the agent moves there"
@@ -239,7 +276,7 @@ def _effect_in_words(names: list[str], effect: Effect) -> str:
     return f"the agent {'takes' if value > 0 else 'gives up'} {amount}{names[which]}"
 
 
-def _outcome_in_words(rulebook: Rulebook, names: list[str], outcome: Outcome) -> str:
+def outcome_in_words(rulebook: Rulebook, names: Sequence[str], outcome: Outcome) -> str:
     words = [_effect_in_words(names, effect) for effect in outcome.effects]
     words = _joined(words, "the agent gives up ")
     if outcome.lasts > 2:

@@ -52,6 +52,10 @@ class CrafterEnv(gym.Env):
         is_dead = info["discount"] == 0
         return self._frame, float(reward), is_dead, bool(is_over) and not is_dead, info
 
+    def get_action_meanings(self) -> list[str]:
+        """The name of each action."""
+        return [name.replace("_", " ") for name in crafter.constants.actions]
+
     def render(self) -> Any:
         """The last frame, enlarged. Drawing it anew would use up the game's random numbers."""
         scale = _RENDERED_SIDE // _SIDE

@@ -14,8 +14,8 @@ import filelock
 import torch
 from matplotlib.figure import Figure
 
-from ucf_agents.analysis.drawing import as_file
 from ucf_agents.core.diagnosis import Diagnosis
+from ucf_agents.core.figures import as_file
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import (

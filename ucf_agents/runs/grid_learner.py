@@ -81,6 +81,7 @@ class GridLearner(Learner):
 
     def train(self, folder: RunFolder) -> dict[str, float]:
         settings = GridConfig().changed(self.config.grid)
+        trees.require_place(folder.path, "grid-model")
         with contextlib.closing(Logbook(folder, self.config, self.progress)) as logbook:
             if self._data:
                 with logbook.timed():
@@ -88,7 +89,7 @@ class GridLearner(Learner):
             else:
                 model = self._explore(settings, logbook)
         model.diagnosis.warn(GridWarning)
-        trees.save(folder.path, "grid-model", model.to_tree())
+        trees.save(folder.path, "grid-model", *model.stored_parts())
         self._hold(model, settings)
         return ({"env_steps": len(self._data)} if self._data else {}) | {"seconds": logbook.seconds}
 

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+import hashlib
 import json
 import os
 import stat
@@ -58,6 +59,11 @@ def make_writable(path: Path) -> None:
     """Windows neither replaces nor deletes a read-only file, and a copied run may have such."""
     if path.is_file() and not path.is_symlink() and not path.stat().st_mode & stat.S_IWUSR:
         path.chmod(path.stat().st_mode | stat.S_IWUSR)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ucf_agents.storage.files import delete, is_ours, require_ours
+from ucf_agents.storage.files import checksum, delete, is_ours, require_ours
 from ucf_agents.storage.migrations import migrated
 
 VERSIONS = {
@@ -22,6 +22,9 @@ VERSIONS = {
 MODELS = ["representation", "agent", "grid-model"]
 REPLACED = "replaced"
 RESULTS = "results.json"
+RULES, TILES = "rules.yaml", "tiles.png"
+ATTACHMENTS = {"grid-model": (RULES, TILES)}
+"""The files beside a manifest that are there for a person."""
 
 
 def register_model_format(kind: str, version: int) -> None:
@@ -40,12 +43,39 @@ def has_our_manifest(folder: Path, kind: str) -> bool:
 
 
 def stored_files(folder: Path, kind: str) -> list[Path]:
-    """The manifest of one stored kind, and the tensors that it names."""
+    """The manifest of one stored kind, and the tensors and attachments that it names."""
     if not has_our_manifest(folder, kind):
         return []
     manifest = folder / f"{kind}.json"
     named = re.findall(rb'"sha256":\s*"([0-9a-f]{12})', manifest.read_bytes())[:1]
-    return [manifest, *(folder / f"{kind}-{each.decode()}.safetensors" for each in named)]
+    tensors = [folder / f"{kind}-{each.decode()}.safetensors" for each in named]
+    return [manifest, *tensors, *(folder / name for name in _attached(folder, kind))]
+
+
+def attachment(folder: Path, kind: str, name: str) -> Path:
+    """A save that was cut short after its manifest has left the file under another name."""
+    pending = folder / f"{name}.new"
+    is_due = pending.is_file() and checksum(pending) == _attached(folder, kind).get(name)
+    return pending if is_due else folder / name
+
+
+def edited_attachments(folder: Path, kind: str) -> list[Path]:
+    sums = _attached(folder, kind)
+    return [p for p in map(folder.joinpath, sums) if p.is_file() and checksum(p) != sums[p.name]]
+
+
+def require_our_attachments(folder: Path, kind: str) -> None:
+    for name in set(ATTACHMENTS.get(kind, ())) - _attached(folder, kind).keys():
+        require_ours(folder / name)
+
+
+def _attached(folder: Path, kind: str) -> dict[str, str]:
+    """The checksum of each attachment as it was written."""
+    if kind not in ATTACHMENTS or not has_our_manifest(folder, kind):
+        return {}
+    text = (folder / f"{kind}.json").read_bytes().decode(errors="replace")
+    found = dict(re.findall(r'"([\w.]+)":\s*"([0-9a-f]{64})"', text))
+    return {name: found[name] for name in ATTACHMENTS[kind] if name in found}
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -88,7 +118,8 @@ def set_aside(folder: Path, files: Iterable[Path], reason: str) -> None:
 def discard_overwritten(folder: Path) -> None:
     """Remove the runs that were set aside for one that has now finished."""
     for aside in folder.glob(f"{REPLACED}/overwritten-*"):
-        for path in run_files(aside):
+        edited = [path for kind in ATTACHMENTS for path in edited_attachments(aside, kind)]
+        for path in set(run_files(aside)) - set(edited):
             delete(path)
         for emptied in (aside / "figures", aside / "tensorboard", aside, aside.parent):
             with contextlib.suppress(OSError):

@@ -20,11 +20,21 @@ import torch
 
 from ucf_agents.core.memory import require_memory
 from ucf_agents.core.pixels import as_numpy
-from ucf_agents.storage.files import PathLike, commit, delete, write_json, writing
+from ucf_agents.storage.files import (
+    PathLike,
+    checksum,
+    commit,
+    delete,
+    write_atomically,
+    write_json,
+    writing,
+)
 from ucf_agents.storage.folders import (
     MODELS,
     VERSIONS,
+    edited_attachments,
     has_our_manifest,
+    require_our_attachments,
     require_our_manifest,
     results_of_run,
     set_aside,
@@ -43,12 +53,20 @@ BUNDLED = Path(__file__).parent.parent / "bundled"
 
 _MAX_JSON_BYTES = 16 * 2**20
 
+Attachments = Mapping[str, bytes] | None
+
 
 class FormatError(ValueError):
     """A stored file is truncated, damaged, another program's, or too new for this release."""
 
 
-def save(folder: PathLike, kind: str, tree: Mapping[str, Any], order: int = 0) -> None:
+def save(
+    folder: PathLike,
+    kind: str,
+    tree: Mapping[str, Any],
+    attachments: Attachments = None,
+    order: int = 0,
+) -> None:
     """Store nested dicts of arrays, tensors and JSON values. A later model has a higher order."""
     folder = Path(folder).expanduser()
     require_place(folder, kind)
@@ -61,9 +79,9 @@ def save(folder: PathLike, kind: str, tree: Mapping[str, Any], order: int = 0) -
     try:
         safetensors.numpy.save_file(arrays, partial := workshop / "tensors")
         partial.chmod(folder.stat().st_mode & 0o666)
-        checksum = _checksum(partial)
+        sha256 = checksum(partial)
         size = partial.stat().st_size
-        tensors = _tensor_file(folder, kind, checksum)
+        tensors = _tensor_file(folder, kind, sha256)
         with writing(tensors):
             commit(partial, tensors)
     except safetensors.SafetensorError as error:
@@ -71,23 +89,47 @@ def save(folder: PathLike, kind: str, tree: Mapping[str, Any], order: int = 0) -
     finally:
         shutil.rmtree(workshop, ignore_errors=True)
     before = stored_files(folder, kind)[1:]
-    fields = {"sha256": checksum, "bytes": size, "order": order, "content": content}
-    write_manifest(folder, kind, fields)
+    fields = {"sha256": sha256, "bytes": size, "order": order, "content": content}
+    _write_with_attachments(folder, kind, fields, attachments or {})
     _remove_tensors(folder, kind, before, keep=tensors)
 
 
-def save_model(folder: PathLike, kind: str, tree: Mapping[str, Any]) -> None:
+def _write_with_attachments(
+    folder: Path, kind: str, fields: dict[str, Any], attachments: Mapping[str, bytes]
+) -> None:
+    """The manifest's swap decides which files count. One that a user edited is set aside."""
+    for name, content in attachments.items():
+        write_atomically(folder / f"{name}.new", content)
+        fields.setdefault("attachments", {})[name] = hashlib.sha256(content).hexdigest()
+    edited = edited_attachments(folder, kind)
+    lost = [path for path in edited if path.read_bytes() != attachments.get(path.name)]
+    write_manifest(folder, kind, fields)
+    set_aside(folder, lost, "edited")
+    for name in attachments:
+        commit(folder / f"{name}.new", folder / name)
+
+
+def update(folder: Path, kind: str, tree: Mapping[str, Any], attachments: Attachments) -> None:
+    """Store a model again that is the folder's own, and leave all else as it is."""
+    save(folder, kind, tree, attachments, _order(folder, kind))
+
+
+def save_model(
+    folder: PathLike, kind: str, tree: Mapping[str, Any], attachments: Attachments = None
+) -> None:
     """A user's save. In a run's folder, all that belongs to the run's own model is set aside."""
     folder = Path(folder).expanduser()
     require_place(folder, kind)
     if not has_our_manifest(folder, "run"):
-        save(folder, kind, tree, order=1 + max(_order(folder, each) for each in MODELS))
+        save(
+            folder, kind, tree, attachments, order=1 + max(_order(folder, each) for each in MODELS)
+        )
         return
     manifest = read_manifest(folder, "run")
     outdated = [path for each in ("checkpoint", *MODELS) for path in stored_files(folder, each)]
     set_aside(folder, [*outdated, *results_of_run(folder)], "saved-over")
     write_json(folder / "run.json", manifest | {"saved_over": True})
-    save(folder, kind, tree)
+    save(folder, kind, tree, attachments)
     if "representation" in tree:
         save(folder, "representation", tree["representation"])
 
@@ -96,6 +138,7 @@ def require_place(folder: Path, kind: str) -> None:
     if folder.is_file():
         raise ValueError(f"{folder} is a file. Give a folder to save the {kind} in.")
     require_our_manifest(folder, kind)
+    require_our_attachments(folder, kind)
 
 
 def load(folder: PathLike, kind: str) -> dict[str, Any]:
@@ -112,7 +155,7 @@ def load(folder: PathLike, kind: str) -> dict[str, Any]:
                 f"{path} is truncated: {size} of {manifest['bytes']} bytes. Copy it again."
             )
         require_memory(size, str(path), "Free some, or use a larger machine.")
-        if _checksum(path) != manifest["sha256"]:
+        if checksum(path) != manifest["sha256"]:
             raise FormatError(f"{path} is damaged: its checksum differs. Copy it again.")
         tree: dict[str, Any] = manifest["content"]
         # The loader for torch refuses a path that is not UTF-8.
@@ -232,19 +275,14 @@ def _split(tree: Mapping[str, Any], prefix: str, arrays: dict[str, np.ndarray]) 
     return plain
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _tensor_file(folder: Path, kind: str, checksum: str) -> Path:
-    if not re.fullmatch("[0-9a-f]{64}", checksum):
+def _tensor_file(folder: Path, kind: str, sha256: str) -> Path:
+    if not re.fullmatch("[0-9a-f]{64}", sha256):
         raise ValueError("its checksum is malformed")
-    return folder / f"{kind}-{checksum[:12]}.safetensors"
+    return folder / f"{kind}-{sha256[:12]}.safetensors"
 
 
 def _remove_tensors(folder: Path, kind: str, named: list[Path], keep: Path | None = None) -> None:
     """Those that our manifest named, and those of a killed save, whose name is their checksum."""
     for path in folder.glob(f"{kind}-{'[0-9a-f]' * 12}.safetensors"):
-        if path != keep and (path in named or path == _tensor_file(folder, kind, _checksum(path))):
+        if path != keep and (path in named or path == _tensor_file(folder, kind, checksum(path))):
             delete(path)

@@ -6,9 +6,10 @@ from typing import Any
 import gymnasium as gym
 from matplotlib.figure import Figure
 
-from ucf_agents.analysis.drawing import colour, joined, new_figure, predicted_moves, strokes
+from ucf_agents.analysis.drawing import colour, joined, predicted_moves, strokes
 from ucf_agents.analysis.panels import Scene
 from ucf_agents.analysis.sketches import Sketch, sketch_rows
+from ucf_agents.core.figures import new_figure
 from ucf_agents.pretraining.representation import Representation
 from ucf_agents.suite.presets import CATCHER, QUADRUPLE
 from ucf_agents.suite.surveys import survey

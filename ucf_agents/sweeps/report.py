@@ -8,9 +8,10 @@ from typing import Any
 import jinja2
 
 from ucf_agents.analysis.curves import compared_curves, plot_records
-from ucf_agents.analysis.drawing import COLOURS, as_png
+from ucf_agents.analysis.drawing import COLOURS
 from ucf_agents.analysis.explorer import data_address
 from ucf_agents.analysis.glossary import meaning
+from ucf_agents.core.figures import as_png
 from ucf_agents.core.text import as_text
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.loading import load

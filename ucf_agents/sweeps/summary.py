@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ucf_agents.analysis.curves import compared_curves
-from ucf_agents.analysis.drawing import as_png
+from ucf_agents.core.figures import as_png
 from ucf_agents.storage.files import delete, require_ours, write_atomically
 from ucf_agents.sweeps.table import Outcome, Statistics, Table, summarise
 from ucf_agents.sweeps.typesetting import as_csv

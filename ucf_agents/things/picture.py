@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from ucf_agents.analysis.attention import plot_sight
-from ucf_agents.analysis.drawing import show_image
+from ucf_agents.core.figures import show_image
 from ucf_agents.networks.viewing import viewable
 from ucf_agents.pretraining.representation import Representation
 from ucf_agents.things.encoder import ThingEncoder

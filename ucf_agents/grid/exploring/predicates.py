@@ -71,7 +71,8 @@ class SinglePredicates:
         if not (route.steps or self._sees_all):
             route = search.to_unseen(frozen, _FAR // 10)
         if not route.steps and not self._has_won and (pairs := self._unmet(frozen)):
-            route = search.to_meeting(frozen, *self._rng.choice(pairs).tolist(), _FAR // 10)
+            pushed, beyond = self._rng.choice(pairs).tolist()
+            route = search.to_meeting(frozen, pushed, beyond, _FAR // 10)
         clearable = [each for each in self._expendable() if each in frozen.symbols]
         if not route.steps and clearable and not self._has_won:
             route = search.to_clear(frozen, self._rng.choice(clearable), _FAR)

@@ -99,7 +99,7 @@ class Takings:
     def _vanishes(self, change: Change) -> bool:
         _, ahead, effects = change
         commoner = itertools.takewhile(lambda ground: ground != ahead, self._grounds)
-        return self._new_ahead[effects] in commoner and not self._new_beyond[effects]
+        return self._new_ahead[effects] in list(commoner) and not self._new_beyond[effects]
 
     def _carrying(self, vanishings: set[Change]) -> Carrying:
         takes = {change: change[1] for change in vanishings}

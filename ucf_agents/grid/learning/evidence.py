@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.learning.moves import Attempts, Moves
+from ucf_agents.grid.learning.moves import Attempts
 from ucf_agents.grid.learning.objects import ObjectLearner, Objects
 from ucf_agents.grid.learning.tracks import Scenes
 from ucf_agents.grid.learning.underfoot import Grounds
+from ucf_agents.grid.rulebook import Moves
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Changes, Sightings, commonest
 from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps

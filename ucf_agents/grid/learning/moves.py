@@ -7,6 +7,7 @@ import numpy as np
 from ucf_agents.grid.learning.jumps import find_jumps
 from ucf_agents.grid.learning.poses import facings_of, merge_looks
 from ucf_agents.grid.learning.underfoot import Grounds
+from ucf_agents.grid.rulebook import Moves
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
 from ucf_agents.grid.seeing.symbols import Meanings
 from ucf_agents.grid.steps import Kind, Steps
@@ -20,28 +21,6 @@ _RARE_GROUND_BELOW = 0.1  # as a share of the moves
 _MAIN_AIM_ABOVE = 0.15
 _SLIPS_ABOVE = 0.005  # as a share of all moves
 _MOST_CHANGED_BY_AN_ACTION = 2  # cells
-
-
-class Moves(NamedTuple):
-    aims: np.ndarray
-    """Each cell that some action aims at, as (down, right) from the agent, (aims, 2)."""
-    aim_chances: np.ndarray
-    """(poses, actions, aims)"""
-    pose_chances: np.ndarray
-    """The chance of each next pose, (poses, actions, poses)."""
-    verbs: np.ndarray
-    """The verb of each action."""
-
-    @property
-    def is_slippery(self) -> bool:
-        return bool((self.aim_chances[:, ~self.reaches_around].max(axis=2) < 1).any())
-
-    @property
-    def reaches_around(self) -> np.ndarray:
-        """For each action, whether it works on any neighbour, and so has shown several."""
-        is_beside = np.abs(self.aims).max(axis=1) == 1
-        aims_beside = np.count_nonzero(self.aim_chances[..., is_beside], axis=2).min(axis=0)
-        return np.asarray((self.verbs != WALK) & (aims_beside > 1))
 
 
 class Attempts(NamedTuple):

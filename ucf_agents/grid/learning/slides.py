@@ -22,6 +22,7 @@ from ucf_agents.rules.form import (
     WALK,
     Does,
     Effect,
+    Ending,
     Outcome,
     Rule,
 )
@@ -80,6 +81,8 @@ class _SlideTest:
         self._ahead = seen.at(steps.before, seen.places[steps.before] + offsets)
         landed_on = seen.at(steps.before, seen.places[steps.after])
         self._enterable = np.unique(landed_on[shifts.any(axis=1) & self._is_read]).tolist()
+        ends, tried = (np.bincount(self._ahead, each) for each in (steps.terminated, None))
+        self._final = np.flatnonzero(2 * ends > tried).tolist()
         self._landings = np.ravel_multi_index(seen.places[steps.after].T, seen.maps.shape[1:])
 
     def best_rules(self) -> list[Rule]:
@@ -98,7 +101,10 @@ class _SlideTest:
         rules: dict[int, list[Rule]] = {}
         for symbol, own in [*suspects.items()] * 2:
             others = [rule for each in rules.keys() - {symbol} for rule in rules[each]]
-            hypotheses = [[], *([each] for each in _slides_on(symbol))]
+            # In a tie, a belt is taken to work as the others do.
+            triggers = [rule.verb for rule in others if rule.effects(Does.SLIDE)[0].which]
+            likeliest = sorted(_slides_on(symbol), key=lambda rule: -triggers.count(rule.verb))
+            hypotheses = [[], *([each] for each in likeliest)]
             fits = [self._explained([*others, *each], own) for each in hypotheses]
             is_better = max(fits) > fits[0] + max(_FEWEST_SLIDES / len(own), NOISE_BELOW)
             rules[symbol] = hypotheses[np.argmax(fits) * is_better]
@@ -143,8 +149,10 @@ class _SlideTest:
         return float(np.mean(arrivals == self._landings[rows]))
 
     def _table(self, slides: list[Rule]) -> engine.Table:
-        enterable = sorted({*self._enterable, *(rule.anchor for rule in slides)})
-        walks = [Rule(WALK, symbol, (), (Outcome(1.0, 0.0, (STEP,)),)) for symbol in enterable]
+        enterable = {*self._enterable, *(rule.anchor for rule in slides)}
+        outcomes = dict.fromkeys(self._final, Outcome(1.0, 0.0, (STEP,), Ending.LOSS))
+        outcomes |= dict.fromkeys(enterable - {*self._final}, Outcome(1.0, 0.0, (STEP,)))
+        walks = [Rule(WALK, symbol, (), (outcomes[symbol],)) for symbol in sorted(outcomes)]
         table = tables.table_of(walks, 1, self._count)
         return table._replace(slides=tables.slides_of(slides, _STRAIGHT.tolist()))
 

@@ -73,7 +73,7 @@ def follows_the_past(rulebook: Rulebook, evidence: Evidence, predicted: Predicti
     changes = is_change.cumsum() - is_change
     pasts = (np.arange(len(steps)) - first_step, changes - changes[first_step])
     for number, rule in enumerate(rulebook.rules, start=1):
-        rows = np.flatnonzero(evidence.is_clear & (predicted.rules == number))
+        rows = np.flatnonzero(evidence.is_clear & steps.is_fair & (predicted.rules == number))
         if len(rule.outcomes) == 1 or not len(rows) or number in _teleporting(rulebook):
             continue
         is_likeliest = _came_true(rulebook, rule.outcomes[0], evidence, rows)
@@ -106,7 +106,7 @@ def repeats_itself(
     earlier: dict[tuple, int] = {}
     expected_reversals = 0.0
     reversals = 0
-    for step in np.flatnonzero(evidence.is_clear | is_idle).tolist():
+    for step in np.flatnonzero((evidence.is_clear | is_idle) & steps.is_fair).tolist():
         shown = hash(seen.maps[frames[step]].tobytes())
         held = evidence.situations.carried[step].tobytes()
         place = seen.places[frames[step]].tobytes()

@@ -126,8 +126,8 @@ class RelaxedMap:
         self._rulebook = rulebook
         self._symbols = symbols = np.append(belief.symbols, OUTSIDE)
         self._may_be = what_symbols_become(rules, rulebook.symbol_count)[symbols]
-        self._ahead = _cells_ahead(belief.symbols, rulebook.moves.aims, rulebook.wraps)
-        self._behind = _cells_ahead(belief.symbols, -rulebook.moves.aims, rulebook.wraps)
+        self._ahead = cells_ahead(belief.symbols, rulebook.moves.aims, rulebook.wraps)
+        self._behind = cells_ahead(belief.symbols, -rulebook.moves.aims, rulebook.wraps)
         own, first = (
             np.ravel_multi_index(cell, belief.symbols.shape)
             for cell in (belief.cell, belief.start or belief.cell)
@@ -207,7 +207,7 @@ class RelaxedMap:
         return sparse.csr_array((np.ones(len(starts)), (starts, ends)), (len(self._may_be),) * 2)
 
 
-def _cells_ahead(symbols: np.ndarray, aims: np.ndarray, wraps: tuple[bool, bool]) -> np.ndarray:
+def cells_ahead(symbols: np.ndarray, aims: np.ndarray, wraps: tuple[bool, bool]) -> np.ndarray:
     """The cell that each aim leads to from each cell, (aims, cells + 1)."""
     [wrapping] = wrapping_of(symbols[None], wraps)
     firsts, sizes = wrapping[::2], wrapping[1::2]

@@ -7,8 +7,9 @@ from scipy.sparse.linalg import spsolve
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.search.branches import Branches, branches_of, costs_to, risks_of
-from ucf_agents.grid.search.task import Advice, Task
+from ucf_agents.grid.search.task import Advice, Step, Task
 from ucf_agents.grid.steps import Kind
+from ucf_agents.rules import engine
 
 _MOST_IMPROVEMENTS = 100
 _MOST_STEPS_DISCOUNTED = 201  # for one move, however much it costs
@@ -81,6 +82,7 @@ class Solution:
 
     def __init__(self, rulebook: Rulebook, belief: Belief, task: Task, discount: float) -> None:
         process = _Process(rulebook, belief, task, discount)
+        self._rulebook = rulebook
         self._grid = belief.symbols.shape
         poses = len(process.chances)
         is_risky = (process.enters_avoided * process.chances).sum(axis=2) > 0
@@ -148,6 +150,31 @@ class Solution:
                 break
             state = (self._next_poses.item(state), cells[-1])
         return actions, np.stack(np.divmod(cells, self._grid[1]), axis=1)
+
+    def steps(self, belief: Belief) -> list[Step]:
+        """Those of the path, each with the best outcome that leads along it."""
+        rulebook, steps = self._rulebook, []
+        world, table = rulebook.world(belief), rulebook.table
+        actions, cells = self.path(belief)
+        pose = belief.pose
+        for action, cell, arrival in zip(
+            actions, cells.tolist(), cells[1:] @ (self._grid[1], 1), strict=False
+        ):
+            ways = []
+            for tried in rulebook.tries_of(pose, action):
+                rule, agent = engine.rule_at(table, world, *cell, tried)
+                for number in range(*table.first_outcome[rule : rule + 2]):
+                    outcome = table.outcomes[number]
+                    fits = engine.arrival(world, agent, outcome) == arrival
+                    ways.append(
+                        (
+                            (fits, outcome["is_wanted"], tried["chance"]),
+                            Step(tried, number, arrival),
+                        )
+                    )
+            steps.append(max(ways, key=lambda way: way[0])[1])
+            pose = int(steps[-1].tried["next_pose"])
+        return steps
 
     def _state(self, belief: Belief) -> tuple[int, int]:
         row, column = belief.cell

@@ -58,7 +58,7 @@ def covered_values(data: Transitions, lattice: Lattice, boxes: Sequence[Box]) ->
     """Which values of each cell lie in some boxes or under a step counter, if any do."""
     covered = _within(boxes, data, lattice)
     if digit := last_digit(data):
-        covered |= _text_around(_within([digit], data, lattice).any(axis=2), data, lattice)
+        covered |= _text_around(_within([digit], data, lattice).max(axis=2), data, lattice)
     if covered.any(axis=2).all():
         raise ValueError("ignore reaches into every cell. Give the box around the text alone.")
     return covered if covered.any() else None

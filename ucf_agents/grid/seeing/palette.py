@@ -146,7 +146,9 @@ def find_palette(
 ) -> Palette | None:
     """The palette of some runs of frames, or None if their tiles have no few clear looks."""
     if covered is not None:
-        in_view = [each[:, None, ~_fitted(covered.any(axis=2), each.shape[1:3])] for each in frames]
+        in_view = [
+            each[:, ~_fitted(covered.max(axis=2), each.shape[1:3])][:, None] for each in frames
+        ]
         palette = find_palette(in_view, spaces)
         return palette and dataclasses.replace(palette, covered=covered)
     sampled = [each[:: each.size * len(frames) // _SAMPLED_VALUES + 1] for each in frames]

@@ -192,3 +192,14 @@ def nearest(tiles: np.ndarray, looks: np.ndarray) -> tuple[np.ndarray, np.ndarra
     differences = tiles - looks[chosen]
     squares = np.einsum("...v,...v->...", differences, differences)
     return chosen, np.sqrt(squares / looks.shape[1])
+
+
+def checked_cells(name: str, given: Any, grid: tuple[int, ...]) -> tuple[Cell, ...]:
+    cells = np.atleast_2d(given)
+    if not cells.size:
+        return ()
+    if cells.dtype.kind not in "iu" or cells.shape[1:] != (2,):
+        raise ValueError(f"Each cell of {name} must be a (row, column) of integers.")
+    for row, column in cells[((cells < 0) | (cells >= grid)).any(axis=1)]:
+        raise ValueError(f"({row}, {column}) in {name} is outside the {grid[0]}×{grid[1]} cells.")
+    return tuple((row, column) for row, column in cells.tolist())

@@ -12,6 +12,7 @@ _GROUND_ABOVE = 0.1  # the share of the tiles that the agent stands on
 _SCENERY_ABOVE = 0.25  # the share of all tiles, or of those that the agent enters
 _RAREST_MOVES = 0.003  # as a share of the times that a symbol is shown
 _RAREST_IN_A_MOVING_VIEW = 0.02  # a frame that is laid in the wrong place moves everything
+_CLEARLY_MORE = 4
 _EXPECTED_ENTRIES = 10
 _SYMBOLS = 256
 
@@ -49,17 +50,19 @@ def moving_symbols(seen: Sightings, steps: Steps, grounds: list[int]) -> list[in
     leaves = np.flatnonzero(~is_scenery[old] & is_scenery[new])
     places = np.column_stack([when, cells + 2]) @ [2**22, 2**11, 1]
     arrivals = places[is_scenery[old] & ~is_scenery[new]]
-    went = np.isin(places[leaves, None] + SHIFTS @ [2**11, 1], arrivals)
-    went &= np.abs(SHIFTS).max(axis=1) == 1
+    beside = places[leaves, None] + SHIFTS[np.abs(SHIFTS).max(axis=1) == 1] @ [2**11, 1]
+    went, by_luck = (np.isin(beside + later * 2**22, arrivals).any(axis=1) for later in (0, 1))
     is_far = np.abs(seen.offsets(steps.before[when], cells)).max(axis=1)[leaves] > 1
     rarest = _RAREST_IN_A_MOVING_VIEW if np.any(seen.misfits) else _RAREST_MOVES
     movers = []
     for symbol in np.unique(old[leaves]).tolist():
         is_own = old[leaves] == symbol
-        moves = is_own & went.any(axis=1)
+        moves = is_own & went
         # What the agent kicks goes only from beside it, and seldom.
         is_by_itself = (moves & is_far).sum() >= FEWEST_CHANGES or moves.sum() > shown[symbol] / 4
-        if is_by_itself and moves.sum() > max(0.5 * is_own.sum(), rarest * shown[symbol]):
+        # A shot may mostly hit something at once, and still fly on far more often than luck has it.
+        lucky = max(_CLEARLY_MORE * ((is_own & by_luck).sum() + FEWEST_CHANGES), is_own.sum() / 20)
+        if is_by_itself and moves.sum() > max(min(is_own.sum() / 2, lucky), rarest * shown[symbol]):
             movers.append(symbol)
     return movers
 

@@ -1,0 +1,1 @@
+"""The rules as a YAML file that a person can read and edit."""
