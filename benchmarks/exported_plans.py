@@ -19,7 +19,7 @@ from course_game import Plate
 
 LEVELS = range(1000, 1020)
 GAMES = {
-    "Sokoban": lambda: gym.make(SOKOBAN, size=7, boxes=2),
+    "Sokoban": lambda: gym.make(SOKOBAN, size=7, num_boxes=2),
     "DoorKey-6x6": lambda: room("DoorKey-6x6"),
     "Pressure plate": Plate,
 }

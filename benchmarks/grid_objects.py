@@ -16,11 +16,12 @@ import warnings
 import moving_games
 import numpy as np
 import torch
-from grid_rules import SEEDS, at_random, episode, explored
+from grid_rules import at_random, episode, explored
 from recording import is_recorded, record
 
 from ucf_agents import GridPlanner
 
+SEEDS = range(3, 6)  # the learner was tuned on the seeds 0 to 2 and those from 100 on
 SIDE = 12
 LEVELS = 40
 
@@ -56,7 +57,7 @@ def small(results, games, names):
 
 
 def speed(_):
-    model, _ = explored(moving_games.Treasury(), 0, 4000)
+    model, _ = explored(moving_games.Treasury(), SEEDS[0], 10_000)
     for side in (12, 30):
         env = moving_games.Treasury(side)
         env.step_limit = 3 * side**2

@@ -276,7 +276,7 @@ def _notes(fit: Fit) -> Iterator[str]:
     if isinstance(judge, PaletteJudge) and judge.palette.covered is not None:
         row, column = np.argwhere(judge.palette.covered.any(axis=2))[0]
         yield f"Pixels from the cell ({row}, {column}) on are taken for text, and are ignored."
-    yield from _rival_rules(fit)
+    yield from dict.fromkeys(_rival_rules(fit))
     if any(each.spread and not each.ending for each in fit.rulebook.outcomes):
         yield (
             "Some rewards vary for no cause that a rule can name, as a shaped reward does. The "

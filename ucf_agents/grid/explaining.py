@@ -119,13 +119,15 @@ class Explainer:
                 need = names[item] if amount > 0 else "empty hands"
                 yield f"since {names[user.rule.anchor]} needs {need}"
         is_removal = outcome.put_at(AHEAD) and outcome.put_at(BEYOND) != anchor
+        is_taken = any(each.value > 0 for each in outcome.of_kind(Does.COUNT))
+        is_taken &= bool(_first_to_ask(later, About.CARRIED, anchor))
         if is_removal and _first_to_ask(later, About.LEFT, anchor):
             yield f"since no {names[anchor]} may be left"
         elif self._rulebook.is_wanted(outcome):
             yield f"for a reward of {outcome.reward:.3g}"
         elif outcome.of_kind(Does.JUMP):
             yield f"so that the agent lands at {path[0]}"
-        elif own.is_push or (is_removal and not is_enterable[anchor] and own.cells[0] in path):
+        elif own.is_push or (is_removal and own.cells[0] in path and not is_taken):
             yield "so that the way is free"
         elif is_removal and later and later[0].rule.anchor == outcome.put_at(AHEAD):
             yield f"so that it becomes {names[later[0].rule.anchor]}"

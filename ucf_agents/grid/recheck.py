@@ -25,6 +25,7 @@ from ucf_agents.grid.search.estimates import winning_rules
 from ucf_agents.grid.seeing.frames import FrameReader
 from ucf_agents.grid.words import expectation_in_words, trigger_in_words
 from ucf_agents.rules import engine
+from ucf_agents.rules.form import ANY, falling_counts
 from ucf_envs.checks import integer
 
 _FEWEST_STEPS = 100
@@ -100,9 +101,12 @@ def _compared(model: GridModel, datasets: Sequence[Transitions]) -> GridModel:
         problems.append("The data is too little to check it on. Collect more steps.")
     elif not (problems or rulebook.is_for_survival or used.intersection(wins)):
         problems.append("No step was one that its rules say wins. Give it play that has wins.")
-    unused = len(rulebook.rules) - len(used - {0})
+    kinds = [rule._replace(anchor=ANY) for rule in rulebook.rules]
+    unused = len(set(kinds) - {kinds[number - 1] for number in used if number})
     notes = [f"It was compared with {tries.total():,} steps."]
-    notes += [f"{unused} of its {len(rulebook.rules)} rules applied in none."] * bool(unused)
+    notes += [f"{unused} of its {len(set(kinds))} rules for actions applied in none."] * bool(
+        unused
+    )
     scores = {"unexpected_steps": missed}
     diagnosis = Diagnosis(tuple(problems), scores, notes=(" ".join(notes),), subject=SUBJECT)
     [(worst, _)] = misses.most_common(1)
@@ -120,12 +124,16 @@ def _replayed(model: GridModel, data: Transitions) -> Iterator[tuple[Case, Mista
             belief = memory.at_start(frames.read(data.frames[frame])[0][0]).belief
         [view], _ = frames.read(data.frames[last_frame := frame + 1])
         action, is_end = actions[step], bool(data.terminated[step])
-        expected = rulebook.successors(belief, action)[0].belief
-        update = memory.updated(belief, action, expected, view, goes_on=True)
+        expected = [each.belief for each in rulebook.successors(belief, action)]
+        update = memory.updated(belief, action, expected[0], view, goes_on=True)
         # A last frame may show anything, and so may one after a reward.
         is_last = is_end or data.truncated[step]
         is_wrong = update.is_surprise and not is_last
-        if not rulebook.capacities:  # or else rewards and ends depend on the whole episode
+        if rulebook.capacities:  # its rewards and ends depend on the whole episode
+            is_wrong |= _stock(rulebook, update.belief) not in (
+                _stock(rulebook, b) for b in expected
+            )
+        else:
             payoffs = rulebook.next(belief, action)
             is_wrong |= not any(_fits(rulebook, o, data.rewards[step], is_end) for o in payoffs)
         words = f"After {model.action_names[action]} the reward was {data.rewards[step]:.3g}."
@@ -134,6 +142,13 @@ def _replayed(model: GridModel, data: Transitions) -> Iterator[tuple[Case, Mista
             mistake = Mistake(*maps, belief.cell, update.belief.cell, words) if is_wrong else None
             yield _case_of(rulebook, belief, action), mistake
         belief, is_away = update.belief, update.is_away
+
+
+def _stock(rulebook: Rulebook, belief: Belief) -> list[int]:
+    """The counts that only the agent changes."""
+    falling = falling_counts(rulebook.stated)
+    tops = rulebook.capacities.items()
+    return [min(belief.carried.count(each), top) for each, top in tops if each not in falling]
 
 
 def _fits(rulebook: Rulebook, expected: Successor, reward: float, terminated: bool) -> bool:

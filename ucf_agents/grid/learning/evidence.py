@@ -240,9 +240,12 @@ def _objects(
         seen.wrapping[steps.before],
         steps.clocks,
     )
-    # Walking into lava loses whatever stands beside it.
+    # Walking into lava loses, and taking the last coin wins, whatever stands beside it.
     usual_kinds = commonest(groups, steps.kinds, np.zeros(groups.max() + 1, int))
     is_unusual = (steps.kinds != usual_kinds[groups]) & (steps.kinds != Kind.FREE)
+    is_unusual &= ~(
+        steps.is_win & (2 * np.bincount(groups, steps.is_gain) > np.bincount(groups))[groups]
+    )
     learner = ObjectLearner(scenes, steps, meanings.bearings.camera.follows)
     return learner.learn(list(meanings.movers), numbered(places + aims), is_unusual)
 
