@@ -128,6 +128,7 @@ def test_the_readmes_figures_are_those_of_the_result_files():
     rooms = ("DoorKey-16x16", "MultiRoom-N6", "KeyCorridorS6R3", "ObstructedMaze-2Dlhb-v1")
     rooms += ("LavaCrossingS11N5", "Dynamic-Obstacles-8x8", "ObstructedMaze-Full-v1", "FourRooms")
     rooms += ("RedBlueDoors-8x8", "BlockedUnlockPickup")
+    video = recorded("video", "planner_success")
     crafter = recorded("crafter", "score", "game, 100,000 steps")
     atari_page = (ROOT / "docs/results/atari.md").read_text(encoding="utf-8")
     atari_median, atari_mean = re.search(r"^\| ours \| (\S+) \| (\S+)", atari_page, re.M).groups()
@@ -135,6 +136,7 @@ def test_the_readmes_figures_are_those_of_the_result_files():
         f"position R² {found.min():.3f} on {(found > 0.99).sum()} seeds of {len(found)}",
         f"{recorded('maze-seeds', 'untrained_position_r2').mean():.2f} untrained",
         f"{demo.min():.1%} to {demo.max():.1%} over {len(demo)} seeds",
+        f"{video.min():.1%} to {video.max():.1%} over {len(video)} seeds",
         f"{recorded('demo', 'random_success').mean():.0%} at random",
         f"{recorded('four-arms-paper', 'success', 'frozen').mean():.1%}, and",
         f"{recorded('four-arms-paper', 'planner_success', 'planning').mean():.1%} with planning",

@@ -61,6 +61,7 @@ class Obstacles:
         rulebook, cells = self._rulebook, self._map.size
         becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
         tolls = np.where(becomes.sum(axis=1) > 1, _STEPS_FOR_A_CHANGE, _STEPS_FOR_A_WALL)
+        tolls += np.bincount(self._map.ravel(), minlength=len(tolls))  # gates are rare
         costs = np.append(1 + is_blocked * tolls[self._map], np.inf)
         ends = estimates.cells_ahead(self._map, rulebook.moves.aims, rulebook.wraps)
         starts = np.broadcast_to(np.arange(cells + 1), ends.shape)
