@@ -106,7 +106,9 @@ def test_the_file_holds_the_very_rules(name, tmp_path):
     [
         lambda text: text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r").encode("utf-16"),
-        lambda text: unicodedata.normalize("NFD", text.replace("  ", "\t")).encode(),
+        lambda text: unicodedata.normalize(
+            "NFD", text.replace("  ", "\t").replace(": ", ":\xa0")
+        ).encode(),
         lambda text: (
             text.replace("{when: walk", "{When:  WALK").replace("at: plate", "at: Plate").encode()
         ),

@@ -1,5 +1,7 @@
 """From pixels: things that move by themselves or move the agent, and the check by playing."""
 
+import dataclasses
+
 import moving_games as games
 import numpy as np
 import pytest
@@ -16,6 +18,8 @@ from ucf_agents import (
     load_grid_model,
 )
 from ucf_agents.analysis import plot_mistake
+from ucf_agents.grid.playtest import Playtest
+from ucf_agents.rules.form import BEYOND, About, Condition
 
 pytestmark = [
     pytest.mark.filterwarnings("error::ucf_agents.GridWarning"),
@@ -119,3 +123,80 @@ def test_of_two_rules_that_fit_it_takes_the_one_that_carries_over_and_says_so():
     model = explore_grid(Cellar(), 2500)
     assert "has taken 2 fits the data as well" in str(model.diagnosis)
     assert played(GridPlanner(model), Cellar(), options={"rows": ["c.c.Ecc", "...@..."]}) == 1
+
+
+class Raking(small_games.Game):
+    """Each tile of sand pays once and then blocks, and the last one wins."""
+
+    def new_level(self):
+        level = np.pad(np.full((self.side - 2,) * 2, "s"), 1, constant_values=".")
+        level[0, self.np_random.integers(self.side)] = "@"
+        return level
+
+    def enter(self, mark):
+        if mark != "s":
+            return super().enter(mark)
+        self.walk_over("v")
+        return 1, "s" not in self.map
+
+
+def test_the_search_does_not_wall_off_what_must_go():
+    env, planner = Raking(9), GridPlanner(explore_grid(Raking(), 2500), search_limit=20_000)
+    assert played(planner, env, seed=0) == 49
+
+
+class Treasures(small_games.Game):
+    """Three kinds of thing pay, and the last of them all wins."""
+
+    things = "ccCCgg"
+
+    def enter(self, mark):
+        if mark not in "cCg":
+            return super().enter(mark)
+        self.walk_over()
+        return 1, not np.isin(self.map, list("cCg")).any()
+
+
+def test_a_win_may_need_several_symbols_gone():
+    model = explore_grid(Treasures(walls=0), 2500)
+    wins = [rule for rule in model.rulebook.rules if any(each.ending for each in rule.outcomes)]
+    assert {(len(rule.conditions), len(rule.outcomes)) for rule in wins} == {(3, 1)}
+
+
+class Meeting(small_games.Game):
+    """It is won by pushing a box against another, which lies far from it."""
+
+    step_limit = 100
+
+    def new_level(self):
+        level = np.full((self.side, self.side), ".")
+        level[0, 0], level[2, 2], level[-3, -3] = "@", "b", "g"
+        return level
+
+    def enter(self, mark):
+        if mark not in "bg":
+            return super().enter(mark)
+        beyond = self.beside(self.ahead)
+        if self.at(beyond) == ".":
+            self.map[beyond] = mark
+            return self.walk_over()
+        return (1, True) if self.at(beyond) in "bg" else None
+
+
+def test_the_explorer_pushes_together_what_has_not_met():
+    assert explore_grid(Meeting(12), 3000).diagnosis.ok
+
+
+def test_levels_that_cannot_be_won_fail_no_model_but_a_way_that_it_missed_does():
+    model = explore_grid(small_games.Dungeon(), 8000)
+    assert "could not be won" in str(model.diagnosis)
+    model = explore_grid(small_games.Game(3), 2000)
+    [exit_rule] = [rule for rule in model.rulebook.stated if rule.outcomes[0].ending]
+    narrow = exit_rule._replace(
+        conditions=(Condition(About.TILE, BEYOND, *[model.reader.tiles.floor] * 2),)
+    )
+    stated = tuple(narrow if rule is exit_rule else rule for rule in model.rulebook.stated)
+    model.rulebook = dataclasses.replace(model.rulebook, stated=stated)
+    playtest = Playtest(model, np.random.default_rng(0))
+    playtest.play([small_games.Game(3)], 1000)
+    assert "Random steps won" in str(playtest.judged().diagnosis)

@@ -48,7 +48,7 @@ def first_names(reader: Reader, of_env: Sequence[str] = ()) -> Names:
 
 def key_of(name: object) -> str:
     """Names are the same whatever their case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
 def checked_names(names: Sequence[str], what: str) -> tuple[str, ...]:
@@ -69,4 +69,5 @@ def _fault_of(name: object) -> str | None:
         return f"give a text of 1 to {_LONGEST_NAME} letters"
     if "\ufffd" in name:
         return "it has a letter that could not be read, so save the file as UTF-8"
-    return None if name.isprintable() else "it has a character that cannot be printed"
+    is_plain = not any(unicodedata.category(each) in ("Cc", "Cs") for each in name)
+    return None if is_plain else "it has a character that cannot be printed"

@@ -20,6 +20,8 @@ from ucf_agents.rules.form import Ending
 _EPISODES = 30
 _FEWEST_EPISODES = 3
 _STUCK_AFTER = 10  # steps without a way
+_RANDOM_STEPS = 40  # after that, to see whether there is one after all
+_RAREST_WAYS = 0.15  # as a share of the episodes
 _OVERDUE_AFTER = 60  # steps, or this many times those of the longest win:
 _OVERDUE_TIMES = 2
 _USUAL_MISHAPS = 0.04  # the share of the episodes that a good model loses, as to a step limit
@@ -34,11 +36,16 @@ class _Episode:
     hazard: float = 0.0
     """The sum of the chances of losing that the model gave its own actions."""
     is_won: bool = False
+    gave_up: bool = False
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.idle_steps > _STUCK_AFTER
 
     @property
     def is_hopeful(self) -> bool:
-        """It is not if the agent looked at all that it could, and never found a way."""
-        return self.had_a_way or not self.idle_steps
+        """It is not if the agent looked at all that it could, and there was no way."""
+        return self.had_a_way or self.gave_up or not self.idle_steps
 
 
 class Playtest:
@@ -58,7 +65,8 @@ class Playtest:
     def judged(self) -> GridModel:
         """The model, with the episodes in its verdict."""
         old, episodes = self._model.diagnosis, self._episodes
-        wins = sum(each.is_won for each in episodes)
+        wins = sum(each.is_won and not each.is_stuck for each in episodes)
+        lucky = sum(each.is_won and each.is_stuck for each in episodes)
         hopeful = sum(each.is_hopeful for each in episodes)
         risks = min(sum(each.hazard for each in episodes if each.is_hopeful), hopeful)
         facts = (
@@ -68,10 +76,16 @@ class Playtest:
         problem = ""
         if len(episodes) < _FEWEST_EPISODES:
             problem = "Too few steps were left to play real episodes with it. Give it more steps."
-        elif 2 * hopeful <= len(episodes):
+        elif lucky > _USUAL_MISHAPS * len(episodes):
+            problem = (
+                f"{facts} Random steps won {lucky} in which it saw no way. Give it more steps."
+            )
+        elif hopeful < _RAREST_WAYS * len(episodes):
             problem = f"{facts} In most it found no way. If those can be won, give it more steps."
         elif by_luck < _BY_LUCK_BELOW or 2 * wins < hopeful:
             problem = f"{facts} Give it more steps, or use pretrain and DDQN."
+        if hopeful < len(episodes):
+            facts += f" By its rules, {len(episodes) - hopeful} could not be won."
         scores = {"played": len(episodes), "won": wins, "predicted_wins": hopeful - risks}
         diagnosis = dataclasses.replace(
             old,
@@ -87,25 +101,29 @@ class Playtest:
         rollout = Rollout(env, new_seed(self._rng))
         running = {row: _Episode() for row in range(rollout.count)}
         while running and self.steps + rollout.count <= most_steps:
-            active = [
-                row in running and not rollout.is_resetting[row] for row in range(rollout.count)
-            ]
+            rows = [row for row in running if not rollout.is_resetting[row]]
+            active = [row in rows and not running[row].is_stuck for row in range(rollout.count)]
             starts = rollout.episode_starts
             actions = planner.act(rollout.observations, episode_start=starts, active=active)
+            actions = np.where(
+                active, actions, self._model.spaces.random_actions(self._rng, len(active))
+            )
             step = rollout.step(actions)
             self.steps += rollout.count
-            for row in np.flatnonzero(active).tolist():
-                belief, plan = planner.last(row)
-                episode = running[row]
-                self._count(episode, belief, int(actions[row]), plan)
-                if step.terminated[row]:
-                    result = (
-                        int(actions[row]),
-                        float(step.rewards[row]),
-                        step.next_observations[row],
-                    )
-                    self._end(episode, belief, *result)
-                if step.terminated[row] or step.truncated[row] or episode.idle_steps > _STUCK_AFTER:
+            for row in rows:
+                episode, action, reward = running[row], int(actions[row]), float(step.rewards[row])
+                episode.is_won = bool(step.terminated[row]) and _is_win(
+                    self._model.rulebook, reward
+                )
+                if active[row]:
+                    belief, plan = planner.last(row)
+                    self._count(episode, belief, action, plan)
+                    if step.terminated[row] and not episode.is_won:
+                        self._note_loss(belief, action, step.next_observations[row])
+                else:
+                    episode.idle_steps += 1
+                is_over = step.terminated[row] or step.truncated[row]
+                if is_over or episode.idle_steps > _STUCK_AFTER + _RANDOM_STEPS:
                     self._episodes.append(running.pop(row))
             # Episodes that have begun are played out, or the quick wins would count for too much.
             if len(self._episodes) + len(running) < most_episodes:
@@ -119,6 +137,7 @@ class Playtest:
     def _count(self, episode: _Episode, belief: Belief, action: int, plan: GridPlan) -> None:
         episode.steps += 1
         episode.had_a_way |= bool(plan.reachable) and not plan.is_looking
+        episode.gave_up |= plan.gave_up
         episode.idle_steps = 0 if plan.reachable else episode.idle_steps + 1
         episode.hazard += self._hazard(belief, action)
 
@@ -126,11 +145,8 @@ class Playtest:
         ends = (each for each in self._model.next(belief, action) if each.terminated)
         return sum(each.chance for each in ends if not _is_win(self._model.rulebook, each.reward))
 
-    def _end(
-        self, episode: _Episode, belief: Belief, action: int, reward: float, frame: np.ndarray
-    ) -> None:
-        episode.is_won = _is_win(self._model.rulebook, reward)
-        if not (episode.is_won or self._hazard(belief, action)):
+    def _note_loss(self, belief: Belief, action: int, frame: np.ndarray) -> None:
+        if not self._hazard(belief, action):
             after = self._model.believe(frame)
             maps = (belief.with_movers(), after.with_movers())
             words = f"Action {action} lost the episode, which the rules gave no chance."

@@ -70,7 +70,7 @@ def digest_of(rulebook: Rulebook) -> str:
 def _composed(text: str) -> yaml.Node:
     """Only nodes are made, so that no tag can build an object, and `no` stays a name."""
     try:
-        node = yaml.compose(text.expandtabs(2), yaml.BaseLoader)
+        node = yaml.compose(text.expandtabs(2).replace("\xa0", " "), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "flow" in str(error.context) else error.problem_mark
         fix = "Close each { and [, and put a name that has , or : in quotes."

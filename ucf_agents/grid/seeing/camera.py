@@ -241,7 +241,8 @@ def _unseen_looks(
 ) -> tuple[int, ...]:
     """Of those that never lie beside the agent: the commonest, and any that come and go."""
     is_beside = binary_dilation(is_agent, [[[0, 1, 0], [1, 1, 1], [0, 1, 0]]])
-    counts = np.bincount(looks[:, is_map].ravel(), minlength=NO_TILE + 1)
+    # The agent's other looks never share a frame with this one.
+    counts = np.bincount(looks[is_agent.any(axis=(1, 2))][:, is_map].ravel(), minlength=NO_TILE + 1)
     is_unseen = counts > _LEAST_UNSEEN * counts.sum()
     counts[looks[is_beside]] = counts[NO_TILE:] = 0
     is_unseen &= counts == counts.max()
