@@ -124,7 +124,7 @@ def test_colours_share_their_rules_and_what_is_untried_is_presumed():
     data = collect(env, 5000, policy=never_takes_what_is_red)
     with pytest.warns(GridWarning, match="never saw a reward"):
         rules = [line for line in str(fit_grid_model(data)).splitlines() if line.startswith("- ")]
-    [taking] = [rule for rule in rules if rule.startswith("- Action 3 on A")]
+    [taking] = [rule for rule in rules if rule.startswith('- Using "pickup" on A')]
     assert "red dot" in taking
     assert "red bar" in taking
     assert len(rules) <= 4

@@ -1,6 +1,8 @@
 """The bundled model of Sokoban: its rules, its search and its warnings."""
 
 import json
+import shutil
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -144,8 +146,10 @@ def test_its_rules_in_words_and_pictures(model):
         {"ahead": 2.0},
     ],
 )
-def test_a_damaged_rule_is_refused(model, tmp_path, damage):
-    model.save(tmp_path)
+def test_a_damaged_rule_of_an_earlier_format_is_refused(tmp_path, damage):
+    shutil.copytree(
+        Path(__file__).parents[1] / "formats/v4/doors-model", tmp_path, dirs_exist_ok=True
+    )
     stored = json.loads((tmp_path / "grid-model.json").read_text())
     stored["content"]["rules"][0]["outcomes"][0] |= damage
     (tmp_path / "grid-model.json").write_text(json.dumps(stored))

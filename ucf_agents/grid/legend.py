@@ -35,7 +35,7 @@ def legend(reader: Reader, names: Sequence[str], counts: Sequence[int]) -> Figur
     cells = figure.add_gridspec(rows, columns, hspace=0.55, **spacing)
     for place, (title, picture) in enumerate(pictures.items()):
         axes = figure.add_subplot(cells[place])
-        show_image(axes, picture, vmin=0, vmax=255)
+        show_image(axes, picture.repeat(2, 0).repeat(2, 1), vmin=0, vmax=255)  # a code is 1×1
         axes.set_title(plain_text(title), fontsize=8)
     return figure
 
