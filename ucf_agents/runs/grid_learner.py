@@ -28,6 +28,7 @@ from ucf_agents.pretraining.presets import method_for
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.inputs import in_fitting_env
+from ucf_agents.runs.interrupts import deferred_signals
 from ucf_agents.runs.learner import Figures, Learner
 from ucf_agents.runs.logbook import Logbook
 from ucf_agents.runs.playing import (
@@ -157,5 +158,6 @@ class GridLearner(Learner):
         with contextlib.closing(recipe.make_batch(min(config.num_envs, _EXPLORING_ENVS))) as envs:
             exploration = Exploration(envs, steps, config.seed, settings, config.channels)
             logbook.train("explore", exploration)
-            with logbook.timed():
+            # The steps are saved by now, so the last fit and its episodes can be dropped.
+            with deferred_signals() as stop, stop.at_once(), logbook.timed():
                 return exploration.model()
