@@ -18,7 +18,7 @@ DIGITS += ("111100111001111",)
 class Camp(gym.Env):
     """Two logs make a bench, a log at the bench makes an axe, and the axe gets gems out of rocks.
 
-    Water runs out, and then life does. Each deed pays once. If it `bumps`, the agent has one look,
+    Water runs out, and then life does. Each act pays once. If it `bumps`, the agent has one look,
     uses a tile by walking into it, and needs no bench. With a `secret`, trees give logs only in
     some episodes. With a `clock`, gems also come by themselves. If it `pushes`, rocks are
     only moved.
@@ -37,13 +37,13 @@ class Camp(gym.Env):
         self.place, self.facing = np.array(self.map.shape) // 2, 0
         self.map[*self.place] = GRASS
         self.counts = {"life": TOP, "water": TOP, "logs": 0, "axes": 0, "gems": 0}
-        self.deeds, self.steps = set(), 0
+        self.achievements, self.steps = set(), 0
         self.is_shut = self.secret and self.np_random.random() < 0.5
         return self.frame(), {}
 
     def step(self, action):
         self.steps += 1
-        counts, before = self.counts, len(self.deeds)
+        counts, before = self.counts, len(self.achievements)
         self.facing = action if action < len(MOVES) else self.facing
         ahead = tuple(self.place + MOVES[self.facing])
         row, column = self.place
@@ -61,8 +61,14 @@ class Camp(gym.Env):
         counts["water"] -= counts["water"] > 0 and self.steps % 10 == 0
         if self.clock and self.steps % 8 == 0:
             counts["gems"] = min(counts["gems"] + 1, TOP)
-        info = {"deeds": set(self.deeds)}
-        return self.frame(), len(self.deeds) - before, not counts["life"], self.steps >= 150, info
+        info = {"achievements": set(self.achievements)}
+        return (
+            self.frame(),
+            len(self.achievements) - before,
+            not counts["life"],
+            self.steps >= 150,
+            info,
+        )
 
     def use(self, cell):
         if self.map[cell] == TREE and not self.is_shut:
@@ -79,8 +85,8 @@ class Camp(gym.Env):
             self.map[cell] = GRASS
             self.do("gem", gems=1)
 
-    def do(self, deed, **changes):
-        self.deeds.add(deed)
+    def do(self, achievement, **changes):
+        self.achievements.add(achievement)
         for name, change in changes.items():
             self.counts[name] = min(self.counts[name] + change, TOP)
 

@@ -40,7 +40,7 @@ def play(model, env, seed):
         frame, _, died, _, info = env.step(planner.act(frame, episode_start=step == 0))
         if died:
             break
-    return planner, info["deeds"], died
+    return planner, info["achievements"], died
 
 
 def test_it_reads_each_count_of_the_bar(model):
@@ -69,10 +69,10 @@ def test_it_tells_the_recipes(model, rule):
     assert len(re.findall(rule, str(model))) == 1
 
 
-def test_it_does_every_deed_and_stays_alive(model):
+def test_it_does_every_achievement_and_stays_alive(model):
     for seed in range(3):
-        planner, deeds, died = play(model, Camp(), seed)
-        assert (deeds, died) == (DEEDS, False)
+        planner, achievements, died = play(model, Camp(), seed)
+        assert (achievements, died) == (DEEDS, False)
     assert "the map so far" in plot_belief(planner).axes[0].get_title()
     assert sum(bool(axes.images) for axes in plot_rules(model).axes) == 6
 

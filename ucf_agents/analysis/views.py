@@ -19,7 +19,7 @@ from ucf_agents.analysis.panels import Scene, wander
 from ucf_agents.core.figures import new_figure, plain_text, show_image
 from ucf_agents.core.policy import UnreachableWarning
 from ucf_agents.data.origin import world_of
-from ucf_agents.grid.doubts import SURPRISE
+from ucf_agents.grid.ood_warnings import SURPRISE
 from ucf_agents.grid.planner import GridPlanner
 from ucf_agents.networks.viewing import viewable
 from ucf_agents.planning.planner import LatentPlanner

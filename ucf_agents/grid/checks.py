@@ -12,13 +12,13 @@ from ucf_agents.grid.mistakes import Mistake
 from ucf_agents.grid.model import SUBJECT
 from ucf_agents.grid.phrases import listed
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.search.estimates import winning_rules
+from ucf_agents.grid.search.heuristics import winning_rules
 from ucf_agents.grid.seeing.locating import LOST_FROM
-from ucf_agents.grid.seeing.palette import PaletteJudge
+from ucf_agents.grid.seeing.palette import PaletteClassifier
 from ucf_agents.grid.seeing.reader import Reader
 from ucf_agents.grid.seeing.shapes import symbol_names
 from ucf_agents.grid.seeing.sightings import UNKNOWN
-from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.grid.seeing.symbols import SymbolTable
 from ucf_agents.grid.steps import Kind, Steps
 from ucf_agents.grid.words import expectation_in_words, names_of
 from ucf_agents.rules.form import ANYTHING, OUTSIDE, WALK, About, Does, Ending
@@ -55,10 +55,10 @@ class Fit(NamedTuple):
     reader: Reader
     rulebook: Rulebook
     without_held_out: Rulebook
-    meanings: Meanings
+    symbol_table: SymbolTable
     evidence: Evidence
     steps: Steps
-    """As they were. In the evidence, a deed that pays once pays each time."""
+    """As they were. In the evidence, an achievement that pays once pays each time."""
 
 
 def examine(fit: Fit, tries_all: bool) -> tuple[Diagnosis, Mistake | None]:
@@ -91,7 +91,7 @@ def examine(fit: Fit, tries_all: bool) -> tuple[Diagnosis, Mistake | None]:
 
 def _mistake(fit: Fit, is_missed: np.ndarray) -> Mistake | None:
     """The step that the rules gave the least chance. A reward or an end goes first."""
-    evidence, seen = fit.evidence, fit.meanings.sightings
+    evidence, seen = fit.evidence, fit.symbol_table.sightings
     steps = evidence.steps
     predicted = predictions(fit.without_held_out, evidence)
     chances = np.where(is_missed | evidence.has_stray_change, 0, predicted.chances)
@@ -111,7 +111,7 @@ def _scores(fit: Fit) -> tuple[dict[str, float], np.ndarray]:
     """The scores, and the steps that the rules got wrong."""
     evidence = fit.evidence
     steps = evidence.steps
-    poses = fit.reader.look_poses[fit.meanings.sightings.looks]
+    poses = fit.reader.look_poses[fit.symbol_table.sightings.looks]
     pose = poses[steps.before]
     next_pose = poses[steps.after]
     is_wrong_turn = fit.rulebook.moves.pose_chances[pose, steps.actions, next_pose] == 0
@@ -139,8 +139,8 @@ def _scores(fit: Fit) -> tuple[dict[str, float], np.ndarray]:
 def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     evidence = fit.evidence
     steps = evidence.steps
-    seen = fit.meanings.sightings
-    yield from (f"{problem} {USE_DDQN}" for problem in fit.meanings.problems)
+    seen = fit.symbol_table.sightings
+    yield from (f"{problem} {USE_DDQN}" for problem in fit.symbol_table.problems)
     if np.mean(seen.misfits >= LOST_FROM) > MOST_MISSED_STEPS:
         yield ("The view moves, but its frames often do not fit together as one map. " + USE_DDQN)
         return
@@ -151,8 +151,8 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     poses = fit.reader.look_poses[seen.looks]
     is_timed = follows_the_past(fit.rulebook, evidence, predicted)
     is_no_chance = is_timed or repeats_itself(fit.rulebook, evidence, predicted, seen, poses)
-    if stirring := _trouble_with_what_stirs(fit, is_no_chance or _is_often_wrong(scores)):
-        yield f"{stirring} {USE_DDQN}"
+    if trouble := _exogenous_trouble(fit, is_no_chance or _is_often_wrong(scores)):
+        yield f"{trouble} {USE_DDQN}"
     if scores["changing_maps"] > 0.05:
         yield (
             "Tiles change away from the agent, and no rule accounts for that. If plot_symbols "
@@ -174,7 +174,7 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
             "nothing that a rule can name tells those apart. If the frames lack a part of the "
             "task, draw it into them."
         )
-    elif is_no_chance and not stirring:
+    elif is_no_chance and not trouble:
         yield _NO_CHANCE
 
 
@@ -192,16 +192,16 @@ def _is_often_wrong(scores: dict[str, float]) -> bool:
     return about_steps or scores["unexpected_events"] > MOST_MISSED_EVENTS
 
 
-def _trouble_with_what_stirs(fit: Fit, is_wrong: bool) -> str | None:
-    rulebook, restless = fit.rulebook, fit.meanings.restless
+def _exogenous_trouble(fit: Fit, is_wrong: bool) -> str | None:
+    rulebook, animated = fit.rulebook, fit.symbol_table.animated
     ends_by_luck = any(each.ending and each.chance < 1 for each in rulebook.outcomes)
-    is_risky = any(len(rule.outcomes) > 1 for rule in rulebook.rules if rule.anchor in restless)
-    is_risky |= bool(restless) and rulebook.moves.is_slippery
+    is_risky = any(len(rule.outcomes) > 1 for rule in rulebook.rules if rule.anchor in animated)
+    is_risky |= bool(animated) and rulebook.moves.is_slippery
     # A ball may fly where the agent never goes, which then passes for a score bar.
     on_floor = rulebook.by_tile.get((WALK, fit.reader.tiles.floor), [])
     losses = [o.chance for rule in on_floor for o in rule.outcomes if o.ending == Ending.LOSS]
     is_risky |= any([*fit.reader.margins, *rulebook.passable]) and sum(losses) > MOST_MISSED_STEPS
-    if is_risky or ((is_wrong or ends_by_luck) and restless):
+    if is_risky or ((is_wrong or ends_by_luck) and animated):
         return (
             "Something that moves or changes by itself has a say in what happens, and no rule "
             "accounts for that."
@@ -264,7 +264,7 @@ def _untested_preconditions(fit: Fit) -> Iterator[str]:
 
 def _notes(fit: Fit) -> Iterator[str]:
     evidence = fit.evidence
-    shown = np.flatnonzero(np.bincount(fit.meanings.sightings.in_sight.ravel()))
+    shown = np.flatnonzero(np.bincount(fit.symbol_table.sightings.in_sight.ravel()))
     walked_into = evidence.ahead[evidence.is_tried & (evidence.verbs == WALK)]
     presumed = [rule.anchor for rule in fit.rulebook.rules]
     untried = np.setdiff1d(shown, [OUTSIDE, *np.unique(walked_into), *presumed])
@@ -272,9 +272,9 @@ def _notes(fit: Fit) -> Iterator[str]:
         names = symbol_names(fit.reader)
         tiles = listed([names[symbol] for symbol in untried], "or")
         yield f"The agent never walked into {tiles}, so the planner takes that to block."
-    judge = fit.reader.tiles
-    if isinstance(judge, PaletteJudge) and judge.palette.covered is not None:
-        row, column = np.argwhere(judge.palette.covered.any(axis=2))[0]
+    classifier = fit.reader.tiles
+    if isinstance(classifier, PaletteClassifier) and classifier.palette.covered is not None:
+        row, column = np.argwhere(classifier.palette.covered.any(axis=2))[0]
         yield f"Pixels from the cell ({row}, {column}) on are taken for text, and are ignored."
     yield from dict.fromkeys(_rival_rules(fit))
     if any(each.spread and not each.ending for each in fit.rulebook.outcomes):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.search import estimates, lookahead
+from ucf_agents.grid.search import heuristics, lookahead
 from ucf_agents.grid.search.branches import branches_of, costs_to
 from ucf_agents.grid.search.kernel import UNTRIED
 from ucf_agents.grid.search.task import Advice, Route, Step
@@ -87,7 +87,7 @@ class Navigator:
 
     def __init__(self, rulebook: Rulebook) -> None:
         self.rulebook = rulebook
-        self.is_terrain = estimates.terrain_outcomes(rulebook)
+        self.is_terrain = heuristics.terrain_outcomes(rulebook)
         useful = [
             r for r in rulebook.rules if r.changes_map or any(map(rulebook.is_wanted, r.outcomes))
         ]

@@ -8,7 +8,7 @@ import numpy as np
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.phrases import listed
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.search import estimates
+from ucf_agents.grid.search import heuristics
 from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.task import Step
 from ucf_agents.grid.seeing.reader import Cell, Reader
@@ -50,7 +50,7 @@ class Explainer:
         lines = []
         for number, own in enumerate(subgoals, start=1):
             reasons = ", and ".join(self._reasons(own, subgoals[number:], path[own.end :]))
-            lines.append(f"{self._deed(own)}{', ' * bool(reasons)}{reasons}.")
+            lines.append(f"{self._achievement(own)}{', ' * bool(reasons)}{reasons}.")
         if is_looking:
             lines.append(f"Go to {path[-1]}, to see more of the map.")
         elif not subgoals or subgoals[-1].end < len(steps):
@@ -59,7 +59,7 @@ class Explainer:
 
     def of_agenda(self, agenda: Agenda) -> str:
         """Only its first subgoal is planned."""
-        recipe = agenda.errand.recipe
+        recipe = agenda.subgoal.recipe
         if recipe is None:
             return "1. Go to see more of the map."
         tiles = listed([self._symbols[n] for n in np.flatnonzero(recipe.aheads)], "or")
@@ -72,7 +72,7 @@ class Explainer:
     def _subgoals(self, steps: Sequence[Step], path: list[Cell]) -> list[_Subgoal]:
         rulebook = self._rulebook
         rules = [rule for rule in rulebook.rules for _ in rule.outcomes]
-        is_terrain = estimates.terrain_outcomes(rulebook)
+        is_terrain = heuristics.terrain_outcomes(rulebook)
         subgoals: list[_Subgoal] = []
         for end, (tried, number, _) in enumerate(steps, start=1):
             outcome = rulebook.outcomes[number]
@@ -93,7 +93,7 @@ class Explainer:
             subgoals.append(own)
         return subgoals
 
-    def _deed(self, own: _Subgoal) -> str:
+    def _achievement(self, own: _Subgoal) -> str:
         name, first = self._symbols[own.rule.anchor], own.cells[0]
         if own.is_push:
             onto = [self._symbols[n] for n in own.rule.needs_at(BEYOND) if n != self._floor]
@@ -110,7 +110,7 @@ class Explainer:
         if outcome.ending == Ending.WIN:
             yield "which wins"
             return
-        is_enterable = estimates.can_be_entered(self._rulebook)
+        is_enterable = heuristics.can_be_entered(self._rulebook)
         for _, old, new in outcome.of_kind(Does.REPLACE):
             opens = is_enterable[new] and not is_enterable[old]
             yield f"so that {names[old]} " + ("opens" if opens else f"becomes {names[new]}")

@@ -27,13 +27,13 @@ from ucf_agents.grid.fit import (
 )
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.playtest import Playtest
-from ucf_agents.grid.search.estimates import winning_rules
-from ucf_agents.grid.seeing.camera import Bearings, find_bearings
+from ucf_agents.grid.search.heuristics import winning_rules
+from ucf_agents.grid.seeing.camera import CameraModel, find_camera_model
 from ucf_agents.grid.seeing.clutter import covered_values
 from ucf_agents.grid.seeing.daylight import find_lit_palette
 from ucf_agents.grid.seeing.lattice import Lattice
 from ucf_agents.grid.seeing.palette import MOST_LOOKS, find_palette
-from ucf_agents.grid.seeing.symbols import find_meanings
+from ucf_agents.grid.seeing.symbols import find_symbols
 from ucf_agents.grid.steps import Steps
 from ucf_envs.checks import integer
 
@@ -106,9 +106,9 @@ class Exploration:
         self._seed, self._config, self._channels = seed, config, channels
         self._rng = generator(seed, "explore")
         self._runners: list[EnvRunner] = []
-        self._bearings: Bearings | None = None
+        self._camera_model: CameraModel | None = None
         self._by_network: GridModel | None = None
-        self._steps_behind_bearings = self._last_news = self._calls = 0
+        self._steps_behind_camera_model = self._last_news = self._calls = 0
 
     def step(self) -> Record | None:
         """In a world with counts it plays for the reward, so its returns are worth a record."""
@@ -191,13 +191,15 @@ class Exploration:
         buffer = self._buffer
         data, steps = buffer.as_data()
         # The first steps may not have shown all the ways in which the view moves.
-        if self._bearings and len(data) > 2 * self._steps_behind_bearings:
-            found = find_bearings(steps, data.frames, buffer.palette.margins)
-            self._bearings = found if found.camera.follows else self._bearings
-            self._steps_behind_bearings = len(data)
-        meanings = find_meanings(buffer.palette, data, buffer.spaces.image[2], self._bearings)
-        self._bearings = meanings.bearings
-        return fit_rules(meanings, steps, buffer.spaces, buffer.lattice, checks)
+        if self._camera_model and len(data) > 2 * self._steps_behind_camera_model:
+            found = find_camera_model(steps, data.frames, buffer.palette.margins)
+            self._camera_model = found if found.camera.follows else self._camera_model
+            self._steps_behind_camera_model = len(data)
+        symbol_table = find_symbols(
+            buffer.palette, data, buffer.spaces.image[2], self._camera_model
+        )
+        self._camera_model = symbol_table.camera_model
+        return fit_rules(symbol_table, steps, buffer.spaces, buffer.lattice, checks)
 
     def _go_by_a_new_fit(self) -> list[Episode] | None:
         """Step until there is news, but for longer and longer. Return None if exploring is over."""

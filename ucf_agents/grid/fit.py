@@ -18,9 +18,9 @@ from ucf_agents.grid.exploring.buffer import ReplayBuffer
 from ucf_agents.grid.learning.counting import with_counts
 from ucf_agents.grid.learning.evidence import gather_evidence
 from ucf_agents.grid.learning.learning import RuleLearner, without_idle_carrying
-from ucf_agents.grid.learning.likeness import shared
 from ucf_agents.grid.learning.moves import learn_moves
 from ucf_agents.grid.learning.slides import unrolled
+from ucf_agents.grid.learning.tying import shared
 from ucf_agents.grid.learning.underfoot import find_grounds
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.names import first_names
@@ -29,14 +29,14 @@ from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.camera import view_moves
 from ucf_agents.grid.seeing.clutter import around_counter, covered_values, without_bleeding
 from ucf_agents.grid.seeing.daylight import find_lit_palette
+from ucf_agents.grid.seeing.exogenous import usual_grounds
 from ucf_agents.grid.seeing.lattice import Lattice, find_lattice
 from ucf_agents.grid.seeing.palette import find_palette
 from ucf_agents.grid.seeing.reader import Reader
 from ucf_agents.grid.seeing.shapes import families_of
-from ucf_agents.grid.seeing.sightings import commonest, company_of
+from ucf_agents.grid.seeing.sightings import commonest, cooccurrence_of
 from ucf_agents.grid.seeing.spotting import agent_cells
-from ucf_agents.grid.seeing.stirring import usual_grounds
-from ucf_agents.grid.seeing.symbols import Meanings, find_meanings, without_blank_ends
+from ucf_agents.grid.seeing.symbols import SymbolTable, find_symbols, without_blank_ends
 from ucf_agents.grid.seeing.training import TileTrainer
 from ucf_agents.grid.steps import Steps
 from ucf_agents.rules.form import OUTSIDE
@@ -93,9 +93,11 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
         usual = min(max(len(data) // _STEPS_AN_UPDATE, _FEWEST_UPDATES), _MOST_UPDATES)
         rng = generator(seed, "grid")
         with seeded(rng):
-            meanings = _read_by_network(data, steps, tiles, lattice, config.updates or usual, rng)
+            symbol_table = _read_by_network(
+                data, steps, tiles, lattice, config.updates or usual, rng
+            )
         return checked_model(
-            fit_rules(meanings, steps, spaces, lattice), data.recipe, data.metadata
+            fit_rules(symbol_table, steps, spaces, lattice), data.recipe, data.metadata
         )
 
     palette = find_palette([tiles], spaces, covered_values(data, lattice, config.boxes))
@@ -103,9 +105,9 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
         buffer = ReplayBuffer(lit, lattice, spaces)
         buffer.add_walk(data)
         of_looks, its_steps = buffer.as_data()
-        meanings = find_meanings(buffer.palette, of_looks, spaces.image[2])
+        symbol_table = find_symbols(buffer.palette, of_looks, spaces.image[2])
         return checked_model(
-            fit_rules(meanings, its_steps, spaces, lattice), data.recipe, data.metadata
+            fit_rules(symbol_table, its_steps, spaces, lattice), data.recipe, data.metadata
         )
     if palette:
         palette, looks = palette.along(tiles, spaces)
@@ -113,22 +115,22 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
         return by_network()
     of_looks = _with_looks(data, looks[frame_numbers])
     require_changes(Steps(of_looks), of_looks.frames)
-    meanings = find_meanings(palette, of_looks, spaces.image[2])
+    symbol_table = find_symbols(palette, of_looks, spaces.image[2])
     model = checked_model(
-        fit_rules(meanings, Steps(of_looks), spaces, lattice), data.recipe, data.metadata
+        fit_rules(symbol_table, Steps(of_looks), spaces, lattice), data.recipe, data.metadata
     )
     # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
     # the network is less upset by things that wander over tiles, textures and stacked frames.
     is_varied = len(palette.looks) > _FEW_LOOKS or palette.is_noisy
     is_fragile = is_varied and not lattice.cell.is_integer()
     is_cluttered = (
-        meanings.restless or meanings.movers or palette.is_noisy or len(spaces.shape) == 4
+        symbol_table.animated or symbol_table.movers or palette.is_noisy or len(spaces.shape) == 4
     )
     if is_fragile or (is_cluttered and not model.diagnosis.ok):
         with contextlib.suppress(NoGridError):
             other = by_network()
             # Noisy looks that come and go are more likely a texture than things.
-            is_texture = palette.is_noisy and bool(meanings.restless)
+            is_texture = palette.is_noisy and bool(symbol_table.animated)
             return other if other.diagnosis.ok or is_texture else model
     return model
 
@@ -140,7 +142,7 @@ def checked_model(fit: Fit, recipe: EnvRecipe | None, metadata: dict[str, Any]) 
     verdict = examine(fit, tries_all=metadata.get("algorithm") == "random")
     if not rulebook.capacities:
         rulebook = dataclasses.replace(rulebook, stated=without_idle_carrying(rulebook.stated))
-    seen = fit.meanings.sightings
+    seen = fit.symbol_table.sightings
     shown = (seen.in_sight if seen.shown is None else seen.shown)[fit.steps.before]
     shown[np.arange(len(shown)), *seen.places[fit.steps.before].T] = OUTSIDE
     counts = tuple(np.bincount(shown.ravel()).tolist())
@@ -174,39 +176,53 @@ def require_changes(steps: Steps, frames: np.ndarray) -> None:
 
 
 def fit_rules(
-    meanings: Meanings, steps: Steps, spaces: Spaces, lattice: Lattice, checks: bool = True
+    symbol_table: SymbolTable, steps: Steps, spaces: Spaces, lattice: Lattice, checks: bool = True
 ) -> Fit:
     """From what was seen to the rules. With `checks`, they are also learned without some steps."""
-    meanings, steps, slides = unrolled(meanings, steps)
-    judge, seen, bearings = meanings.judge, meanings.sightings, meanings.bearings
+    symbol_table, steps, slides = unrolled(symbol_table, steps)
+    classifier, seen, camera_model = (
+        symbol_table.classifier,
+        symbol_table.sightings,
+        symbol_table.camera_model,
+    )
     if (seen.shifts(steps).any(axis=1) & ~steps.terminated).sum() < _FEWEST_MOVES:
         raise NoGridError(_NOTHING_MOVES)
     grounds = find_grounds(seen, steps)
-    moves, look_poses, attempts = learn_moves(meanings, steps, grounds)
+    moves, look_poses, attempts = learn_moves(symbol_table, steps, grounds)
     look_grounds = commonest(
-        seen.looks[steps.before], grounds.before, np.full(len(look_poses), judge.floor)
+        seen.looks[steps.before], grounds.before, np.full(len(look_poses), classifier.floor)
     )
     reader = Reader(
-        spaces, lattice, judge, look_poses, look_grounds, bearings.margins, meanings.camera
+        spaces,
+        lattice,
+        classifier,
+        look_poses,
+        look_grounds,
+        camera_model.margins,
+        symbol_table.camera,
     )
-    evidence = gather_evidence(meanings, steps, moves, attempts, grounds, look_grounds)
-    if meanings.counts.size:
-        evidence = with_counts(evidence, meanings)
-    learner = RuleLearner(evidence, judge.error_rate, usual_grounds(seen, steps))
+    evidence = gather_evidence(symbol_table, steps, moves, attempts, grounds, look_grounds)
+    if symbol_table.counts.size:
+        evidence = with_counts(evidence, symbol_table)
+    learner = RuleLearner(evidence, classifier.error_rate, usual_grounds(seen, steps))
     families = families_of(reader)
 
     def rulebook(chosen: np.ndarray) -> Rulebook:
         rules = (*learner.rules(chosen), *slides, *evidence.other_rules)
         passable = evidence.objects.passable
-        own = Rulebook(moves, rules, learner.usual_reward, judge.symbol_count, passable, seen.wraps)
+        own = Rulebook(
+            moves, rules, learner.usual_reward, classifier.symbol_count, passable, seen.wraps
+        )
         if evidence.capacities:  # ores of one shape need different tools, so nothing is presumed
-            company = company_of(seen, judge.symbol_count)
-            return dataclasses.replace(own, capacities=evidence.capacities, company=company)
-        return shared(own, evidence, chosen, families, judge.floor)
+            cooccurrence = cooccurrence_of(seen, classifier.symbol_count)
+            return dataclasses.replace(
+                own, capacities=evidence.capacities, cooccurrence=cooccurrence
+            )
+        return shared(own, evidence, chosen, families, classifier.floor)
 
     from_all = rulebook(np.ones(len(steps), bool))
     without_held_out = rulebook(~steps.held_out) if checks else from_all
-    return Fit(reader, from_all, without_held_out, meanings, evidence, steps)
+    return Fit(reader, from_all, without_held_out, symbol_table, evidence, steps)
 
 
 def require_fixed_view(steps: Steps, tiles: np.ndarray) -> None:
@@ -224,11 +240,11 @@ def _read_by_network(
     lattice: Lattice,
     updates: int,
     rng: np.random.Generator,
-) -> Meanings:
+) -> SymbolTable:
     require_fixed_view(steps, tiles)
     spaces = data.spaces.scaled_to(data.frames)
     places = agent_cells(data, steps, tiles, spaces, lattice, updates, rng)
     trainer = TileTrainer(steps, tiles, places, spaces, rng)
     if len(trainer.moving_steps) < _FEWEST_MOVES:
         raise NoGridError(_NOTHING_MOVES)
-    return trainer.meanings(trainer.train(lattice, updates))
+    return trainer.symbol_table(trainer.train(lattice, updates))

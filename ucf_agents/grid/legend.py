@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ucf_agents.core.figures import new_figure, plain_text, show_image
 from ucf_agents.grid.seeing.network import FIRST_KIND
-from ucf_agents.grid.seeing.palette import PaletteJudge
+from ucf_agents.grid.seeing.palette import PaletteClassifier
 from ucf_agents.grid.seeing.reader import Reader
 from ucf_agents.networks.viewing import viewable
 from ucf_agents.rules.form import OUTSIDE
@@ -43,7 +43,7 @@ def legend(reader: Reader, names: Sequence[str], counts: Sequence[int]) -> Figur
 def symbol_picture(reader: Reader, symbol: int) -> np.ndarray:
     if symbol == OUTSIDE:
         return np.zeros((1, 1))
-    if isinstance(reader.tiles, PaletteJudge):
+    if isinstance(reader.tiles, PaletteClassifier):
         return tile_picture(reader, reader.tiles.symbol_tile(symbol))
     return np.array([[to_rgb(KIND_COLOURS[symbol - FIRST_KIND])]])
 

@@ -33,11 +33,11 @@ class Memory:
     def __init__(self, reader: Reader, rulebook: Rulebook) -> None:
         self._rulebook = rulebook
         self._camera = reader.camera
-        self._judge = reader.tiles
+        self._classifier = reader.tiles
 
     def at_start(self, view: View) -> Update:
         symbols = np.zeros_like(view.symbols)
-        symbols[view.cell] = self._judge.floor if view.is_blank else view.symbols[view.cell]
+        symbols[view.cell] = self._classifier.floor if view.is_blank else view.symbols[view.cell]
         belief = Belief(symbols, view.cell, view.pose, start=view.cell)
         return Update(self._having_seen(view, belief), is_start=True)
 
@@ -87,7 +87,7 @@ class Memory:
 
     def shows(self, view: View, belief: Belief) -> bool:
         """Whether a frame could be that of a belief. With no agent, any cell will do."""
-        return self._misfit(view, belief) <= self._judge.error_rate * view.symbols.size / 10
+        return self._misfit(view, belief) <= self._classifier.error_rate * view.symbols.size / 10
 
     def _after_any_action(self, last: Belief) -> Iterator[Belief]:
         for action in range(len(self._rulebook.moves.verbs)):
@@ -139,7 +139,7 @@ class Memory:
         if has_movers:
             shown = np.zeros_like(symbols)
             lay(shown, view.symbols, self._pins(view, belief), True)
-            symbols[(shown > 0) & (symbols == OUTSIDE)] = self._judge.floor
+            symbols[(shown > 0) & (symbols == OUTSIDE)] = self._classifier.floor
         belief = belief if belief.has_map(symbols) else belief._replace(symbols=symbols)
         return self._with_tracked(belief, shown) if has_movers else belief
 

@@ -148,12 +148,12 @@ class GridModel(KnowsEnv):
     def read(self, observations: Any) -> GridState:
         """Find the agent and the map in one observation, or in a batch, remembering nothing."""
         frames, spaces, single = self.reader.as_batch(observations)
-        judged = self.reader.judge(frames, spaces)
-        views = self.reader.views(judged)
+        classified = self.reader.classify(frames, spaces)
+        views = self.reader.views(classified)
         cells = np.array([view.cell for view in views], np.int64).reshape(-1, 2)
         poses = np.array([view.pose for view in views], np.int64)
         symbols = np.array([view.symbols for view in views], np.uint8)
-        kinds = self.rulebook.kinds.take(symbols).reshape(judged.symbols.shape)
+        kinds = self.rulebook.kinds.take(symbols).reshape(classified.symbols.shape)
         kinds[np.arange(len(views)), *cells.T] = Kind.FREE  # the agent hides its own cell
         state = GridState(cells, poses, kinds)
         return GridState(*(each[0] for each in state)) if single else state

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.phrases import listed
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.search import estimates
+from ucf_agents.grid.search import heuristics
 from ucf_agents.grid.search.task import Task
 from ucf_agents.grid.seeing.reader import Cell, Reader
 from ucf_agents.grid.words import conditions_in_words, names_of
@@ -30,7 +30,7 @@ class Obstacles:
     def __str__(self) -> str:
         rulebook = self._rulebook
         paying = [rule for rule in rulebook.rules if any(map(rulebook.is_wanted, rule.outcomes))]
-        wanted = [] if self._task.cell else estimates.winning_rules(paying) or paying
+        wanted = [] if self._task.cell else heuristics.winning_rules(paying) or paying
         anchors = sorted({rule.anchor for rule in wanted})
         is_goal = np.isin(self._map, anchors)
         if self._task.cell:
@@ -59,11 +59,11 @@ class Obstacles:
 
     def _way(self, is_blocked: np.ndarray, is_goal: np.ndarray) -> list[Cell]:
         rulebook, cells = self._rulebook, self._map.size
-        becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
+        becomes = heuristics.what_symbols_become(rulebook.rules, rulebook.symbol_count)
         tolls = np.where(becomes.sum(axis=1) > 1, _STEPS_FOR_A_CHANGE, _STEPS_FOR_A_WALL)
         tolls += np.bincount(self._map.ravel(), minlength=len(tolls))  # gates are rare
         costs = np.append(1 + is_blocked * tolls[self._map], np.inf)
-        ends = estimates.cells_ahead(self._map, rulebook.moves.aims, rulebook.wraps)
+        ends = heuristics.cells_ahead(self._map, rulebook.moves.aims, rulebook.wraps)
         starts = np.broadcast_to(np.arange(cells + 1), ends.shape)
         graph = sparse.csr_array((costs[ends].ravel(), (starts.ravel(), ends.ravel())))
         distances, came_from = dijkstra(graph, indices=self._belief.place, return_predecessors=True)
@@ -96,9 +96,9 @@ class Obstacles:
     def _unmet(self, wanted: list[Rule]) -> Iterator[str]:
         """Where the goal can be touched, and its conditions cannot be met."""
         rulebook, belief = self._rulebook, self._belief
-        usable = estimates.usable_rules(rulebook, frozenset(self._map.flat), belief.carried)
-        relaxed = estimates.RelaxedMap(rulebook, usable, belief)
-        for symbol in sorted(estimates.symbols_to_clear(wanted)):
+        usable = heuristics.usable_rules(rulebook, frozenset(self._map.flat), belief.carried)
+        relaxed = heuristics.RelaxedMap(rulebook, usable, belief)
+        for symbol in sorted(heuristics.symbols_to_clear(wanted)):
             is_stuck = np.isinf(relaxed.changes_to_clear(symbol)).reshape(self._map.shape)
             for row, column in np.argwhere(is_stuck & (self._map == symbol)).tolist():
                 yield f"At {(row, column)}, {self._names[symbol]} must go, and never can."

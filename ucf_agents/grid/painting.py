@@ -4,7 +4,7 @@ import numpy as np
 
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.seeing.lattice import as_images
-from ucf_agents.grid.seeing.palette import PaletteJudge
+from ucf_agents.grid.seeing.palette import PaletteClassifier
 from ucf_agents.grid.seeing.reader import Reader, as_levels
 from ucf_agents.rules.form import OUTSIDE
 
@@ -20,7 +20,7 @@ class Painter:
         lattice = reader.lattice
         first_tiles = as_levels(lattice.tiles(first_frame[None], self._spaces)[0], self._spaces)
         self._tiles = np.zeros((reader.tiles.symbol_count, first_tiles.shape[2]), np.float32)
-        if isinstance(reader.tiles, PaletteJudge):
+        if isinstance(reader.tiles, PaletteClassifier):
             for symbol in range(OUTSIDE + 1, len(self._tiles)):
                 self._tiles[symbol] = reader.tiles.symbol_tile(symbol)
         else:  # a network keeps no pictures, so each symbol gets one of its tiles in the frame

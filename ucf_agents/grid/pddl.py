@@ -16,7 +16,7 @@ import numpy as np
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.phrases import direction_in_words
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.search import estimates
+from ucf_agents.grid.search import heuristics
 from ucf_agents.grid.seeing.reader import Cell, Reader
 from ucf_agents.grid.words import names_of, rule_in_words
 from ucf_agents.rules.form import (
@@ -76,7 +76,7 @@ class Export:
         self._symbols, self._actions = map(identifiers, names_of(reader, rulebook))
         self._map = belief.with_movers()
         present = frozenset(self._map.ravel().tolist())
-        usable = estimates.usable_rules(rulebook, present, belief.carried)
+        usable = heuristics.usable_rules(rulebook, present, belief.carried)
         self._rules = [rule for rule in usable if rule.anchor != OUTSIDE]
         made = {each.value for r in self._rules for each in r.effects(Does.PUT, Does.REPLACE)}
         self._tiles = sorted((present | made) - {OUTSIDE})
@@ -94,7 +94,7 @@ class Export:
         self._cases = 0
 
     def texts(self, goal: Cell | None) -> tuple[str, str]:
-        if goal is None and not estimates.winning_rules(self._rules):
+        if goal is None and not heuristics.winning_rules(self._rules):
             raise ValueError("No rule wins in this frame. Give a goal, as a (row, column).")
         operators = [each for tried in self._rulebook.tries for each in self._operators(tried)]
         # A wall that no operator asks about would only slow a planner's grounding down.
@@ -181,7 +181,7 @@ class Export:
                 r.anchor for r in rules if any(e.value == symbol for e in r.effects(Does.PUT))
             }
             sources -= {symbol}
-        becomes = estimates.what_symbols_become(rules, self._rulebook.symbol_count)
+        becomes = heuristics.what_symbols_become(rules, self._rulebook.symbol_count)
         is_source = becomes[:, list(sources)].any(axis=1)
         is_thing = np.isin(np.arange(len(becomes)), [r.anchor for r in rules if r.changes_map])
         is_thing[[self._reader.tiles.floor, symbol if about == About.LEFT else OUTSIDE]] = False
@@ -197,7 +197,7 @@ class Export:
         facts += [self._level(count, self._value_of(count)) for count in self._levels]
         facts += [f"(is-{self._symbols[self._map[c]]} {_cell(c)})" for c in cells if self._map[c]]
         for offset in sorted(self._offsets):
-            [ends] = estimates.cells_ahead(self._map, np.array([offset]), self._rulebook.wraps)
+            [ends] = heuristics.cells_ahead(self._map, np.array([offset]), self._rulebook.wraps)
             pairs = (
                 (c, divmod(ends[np.ravel_multi_index(c, self._map.shape)], self._map.shape[1]))
                 for c in cells

@@ -11,7 +11,7 @@ import numpy as np
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.policy import UnreachableWarning
 from ucf_agents.core.spaces import AnyEnv, Spaces
-from ucf_agents.grid import doubts
+from ucf_agents.grid import ood_warnings
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
@@ -106,8 +106,8 @@ class GridPlanner:
         self._memory = Memory(model.reader, model.rulebook)
         self._frames = FrameReader(model.reader)
         self._goal_frames = FrameReader(model.reader)
-        self._doubter = doubts.Doubter(model.reader, "frame")
-        self._goal_doubter = doubts.Doubter(model.reader, "goal frame")
+        self._detector = ood_warnings.Detector(model.reader, "frame")
+        self._goal_detector = ood_warnings.Detector(model.reader, "goal frame")
         self._rows: list[_Row | None] = []
         self._frames_seen = self._frames_unread = 0
 
@@ -203,7 +203,7 @@ class GridPlanner:
     def _explained(self, row: _Row, is_looking: bool) -> str:
         known = (self.model.reader, self.model.rulebook, row.belief)
         if row.advice.reachable is None:
-            return doubts.gave_up(self._config.search_limit)
+            return ood_warnings.gave_up(self._config.search_limit)
         if not row.advice.reachable:
             return str(Obstacles(*known, row.task))
         if isinstance(row.guide, Agenda):
@@ -231,13 +231,15 @@ class GridPlanner:
             update = self._update(None if start else last, view, start is False, acts)
             rows.append(row := self._row(last, update, task))
             self._frames_seen += 1
-            self._frames_unread += doubts.is_unread(view)
+            self._frames_unread += ood_warnings.is_unread(view)
             # The last frame of an episode need not show the agent.
             if not update.is_away and (start is not False or not update.is_start):
-                doubt = self._doubter.about(view, frame, update.is_start)
-                messages.append(doubt or (doubts.SURPRISE if update.is_surprise and acts else None))
+                warning = self._detector.about(view, frame, update.is_start)
+                messages.append(
+                    warning or (ood_warnings.SURPRISE if update.is_surprise and acts else None)
+                )
             if row.advice.reachable is None:
-                messages.append(doubts.gave_up(self._config.search_limit))
+                messages.append(ood_warnings.gave_up(self._config.search_limit))
         for message in dict.fromkeys(filter(None, messages)):
             warnings.warn(message, GridWarning, stacklevel=3)
         return rows, single
@@ -291,8 +293,8 @@ class GridPlanner:
         for frame, view in zip(goal[None] if single else goal, views, strict=True):
             if view.symbols.shape != grid:
                 raise ValueError("A goal frame must have the same size as the observation.")
-            if doubt := self._goal_doubter.about(view, frame):
-                warnings.warn(doubt, GridWarning, stacklevel=5)
+            if warning := self._goal_detector.about(view, frame):
+                warnings.warn(warning, GridWarning, stacklevel=5)
             whole_map = view.symbols.tobytes() if self.model.rulebook.changes_maps else None
             tasks.append(Task(view.cell, whole_map))
         return tasks

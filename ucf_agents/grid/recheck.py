@@ -21,7 +21,7 @@ from ucf_agents.grid.model import SUBJECT, GridModel
 from ucf_agents.grid.planner import GridPlanner
 from ucf_agents.grid.playtest import Playtest
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.search.estimates import winning_rules
+from ucf_agents.grid.search.heuristics import winning_rules
 from ucf_agents.grid.seeing.frames import FrameReader
 from ucf_agents.grid.words import expectation_in_words, trigger_in_words
 from ucf_agents.rules import engine

@@ -67,7 +67,7 @@ class Rulebook:
     """Whether the bottom row borders on the top one, and the right column on the left one."""
     capacities: dict[int, int] = dataclasses.field(default_factory=dict)
     """The top of each count that a status bar shows. They are the last of the symbols."""
-    company: np.ndarray | None = None
+    cooccurrence: np.ndarray | None = None
     """With counts: for each symbol, the share of each other one among the tiles around it."""
     names: Names | None = None
 

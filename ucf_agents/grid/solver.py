@@ -11,7 +11,7 @@ from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.course import Course, Navigator, Pursuit
 from ucf_agents.grid.memory import Update
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.search import estimates
+from ucf_agents.grid.search import heuristics
 from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.best_first import BestFirst
 from ucf_agents.grid.search.recipes import Cookbook
@@ -37,7 +37,7 @@ class Solver:
         self.cookbook = Cookbook(rulebook) if rulebook.is_for_survival else None
         self.navigator = Navigator(rulebook)
         self._searches = functools.cache(functools.partial(BestFirst, rulebook))
-        self._to_clear = estimates.symbols_to_clear(estimates.winning_rules(rulebook.rules))
+        self._to_clear = heuristics.symbols_to_clear(heuristics.winning_rules(rulebook.rules))
         self._kept: dict[Any, Solution | Course] = {}
 
     def solve(self, belief: Belief, task: Task) -> Guide:

@@ -13,9 +13,9 @@ from ucf_agents.grid.names import Names
 from ucf_agents.grid.rulebook import Moves, Rulebook
 from ucf_agents.grid.seeing.daylight import LitPalette
 from ucf_agents.grid.seeing.lattice import Lattice
-from ucf_agents.grid.seeing.network import NetworkJudge, tile_network
-from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import Camera, Reader, TileJudge
+from ucf_agents.grid.seeing.network import NetworkClassifier, tile_network
+from ucf_agents.grid.seeing.palette import Palette, PaletteClassifier
+from ucf_agents.grid.seeing.reader import Camera, Reader, TileClassifier
 from ucf_agents.grid.seeing.status_bar import StatusBar
 from ucf_agents.grid.soundness import require_sound
 from ucf_agents.rules.form import (
@@ -52,7 +52,7 @@ def to_tree(reader: Reader, rulebook: Rulebook) -> Tree:
         "wraps": list(rulebook.wraps),
         "names": rulebook.names and [list(each) for each in rulebook.names],
         "capacities": [list(each) for each in rulebook.capacities.items()],
-        "company": rulebook.company,
+        "company": rulebook.cooccurrence,
     }
 
 
@@ -73,7 +73,7 @@ def from_tree(tree: Tree) -> tuple[Reader, Rulebook]:
     reader = Reader(
         spaces,
         lattice,
-        _judge(tree["tiles"], lattice),
+        _classifier(tree["tiles"], lattice),
         as_numpy(tree["look_poses"]),
         as_numpy(tree["look_grounds"]),
         read("margins", tuple[int, int, int, int]),
@@ -119,18 +119,18 @@ def palette_from(tree: Tree) -> Palette:
     return (LitPalette if "shade" in tree else Palette)(**fields)
 
 
-def _judge(tree: Tree, lattice: Lattice) -> TileJudge:
+def _classifier(tree: Tree, lattice: Lattice) -> TileClassifier:
     if "palette" in tree:
         palette = palette_from(tree["palette"])
         bar = tree.get("bar") and StatusBar(
             **{key: as_numpy(each) for key, each in tree["bar"].items()}
         )
         symbols = as_numpy(tree["symbols"]).astype(np.uint8)
-        return PaletteJudge(palette, symbols, as_numpy(tree["agent_looks"]), bar)
+        return PaletteClassifier(palette, symbols, as_numpy(tree["agent_looks"]), bar)
     agent_tiles = as_numpy(tree["agent_tiles"])
     network = tile_network(agent_tiles.shape[1], lattice).requires_grad_(False)
     network.load_state_dict(tree["network"])
-    return NetworkJudge(network, agent_tiles)
+    return NetworkClassifier(network, agent_tiles)
 
 
 def _require_fitting_counts(reader: Reader, rulebook: Rulebook) -> None:
@@ -139,9 +139,9 @@ def _require_fitting_counts(reader: Reader, rulebook: Rulebook) -> None:
     shown = range(count - len(bar.cells) if bar else count, count)
     fits: Any = list(rulebook.capacities) == list(shown)
     if bar:
-        fits &= np.asarray(rulebook.company).shape == (count, count) and len(bar.amounts) == len(
-            bar.glyphs
-        )
+        fits &= np.asarray(rulebook.cooccurrence).shape == (count, count) and len(
+            bar.amounts
+        ) == len(bar.glyphs)
         fits &= np.isin(bar.amounts, range(256)).all() and np.abs(rulebook.moves.aims).max() <= 1
     if not fits:
         raise ValueError("its counts are not those of its status bar")

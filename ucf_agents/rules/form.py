@@ -144,7 +144,7 @@ class Outcome(NamedTuple):
     spread: float = 0.0
     """The standard deviation of the reward, where no condition explains its size."""
     pays_once: bool = False
-    """Whether the reward comes only for the first deed of this kind in an episode."""
+    """Whether the reward comes only for the first achievement of this kind in an episode."""
     lasts: float = 1.0
     """The steps of the env that it takes, on average."""
 
@@ -225,8 +225,8 @@ def built_by(effects: tuple[Effect, ...]) -> int | None:
     return Outcome(1, 0, effects).put_at(AHEAD) if uses_up else None
 
 
-def deed_of(verb: int, ahead: int, effects: tuple[Effect, ...]) -> tuple:
-    """What is done, wherever it is done. To build on sand is the same deed as to build on grass."""
+def achievement_of(verb: int, ahead: int, effects: tuple[Effect, ...]) -> tuple:
+    """What is done, wherever it is done: to build on sand is the same as to build on grass."""
     counted = tuple(each for each in effects if each.does == Does.COUNT)
     return (int(verb), counted or (int(ahead), *effects))
 

@@ -13,7 +13,7 @@ from ucf_agents.grid.exploring.predicates import SinglePredicates
 from ucf_agents.grid.memory import Memory, Update
 from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.task import Advice
-from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
+from ucf_agents.grid.seeing.palette import Palette, PaletteClassifier
 from ucf_agents.grid.seeing.reader import NO_TILE, View
 from ucf_agents.grid.solver import Guide, Solver
 
@@ -26,7 +26,7 @@ class Round:
     """What the explorers of all envs share between two fits."""
 
     def __init__(self, fit: Fit, palette: Palette, rng: np.random.Generator) -> None:
-        assert isinstance(fit.reader.tiles, PaletteJudge)
+        assert isinstance(fit.reader.tiles, PaletteClassifier)
         self.rulebook = fit.rulebook
         self.rng = rng
         self.has_news = False
@@ -36,7 +36,7 @@ class Round:
         kind = Conjunctions if fit.rulebook.is_for_survival else SinglePredicates
         self.experiments = kind(fit, self.solver, rng)
         self._reader = fit.reader
-        self._judge = fit.reader.tiles
+        self._classifier = fit.reader.tiles
         self._palette = palette
         self._known_looks = np.append(np.arange(len(palette.looks)), NO_TILE)
 
@@ -44,17 +44,19 @@ class Round:
         """Until the next fit, a new look is taken for the most similar known one."""
         if len(palette.looks) > len(self._palette.looks):
             self._palette = palette
-            self._known_looks = np.append(self._judge.palette.nearest(palette.looks)[0], NO_TILE)
+            self._known_looks = np.append(
+                self._classifier.palette.nearest(palette.looks)[0], NO_TILE
+            )
             self.has_news = True
 
     def view(self, looks: np.ndarray) -> View:
         known = self._known_looks.take(looks[None], mode="clip")
-        judged = self._judge.of_looks(known, np.zeros(known.shape))
-        if bar := self._judge.bar:
-            judged = judged._replace(
+        classified = self._classifier.of_looks(known, np.zeros(known.shape))
+        if bar := self._classifier.bar:
+            classified = classified._replace(
                 counts=bar.read(self._palette.looks[looks[None, *bar.cells.T]])
             )
-        return self._reader.views(judged)[0]
+        return self._reader.views(classified)[0]
 
 
 class Explorer:

@@ -15,7 +15,7 @@ from ucf_agents.grid.checks import Fit
 from ucf_agents.grid.exploring.visits import VisitCounts
 from ucf_agents.grid.memory import Update
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.search import estimates
+from ucf_agents.grid.search import heuristics
 from ucf_agents.grid.search.task import Route, Task
 from ucf_agents.grid.solver import Guide, Solver
 from ucf_agents.rules import engine
@@ -44,8 +44,8 @@ class SinglePredicates:
         self._solver, self._rng = solver, rng
         self._sees_all = not fit.reader.camera.follows
         self._removable = _removable(rulebook)
-        self._has_won = bool(estimates.winning_rules(rulebook.rules))
-        self._becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
+        self._has_won = bool(heuristics.winning_rules(rulebook.rules))
+        self._becomes = heuristics.what_symbols_become(rulebook.rules, rulebook.symbol_count)
         predicates, self._wanted = _wanted_visits(rulebook, self._removable)
         self._wanted[:, OUTSIDE] *= self._sees_all
         self._visits = VisitCounts(rulebook, predicates)

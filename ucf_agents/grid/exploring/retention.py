@@ -35,10 +35,10 @@ def telling_steps(fit: Fit) -> np.ndarray:
                     is_kept[own[kinds == kind][-count:]] = True
 
     drifting = sorted(falling_counts(rulebook.stated))
-    for holds in possible_causes(evidence, fit.meanings, drifting).values():
+    for holds in possible_causes(evidence, fit.symbol_table, drifting).values():
         keep_latest(holds, _OF_A_CAUSE)
     keep_latest(fit.steps.terminated, _OF_A_SITUATION)
-    maps = fit.meanings.sightings.maps
+    maps = fit.symbol_table.sightings.maps
     shown = np.zeros((len(maps), rulebook.symbol_count), bool)
     shown[np.arange(len(maps))[:, None], maps.reshape(len(maps), -1)] = True
     for in_sight in shown[steps.after].T:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ucf_agents.grid.learning.evidence import Evidence, is_far, numbered_effects
 from ucf_agents.grid.learning.resources import count_rules
-from ucf_agents.grid.seeing.stirring import remote_changes
-from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.grid.seeing.exogenous import remote_changes
+from ucf_agents.grid.seeing.symbols import SymbolTable
 from ucf_agents.rules.form import (
     AHEAD,
     CONTACT,
@@ -21,27 +21,27 @@ from ucf_agents.rules.form import (
     Does,
     Effect,
     Ending,
-    deed_of,
+    achievement_of,
     falling_counts,
     vital_counts,
 )
 
 _UNSEEN_NEAR = Condition(About.NEAR, OUTSIDE, 1, MANY)
-_RAREST_PAY = 0.01  # the share of the times that a deed was done
+_RAREST_PAY = 0.01  # the share of the times that an achievement was done
 _TWICE_BY_MISTAKE = 0.1
 _FAR_BY_MISTAKE = 0.2  # the share of a verb's tries on a symbol
 _MOST_FLUKES = 3
 
 
-def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
+def with_counts(evidence: Evidence, symbol_table: SymbolTable) -> Evidence:
     """Each count of the bar is a symbol that the agent carries."""
-    steps, judge = evidence.steps, meanings.judge
-    before, after = meanings.counts[steps.before], meanings.counts[steps.after]
-    first = judge.symbol_count - before.shape[1]
+    steps, classifier = evidence.steps, symbol_table.classifier
+    before, after = symbol_table.counts[steps.before], symbol_table.counts[steps.after]
+    first = classifier.symbol_count - before.shape[1]
     evidence.set_carried(np.pad(before, ((0, 0), (first, 0))))
     is_plain = (evidence.effects == evidence.effect_lists.index((STEP,))) & ~steps.terminated
-    of_counts, worths = count_rules(evidence, meanings, is_plain)
-    symbols = range(first, judge.symbol_count)
+    of_counts, worths = count_rules(evidence, symbol_table, is_plain)
+    symbols = range(first, classifier.symbol_count)
     is_vital, falls = (
         np.isin(symbols, [*own(of_counts)]) for own in (vital_counts, falling_counts)
     )
@@ -50,13 +50,15 @@ def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
     # What time brings, whatever the agent does, is no effect of its action.
     changes = after - before
     changes *= ~(falls & (changes < 0) | is_vital & (changes <= steps.durations[:, None] + 1))
-    effects = _tile_effects(evidence, meanings, np.abs(changes).sum(axis=1) > 0)
+    effects = _tile_effects(evidence, symbol_table, np.abs(changes).sum(axis=1) > 0)
     ahead = np.where(_is_blind(evidence, effects, changes), OUTSIDE, evidence.ahead)
-    groups = evidence.verbs * judge.symbol_count + ahead
+    groups = evidence.verbs * classifier.symbol_count + ahead
     is_hidden = _round_up(changes, np.maximum(before, after) >= top, groups)
     is_hidden |= (steps.durations == 0) | evidence.holds([_UNSEEN_NEAR])
-    is_hidden |= meanings.is_murky[steps.before] | meanings.is_murky[steps.after]
-    is_hidden |= _is_fluke(effects, groups, changes) | _is_mislocated(evidence, meanings, groups)
+    is_hidden |= symbol_table.is_murky[steps.before] | symbol_table.is_murky[steps.after]
+    is_hidden |= _is_fluke(effects, groups, changes) | _is_mislocated(
+        evidence, symbol_table, groups
+    )
     for step, count in np.argwhere(changes).tolist():
         effects[step].add(Effect(int(Does.COUNT), first + count, int(changes[step, count])))
     _agree_on_tiles(effects, groups)
@@ -81,15 +83,15 @@ def with_counts(evidence: Evidence, meanings: Meanings) -> Evidence:
 
 
 def _tile_effects(
-    evidence: Evidence, meanings: Meanings, changes_counts: np.ndarray
+    evidence: Evidence, symbol_table: SymbolTable, changes_counts: np.ndarray
 ) -> dict[int, set[Effect]]:
     """Those that are the agent's doing, among which is that a mover ahead is gone."""
-    seen, steps = meanings.sightings, evidence.steps
+    seen, steps = symbol_table.sightings, evidence.steps
     by_itself = set(zip(*remote_changes(seen, steps)[2:], strict=True))
-    groups = evidence.verbs * meanings.judge.symbol_count + evidence.ahead
+    groups = evidence.verbs * symbol_table.classifier.symbol_count + evidence.ahead
     far, tries = (np.bincount(groups, each) for each in (evidence.reaches_far, evidence.is_clear))
     may_reach = (far > _FAR_BY_MISTAKE * tries + _MOST_FLUKES)[groups]
-    is_mover = np.isin(evidence.ahead, meanings.movers)
+    is_mover = np.isin(evidence.ahead, symbol_table.movers)
     effects = defaultdict(set)
     for step in np.flatnonzero(
         evidence.has(Does.PUT, Does.REPLACE, Does.JUMP) & ~is_mover
@@ -105,7 +107,7 @@ def _tile_effects(
     attack = np.bincount(evidence.verbs[is_gone], minlength=1).argmax()
     is_attack = at_mover & (evidence.verbs == attack)
     for step in np.flatnonzero(is_attack & (is_gone | changes_counts)).tolist():
-        effects[step] = {Effect(int(Does.PUT), AHEAD, meanings.judge.floor)}
+        effects[step] = {Effect(int(Does.PUT), AHEAD, symbol_table.classifier.floor)}
     return effects
 
 
@@ -145,9 +147,9 @@ def _is_fluke(
     return np.asarray(is_unconfirmed & (np.bincount(groups, is_unconfirmed) == 1)[groups])
 
 
-def _is_mislocated(evidence: Evidence, meanings: Meanings, groups: np.ndarray) -> np.ndarray:
+def _is_mislocated(evidence: Evidence, symbol_table: SymbolTable, groups: np.ndarray) -> np.ndarray:
     """On plain ground, a mover that blocks the way and then leaves can look like a step."""
-    stepped = evidence.has(Does.STEP) & np.isin(evidence.ahead, list(meanings.movers))
+    stepped = evidence.has(Does.STEP) & np.isin(evidence.ahead, list(symbol_table.movers))
     return np.asarray(stepped & (2 * np.bincount(groups, stepped) < np.bincount(groups))[groups])
 
 
@@ -172,17 +174,17 @@ def _is_worn_out(evidence: Evidence, ran_out: np.ndarray) -> np.ndarray:
 
 
 def _as_if_always_paid(evidence: Evidence, rewards: np.ndarray) -> tuple[np.ndarray, frozenset]:
-    """The rewards if each deed paid every time, and the deeds that pay only once an episode."""
+    """The rewards if each achievement paid every time, and those that pay only once an episode."""
     steps_of = defaultdict(list)
     for step in np.flatnonzero(evidence.effects > 0).tolist():
         effects = evidence.effect_lists[evidence.effects[step]]
-        steps_of[deed_of(evidence.verbs[step], evidence.ahead[step], effects)].append(step)
+        steps_of[achievement_of(evidence.verbs[step], evidence.ahead[step], effects)].append(step)
     always = np.where(evidence.steps.terminated, rewards, evidence.steps.usual_reward)
     once = set()
-    for deed, steps in steps_of.items():
+    for achievement, steps in steps_of.items():
         paid = [step for step in steps if rewards[step] > evidence.steps.usual_reward]
         if len(paid) > _RAREST_PAY * len(steps):
             always[steps] = np.quantile(rewards[paid], 0.5, method="nearest")
             if len(set(evidence.steps.episodes[paid])) >= (1 - _TWICE_BY_MISTAKE) * len(paid):
-                once.add(deed)
+                once.add(achievement)
     return always, frozenset(once)

@@ -12,7 +12,7 @@ from ucf_agents.grid.learning.tracks import Scenes
 from ucf_agents.grid.learning.underfoot import Grounds
 from ucf_agents.grid.rulebook import Moves
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Changes, Sightings, commonest
-from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.grid.seeing.symbols import SymbolTable
 from ucf_agents.grid.steps import Kind, Steps
 from ucf_agents.rules import engine
 from ucf_agents.rules.form import (
@@ -68,7 +68,7 @@ class Evidence(NamedTuple):
     """Those of all triggers but the actions."""
     capacities: dict[int, int] = {}  # noqa: RUF012 (nothing changes it)
     paid_once: frozenset = frozenset()
-    """The deeds that pay once an episode."""
+    """The achievements that pay once an episode."""
 
     @property
     def verbs(self) -> np.ndarray:
@@ -104,14 +104,14 @@ def is_far(effect: Effect) -> bool:
 
 
 def gather_evidence(
-    meanings: Meanings,
+    symbol_table: SymbolTable,
     steps: Steps,
     moves: Moves,
     attempts: Attempts,
     grounds: Grounds,
     look_grounds: np.ndarray,
 ) -> Evidence:
-    seen, count = meanings.sightings, meanings.judge.symbol_count
+    seen, count = symbol_table.sightings, symbol_table.classifier.symbol_count
     tries = _tries(steps, moves, attempts)
     offsets = moves.aims[attempts.aims]
     ground = np.where(
@@ -130,7 +130,7 @@ def gather_evidence(
     ahead = answers[:, columns[About.TILE, AHEAD]].astype(np.int64)
     left = answers[:, columns[About.LEFT, 0] :][:, :count]
     is_walk = tries["verb"] == WALK
-    is_mover = np.isin(ahead, meanings.movers)
+    is_mover = np.isin(ahead, symbol_table.movers)
 
     reach = _reach(seen, steps, offsets, chained)
     effects, has_stray_change = _tile_effects(seen, steps, changes, offsets, reach, ahead, left)
@@ -143,7 +143,7 @@ def gather_evidence(
     usual_ground = commonest(cases, grounds.after, usual_ground.repeat(len(Kind)))
     is_underfoot = np.isin(steps.actions, grounds.actions)
     next_ground = np.where(
-        went, np.where(is_mover, meanings.judge.floor, usual_ground[cases]), ground
+        went, np.where(is_mover, symbol_table.classifier.floor, usual_ground[cases]), ground
     )
     next_ground = np.where(grounds.after == UNKNOWN, next_ground, grounds.after)
     for step in np.flatnonzero((went | is_underfoot) & (next_ground != ahead) & ~is_mover).tolist():
@@ -151,16 +151,18 @@ def gather_evidence(
     stepped = np.where(attempts.follows, went, is_walk)
 
     objects = Objects()
-    if meanings.movers:
+    if symbol_table.movers:
         groups = tries["verb"] * count + ahead
-        objects = _objects(meanings, steps, attempts.follows, offsets, groups, went, next_ground)
+        objects = _objects(
+            symbol_table, steps, attempts.follows, offsets, groups, went, next_ground
+        )
     # A missile that was bumped into may have vanished by itself.
     can_remove = is_mover & (went | np.isin(ahead, objects.lingering))
     for step in objects.removals[can_remove[objects.removals]].tolist():
-        effects[step].add(Effect(int(Does.PUT), AHEAD, meanings.judge.floor))
+        effects[step].add(Effect(int(Does.PUT), AHEAD, symbol_table.classifier.floor))
     for step in objects.pushes.tolist():
         effects[step].add(Effect(int(Does.PUT), BEYOND, int(ahead[step])))
-    is_barred = np.isin(seen.at(steps.after, situations.places + offsets), meanings.movers)
+    is_barred = np.isin(seen.at(steps.after, situations.places + offsets), symbol_table.movers)
     is_excused = is_barred & is_walk & ~stepped & ~is_mover
     is_excused |= is_underfoot & (grounds.after == UNKNOWN)
     is_excused[objects.contacts] = True
@@ -172,7 +174,7 @@ def gather_evidence(
         is_aimless = is_own & ~np.isin(ahead, ahead[[n for n in effects if is_own[n]]])
         is_excused |= is_aimless & ~steps.terminated
         is_tried &= ~is_aimless
-    if meanings.bearings.camera.follows:
+    if symbol_table.camera_model.camera.follows:
         is_tried &= ahead != OUTSIDE
     passes = (Outcome(1.0, steps.usual_reward, (Effect(int(Does.PASS)),)),)
     return Evidence(
@@ -202,7 +204,7 @@ def _tries(steps: Steps, moves: Moves, attempts: Attempts) -> np.ndarray:
 
 
 def _objects(
-    meanings: Meanings,
+    symbol_table: SymbolTable,
     steps: Steps,
     follows: np.ndarray,
     aims: np.ndarray,
@@ -211,7 +213,7 @@ def _objects(
     grounds: np.ndarray,
 ) -> Objects:
     """`groups` numbers the steps by their verb and symbol ahead."""
-    seen = meanings.sightings
+    seen = symbol_table.sightings
     assert seen.shown is not None
 
     def numbered(places: np.ndarray) -> np.ndarray:
@@ -227,8 +229,8 @@ def _objects(
     )
     scenes = Scenes(
         seen.shown,
-        meanings.judge.symbol_count,
-        meanings.judge.floor,
+        symbol_table.classifier.symbol_count,
+        symbol_table.classifier.floor,
         steps.before,
         steps.after,
         steps.starts,
@@ -236,7 +238,7 @@ def _objects(
         numbered(places),
         numbered(arrivals),
         np.where(has_entered, numbered(arrivals + aims), -1),
-        np.where(np.isin(grounds, meanings.movers), meanings.judge.floor, grounds),
+        np.where(np.isin(grounds, symbol_table.movers), symbol_table.classifier.floor, grounds),
         seen.wrapping[steps.before],
         steps.clocks,
     )
@@ -246,8 +248,8 @@ def _objects(
     is_unusual &= ~(
         steps.is_win & (2 * np.bincount(groups, steps.is_gain) > np.bincount(groups))[groups]
     )
-    learner = ObjectLearner(scenes, steps, meanings.bearings.camera.follows)
-    return learner.learn(list(meanings.movers), numbered(places + aims), is_unusual)
+    learner = ObjectLearner(scenes, steps, symbol_table.camera_model.camera.follows)
+    return learner.learn(list(symbol_table.movers), numbered(places + aims), is_unusual)
 
 
 def _chained(seen: Sightings, steps: Steps, changes: Changes, shifts: np.ndarray) -> list[int]:

@@ -22,7 +22,7 @@ from ucf_agents.rules.form import (
     Ending,
     Outcome,
     Rule,
-    deed_of,
+    achievement_of,
 )
 from ucf_agents.rules.tree import Leaf
 
@@ -227,7 +227,7 @@ class RuleLearner:
             goes_either_way = rewards.min() < self.usual_reward < rewards.max()
             if not ending and (goes_either_way or np.isclose(reward, self.usual_reward)):
                 reward = self.usual_reward
-            pays_once = deed_of(*change[:2], listed) in evidence.paid_once
+            pays_once = achievement_of(*change[:2], listed) in evidence.paid_once
             lasts = float(evidence.steps.durations[own].mean()) if listed else 1.0
             outcomes.append(Outcome(chance, reward, listed, ending, spread, pays_once, lasts))
         return Rule(change[0], change[1], leaf.conditions, tuple(outcomes))

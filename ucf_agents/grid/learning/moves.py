@@ -9,7 +9,7 @@ from ucf_agents.grid.learning.poses import facings_of, merge_looks
 from ucf_agents.grid.learning.underfoot import Grounds
 from ucf_agents.grid.rulebook import Moves
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
-from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.grid.seeing.symbols import SymbolTable
 from ucf_agents.grid.steps import Kind, Steps
 from ucf_agents.rules.engine import NO_JUMP
 from ucf_agents.rules.form import AGENT, HERE, OUTSIDE, WALK
@@ -34,16 +34,16 @@ class Attempts(NamedTuple):
 
 
 def learn_moves(
-    meanings: Meanings, steps: Steps, grounds: Grounds
+    symbol_table: SymbolTable, steps: Steps, grounds: Grounds
 ) -> tuple[Moves, np.ndarray, Attempts]:
     """The moves, the pose of each of the agent's looks, and what was tried in each step."""
-    seen = meanings.sightings
-    agent_tiles = meanings.judge.agent_tiles
+    seen = symbol_table.sightings
+    agent_tiles = symbol_table.classifier.agent_tiles
     looks = seen.looks[steps.before]
     moved = seen.shifts(steps).any(axis=1)
     shown, follows = _shown_shifts(seen, steps)
     is_telling = (looks != UNKNOWN) & (shown > HERE) & (~moved | (steps.kinds == Kind.FREE))
-    look_count = 4 if meanings.bearings.camera.turns else len(agent_tiles)
+    look_count = 4 if symbol_table.camera_model.camera.turns else len(agent_tiles)
     sizes = (look_count, steps.action_count, len(SHIFTS))
     by_look = _counted(sizes, is_telling, looks, steps.actions, shown)
     next_looks = seen.looks[steps.after]
@@ -54,8 +54,8 @@ def learn_moves(
     arrivals = _counted(
         sizes_of_arrivals, is_turn_read & moved & (next_looks != UNKNOWN), next_looks, shown
     )
-    facing, by_facing = facings_of(arrivals if meanings.counts.size else arrivals[:0])
-    if meanings.bearings.camera.turns:
+    facing, by_facing = facings_of(arrivals if symbol_table.counts.size else arrivals[:0])
+    if symbol_table.camera_model.camera.turns:
         look_poses = np.arange(look_count)
     elif len(facing):
         look_poses = by_facing
@@ -74,7 +74,7 @@ def learn_moves(
     is_walk = walks > 0.2 * by_pose.sum(axis=(0, 2))
     is_walk &= walks > NOISE_BELOW * walks.max()
     verbs = np.where(is_walk, WALK, 1 + np.arange(steps.action_count))
-    slips = _slips(by_pose, is_walk) & (not meanings.judge.error_rate)
+    slips = _slips(by_pose, is_walk) & (not symbol_table.classifier.error_rate)
     guess = _guessed_chances(by_pose, is_walk, slips)
     if len(facing):  # the actions that are no walks work on what the agent faces
         guess[:, ~is_walk] = np.eye(len(SHIFTS))[facing, None]
@@ -92,7 +92,7 @@ def learn_moves(
     results = np.where(steps.kinds == Kind.FREE, ~is_shown.any(axis=1), steps.kinds)
     is_read = (looks != UNKNOWN) & (follows | (steps.kinds != Kind.FREE))
     # Something that moves by itself may step into the way.
-    is_barred = np.isin(seen.at(steps.after[:, None], aimed_cells), list(meanings.movers))
+    is_barred = np.isin(seen.at(steps.after[:, None], aimed_cells), list(symbol_table.movers))
     is_read &= moved | ~(is_barred & (guess[poses, steps.actions][:, occurs] > 0)).any(axis=1)
     entered = seen.at(steps.before[moved], seen.places[steps.after[moved]])
     floor = int(np.bincount(entered, minlength=1).argmax())

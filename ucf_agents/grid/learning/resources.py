@@ -6,7 +6,7 @@ import numpy as np
 
 from ucf_agents.grid.learning.evidence import Evidence
 from ucf_agents.grid.seeing.sightings import SHIFTS
-from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.grid.seeing.symbols import SymbolTable
 from ucf_agents.rules.form import MANY, TICK, About, Condition, Does, Effect, Ending, Outcome, Rule
 from ucf_agents.rules.tree import DecisionTree, Leaf, Node
 
@@ -16,21 +16,21 @@ _CLEARLY_MORE = 3.0  # times as often
 
 
 def count_rules(
-    evidence: Evidence, meanings: Meanings, is_plain: np.ndarray
+    evidence: Evidence, symbol_table: SymbolTable, is_plain: np.ndarray
 ) -> tuple[list[Rule], np.ndarray]:
     """The rules, and the reward for each one that a count rises by.
 
     In the plain steps the agent only walks, so what changes in them does so by itself.
     """
     steps = evidence.steps
-    before, after = meanings.counts[steps.before], meanings.counts[steps.after]
-    first = meanings.judge.symbol_count - before.shape[1]
+    before, after = symbol_table.counts[steps.before], symbol_table.counts[steps.after]
+    first = symbol_table.classifier.symbol_count - before.shape[1]
     changes = after - before
     is_lost = steps.terminated & ~steps.is_win
     is_vital = (after[is_lost] == 0).sum(axis=0) > is_lost.sum() / 2
     is_vital &= (before > 0).all(axis=0)
     drifts = np.flatnonzero(is_vital | ((changes[is_plain] < 0).sum(axis=0) >= _FEWEST_FALLS))
-    causes = possible_causes(evidence, meanings, first + drifts)
+    causes = possible_causes(evidence, symbol_table, first + drifts)
 
     rules, worths = [], np.zeros(len(is_vital))
     for count in drifts.tolist():
@@ -50,13 +50,13 @@ def count_rules(
 
 
 def possible_causes(
-    evidence: Evidence, meanings: Meanings, drifting: Iterable[int]
+    evidence: Evidence, symbol_table: SymbolTable, drifting: Iterable[int]
 ) -> dict[Condition, np.ndarray]:
     """What could make a count fall, and the steps in which each holds."""
-    seen, after = meanings.sightings, evidence.steps.after
+    seen, after = symbol_table.sightings, evidence.steps.after
     around = seen.at(after[:, None], seen.places[after, None] + SHIFTS[np.abs(SHIFTS).max(1) == 1])
     causes = {}
-    for kind in meanings.movers:  # it may come near and strike in one step
+    for kind in symbol_table.movers:  # it may come near and strike in one step
         near = Condition(int(About.NEAR), kind, 1, MANY)
         causes[near] = evidence.holds([near]) | (around == kind).any(axis=1)
     return causes | {each: evidence.holds([each]) for each in map(_run_out, drifting)}

@@ -10,7 +10,7 @@ import numpy as np
 
 from ucf_agents.grid.learning.moves import NOISE_BELOW
 from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
-from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.grid.seeing.symbols import SymbolTable
 from ucf_agents.grid.steps import Steps
 from ucf_agents.rules import engine, tables
 from ucf_agents.rules.form import (
@@ -36,18 +36,18 @@ _STRAIGHT = np.array(DIRECTIONS[:5])
 _ALL = 512
 
 
-def unrolled(meanings: Meanings, steps: Steps) -> tuple[Meanings, Steps, list[Rule]]:
+def unrolled(symbol_table: SymbolTable, steps: Steps) -> tuple[SymbolTable, Steps, list[Rule]]:
     """The same data with a step for each move, and the rules of the slides."""
-    seen = meanings.sightings
+    seen = symbol_table.sightings
     aims = _usual_aims(seen, steps)
-    if meanings.bearings.camera.follows or aims is None:
-        return meanings, steps, []
-    test = _SlideTest(meanings, steps, aims)
+    if symbol_table.camera_model.camera.follows or aims is None:
+        return symbol_table, steps, []
+    test = _SlideTest(symbol_table, steps, aims)
     rules = test.best_rules()
     if not rules:
-        return meanings, steps, []
+        return symbol_table, steps, []
     seen, steps = test.unroll(rules)
-    return meanings._replace(sightings=seen), steps, rules
+    return symbol_table._replace(sightings=seen), steps, rules
 
 
 def _usual_aims(seen: Sightings, steps: Steps) -> np.ndarray | None:
@@ -61,17 +61,19 @@ def _usual_aims(seen: Sightings, steps: Steps) -> np.ndarray | None:
 
 
 class _SlideTest:
-    def __init__(self, meanings: Meanings, steps: Steps, aims: np.ndarray) -> None:
-        self._seen = seen = meanings.sightings
+    def __init__(self, symbol_table: SymbolTable, steps: Steps, aims: np.ndarray) -> None:
+        self._seen = seen = symbol_table.sightings
         self._steps, self._aims = steps, aims
-        self._count = meanings.judge.symbol_count
+        self._count = symbol_table.classifier.symbol_count
         tries = np.zeros(len(steps), engine.TRY)
         tries["aim"] = aims[steps.actions]
         tries["down"], tries["right"] = _STRAIGHT[tries["aim"]].T
         grounds, _ = seen.grounds(steps)
         grounds = np.where(grounds == UNKNOWN, seen.entered(steps), grounds)
         grounds = np.where(
-            np.isin(grounds, [OUTSIDE, *meanings.movers]), meanings.judge.floor, grounds
+            np.isin(grounds, [OUTSIDE, *symbol_table.movers]),
+            symbol_table.classifier.floor,
+            grounds,
         )
         self._situations = seen.situations(steps, tries, grounds, self._count)
 

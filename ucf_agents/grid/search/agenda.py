@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ucf_agents.grid.belief import Belief
-from ucf_agents.grid.search.errands import IMPOSSIBLE, Errand, Errands
 from ucf_agents.grid.search.recipes import Cookbook, Recipe
+from ucf_agents.grid.search.subgoals import IMPOSSIBLE, Regression, Subgoal
 from ucf_agents.grid.search.task import Advice
 from ucf_agents.grid.search.ways import NOWHERE
 from ucf_agents.rules import engine
@@ -32,7 +32,7 @@ class Agenda:
     cookbook: Cookbook
     belief: Belief
     done: frozenset[tuple] = frozenset()
-    """The deeds that have been done."""
+    """The achievements that have been done."""
     failures: tuple[Recipe, ...] = ()
     """Each try that came to nothing since its recipe last worked."""
     last_aim: object = None
@@ -44,8 +44,10 @@ class Agenda:
         done, failures = self.done, self.failures
         if recipe := self.recipe_of(action):
             if self.has_effect(action, belief):
-                done |= {recipe.deed}
-                failures = tuple(each for each in failures if each.deed != recipe.deed)
+                done |= {recipe.achievement}
+                failures = tuple(
+                    each for each in failures if each.achievement != recipe.achievement
+                )
             else:
                 failures += (recipe,)
         # Steps that are only gone through again have no choice worked out.
@@ -80,12 +82,12 @@ class Agenda:
         return int(self._around[1 + tried["down"], 1 + tried["right"]])
 
     @property
-    def errand(self) -> Errand:
+    def subgoal(self) -> Subgoal:
         return self._choice[1]
 
     @property
     def is_looking(self) -> bool:
-        return self.errand.action == NOWHERE
+        return self.subgoal.action == NOWHERE
 
     @property
     def is_idle(self) -> bool:
@@ -99,101 +101,108 @@ class Agenda:
 
     def path(self, belief: Belief) -> tuple[list[int], np.ndarray]:
         """The first leg. A tile that is dug through counts as one action."""
-        if self.errand.state == NOWHERE:
+        if self.subgoal.state == NOWHERE:
             return [], np.array([belief.cell])
-        actions, cells = self.errands.ways.path(self.errand.state)
+        actions, cells = self.regression.ways.path(self.subgoal.state)
         if self.is_looking:
             return actions, cells
-        return [*actions, self.errand.action], np.vstack([cells, cells[-1]])
+        return [*actions, self.subgoal.action], np.vstack([cells, cells[-1]])
 
     @functools.cached_property
-    def errands(self) -> Errands:
+    def regression(self) -> Regression:
         tries = Counter(self.failures)
-        given_up = {each.deed for each in tries if tries[each] * each.outcome.chance > _PATIENCE}
-        return Errands(self.cookbook, self.belief, given_up)
+        given_up = {
+            each.achievement for each in tries if tries[each] * each.outcome.chance > _PATIENCE
+        }
+        return Regression(self.cookbook, self.belief, given_up)
 
     @functools.cached_property
     def _around(self) -> np.ndarray:
         return _around(self.belief)
 
     @functools.cached_property
-    def _choice(self) -> tuple[object, Errand]:
-        """The aim and the errand. Each kind of aim comes before the next."""
+    def _choice(self) -> tuple[object, Subgoal]:
+        """The aim and the subgoal. Each kind of aim comes before the next."""
         for kind in (self._fights, self._refills, self._pursuits):
             options = [each for each in kind() if each[2].steps < math.inf]
             if options:
-                _, aim, errand = min(options, key=self._with_persistence)
-                return aim, errand
+                _, aim, subgoal = min(options, key=self._with_persistence)
+                return aim, subgoal
         anything = np.ones(self.cookbook.rulebook.symbol_count)
-        return None, self.errands.to_find(anything)
+        return None, self.regression.to_find(anything)
 
-    def _with_persistence(self, option: tuple[float, object, Errand]) -> float:
+    def _with_persistence(self, option: tuple[float, object, Subgoal]) -> float:
         price, aim, _ = option
         return price - _STEPS_FOR_KEEPING_AT_IT * (aim == self.last_aim)
 
-    def _fights(self) -> Iterator[tuple[float, object, Errand]]:
+    def _fights(self) -> Iterator[tuple[float, object, Subgoal]]:
         """Whatever harms the agent, and is about to reach it, is best removed."""
         for enemy in self._enemies:
             for recipe in self.cookbook.recipes:
                 if recipe.aheads[enemy] and recipe.outcome.put_at(AHEAD):
-                    errand = self.errands.to_use(recipe)
-                    is_at_it = errand.recipe is recipe and errand.action != NOWHERE
-                    if is_at_it and len(self.errands.ways.path(errand.state)[0]) < 2:
-                        yield errand.steps, recipe.deed, errand
+                    subgoal = self.regression.to_use(recipe)
+                    is_at_it = subgoal.recipe is recipe and subgoal.action != NOWHERE
+                    if is_at_it and len(self.regression.ways.path(subgoal.state)[0]) < 2:
+                        yield subgoal.steps, recipe.achievement, subgoal
 
-    def _refills(self) -> Iterator[tuple[float, object, Errand]]:
+    def _refills(self) -> Iterator[tuple[float, object, Subgoal]]:
         """The emptier a count that life depends on, the further the agent goes for it."""
         for symbol in self.cookbook.necessities:
-            missing = self.cookbook.capacities[symbol] - self.errands.counts[symbol]
-            errand = self.errands.to_get(symbol) if missing else IMPOSSIBLE
-            gain = errand.recipe.changes.get(symbol, 1) if errand.recipe else 1
+            missing = self.cookbook.capacities[symbol] - self.regression.counts[symbol]
+            subgoal = self.regression.to_get(symbol) if missing else IMPOSSIBLE
+            gain = subgoal.recipe.changes.get(symbol, 1) if subgoal.recipe else 1
             worth = max(_STEPS_FOR_A_REFILL * missing**2, 1) * min(missing / gain, 1)
-            worth = _LAST if self.errands.counts[symbol] <= _NEARLY_OUT else worth
-            errand = errand.followed_by(errand.recipe.outcome.lasts - 1 if errand.recipe else 0)
-            if errand.all_steps <= worth and self._is_safe(errand):
-                yield errand.all_steps + self.errands.counts[symbol], symbol, errand
+            worth = _LAST if self.regression.counts[symbol] <= _NEARLY_OUT else worth
+            subgoal = subgoal.followed_by(subgoal.recipe.outcome.lasts - 1 if subgoal.recipe else 0)
+            if subgoal.all_steps <= worth and self._is_safe(subgoal):
+                yield subgoal.all_steps + self.regression.counts[symbol], symbol, subgoal
 
-    def _pursuits(self) -> Iterator[tuple[float, object, Errand]]:
-        """The deeds that still pay, the experiments, and stocking up for them on the way."""
-        errands = self.errands
+    def _pursuits(self) -> Iterator[tuple[float, object, Subgoal]]:
+        """The achievements that still pay, the experiments, and stocking up for them on the way."""
+        regression = self.regression
         wanted = [
             each
             for each in self.cookbook.paying
-            if not (each.outcome.pays_once and each.deed in self.done) and not self._is_moot(each)
+            if not (each.outcome.pays_once and each.achievement in self.done)
+            and not self._is_moot(each)
         ]
         for recipe in (*wanted, *self.experiments):
-            errand = errands.to_use(recipe)
+            subgoal = regression.to_use(recipe)
             is_trial = recipe in self.experiments
-            is_only_looking = errand.recipe is recipe and errand.action == NOWHERE
-            if self._is_safe(errand) and not (is_trial and is_only_looking):
-                price = errand.steps + _WEIGHT_OF_LATER_STEPS * errand.later_steps
+            is_only_looking = subgoal.recipe is recipe and subgoal.action == NOWHERE
+            if self._is_safe(subgoal) and not (is_trial and is_only_looking):
+                price = subgoal.steps + _WEIGHT_OF_LATER_STEPS * subgoal.later_steps
                 # A trial goes before what uses its means up, and a win after all else.
-                yield price - is_trial + _LAST * bool(recipe.outcome.ending), recipe.deed, errand
+                yield (
+                    price - is_trial + _LAST * bool(recipe.outcome.ending),
+                    recipe.achievement,
+                    subgoal,
+                )
         for symbol, amount in self._stock_for(wanted).items():
-            if errands.counts[symbol] < min(amount, self.cookbook.capacities[symbol]):
-                errand = errands.to_get(symbol)
-                if errand.all_steps < _STEPS_FOR_A_STOCK:
-                    yield errand.all_steps, symbol, errand
+            if regression.counts[symbol] < min(amount, self.cookbook.capacities[symbol]):
+                subgoal = regression.to_get(symbol)
+                if subgoal.all_steps < _STEPS_FOR_A_STOCK:
+                    yield subgoal.all_steps, symbol, subgoal
 
     def _stock_for(self, recipes: list[Recipe]) -> Counter[int]:
         """What some recipes use up, and what it takes to build anew what they need near."""
-        by_deed = {each.deed: each for each in recipes}.values()
-        near = {symbol for each in by_deed for symbol in each.near}
+        by_achievement = {each.achievement: each for each in recipes}.values()
+        near = {symbol for each in by_achievement for symbol in each.near}
         builders = [b for symbol in near for b in self.cookbook.builders.get(symbol, [])[:1]]
         stock: Counter[int] = Counter()
-        for recipe in (*by_deed, *builders):
+        for recipe in (*by_achievement, *builders):
             stock.update(recipe.uses_up)
         return stock
 
     def _is_moot(self, recipe: Recipe) -> bool:
         """Whether all that it does is to fill counts that are full."""
-        tops, counts = self.cookbook.capacities, self.errands.counts
+        tops, counts = self.cookbook.capacities, self.regression.counts
         is_full = [counts[s] >= tops[s] and n > 0 for s, n in recipe.changes.items()]
         return bool(is_full) and all(is_full) and not recipe.outcome.changes_map
 
-    def _is_safe(self, errand: Errand) -> bool:
+    def _is_safe(self, subgoal: Subgoal) -> bool:
         """Nothing that lasts is begun in sight of an enemy."""
-        return not (errand.recipe and errand.recipe.outcome.lasts > 2 and self._enemies)
+        return not (subgoal.recipe and subgoal.recipe.outcome.lasts > 2 and self._enemies)
 
     @functools.cached_property
     def _enemies(self) -> set[int]:

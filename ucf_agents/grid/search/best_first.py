@@ -8,9 +8,9 @@ from scipy.ndimage import binary_erosion
 
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.grid.search import estimates, kernel
+from ucf_agents.grid.search import heuristics, kernel
 from ucf_agents.grid.search.branches import branches_of, risks_of
-from ucf_agents.grid.search.estimates import RelaxedMap
+from ucf_agents.grid.search.heuristics import RelaxedMap
 from ucf_agents.grid.search.lookahead import STEPS_FOR_A_SURE_LOSS
 from ucf_agents.grid.search.task import Route, Step, Task
 from ucf_agents.rules.engine import Conditions
@@ -45,15 +45,15 @@ class BestFirst:
     def __init__(self, rulebook: Rulebook, is_rough: bool = False) -> None:
         self._patience = float(_PATIENCE_AMONG_OBJECTS if is_rough else _PATIENCE)
         self._rulebook = rulebook
-        self._becomes = estimates.what_symbols_become(rulebook.rules, rulebook.symbol_count)
+        self._becomes = heuristics.what_symbols_become(rulebook.rules, rulebook.symbol_count)
         self._usable = functools.lru_cache(1024)(
-            functools.partial(estimates.usable_rules, rulebook)
+            functools.partial(heuristics.usable_rules, rulebook)
         )
         self._choices = functools.cache(functools.partial(_choices, rulebook, is_rough))
         self._nothing = rulebook.conditions_of([])
         self._unseen = rulebook.conditions_of([Rule(WALK, OUTSIDE, (), ())])
         self._is_thing = self._becomes.sum(axis=1) > 1
-        self._is_thing[[rule.anchor for rule in estimates.winning_rules(rulebook.rules)]] = True
+        self._is_thing[[rule.anchor for rule in heuristics.winning_rules(rulebook.rules)]] = True
         self._is_ground = np.zeros(rulebook.symbol_count, bool)
         for rule in rulebook.rules:
             if any(
@@ -120,18 +120,18 @@ class BestFirst:
         )
         for line in itertools.compress(beyond, belief.ends):
             is_known[line] = True
-        dullness = np.where(binary_erosion(is_known)[1:-1, 1:-1], np.inf, 0)
-        dullness += _STEPS_FOR_THE_SAME_ROOM * self._is_ground[belief.symbols]
+        cell_costs = np.where(binary_erosion(is_known)[1:-1, 1:-1], np.inf, 0)
+        cell_costs += _STEPS_FOR_THE_SAME_ROOM * self._is_ground[belief.symbols]
         # A map that wraps has no end, so the search spirals outwards and takes no straight line.
-        offsets = np.indices(dullness.shape).T - (belief.start or belief.cell)
-        dullness += _STEPS_A_CELL_FROM_THE_START * np.abs(offsets).max(axis=2).T
+        offsets = np.indices(cell_costs.shape).T - (belief.start or belief.cell)
+        cell_costs += _STEPS_A_CELL_FROM_THE_START * np.abs(offsets).max(axis=2).T
         can_open = (self._becomes & self._is_ground).any(axis=1)
-        lookouts = np.flatnonzero(np.isfinite(dullness) & can_open[belief.symbols])
+        lookouts = np.flatnonzero(np.isfinite(cell_costs) & can_open[belief.symbols])
         if not len(lookouts):
             return Route([], False)
         goal = self._any_goal(belief)._replace(
             untried=self._unseen,
-            dullness=dullness.astype(np.float32).ravel(),
+            cell_costs=cell_costs.astype(np.float32).ravel(),
             patience=float(_PATIENCE_FOR_A_VIEW),
         )
         route = self._search(belief, goal, min(_NODES_WITHOUT_A_GUIDE, limit))
@@ -151,12 +151,12 @@ class BestFirst:
         if not relaxed or not any(map(relaxed.can_touch, {rule.anchor for rule in paying})):
             return Route([], False)
         is_there = self._becomes[np.unique(belief.symbols)].any(axis=0)
-        wins = [rule for rule in estimates.winning_rules(rulebook.rules) if is_there[rule.anchor]]
+        wins = [rule for rule in heuristics.winning_rules(rulebook.rules) if is_there[rule.anchor]]
         changed_ahead = {
             rule.anchor for rule in rulebook.rules if any(o.put_at(AHEAD) for o in rule.outcomes)
         }
-        required = estimates.symbols_to_clear(wins) & changed_ahead
-        for symbol in required | estimates.symbols_that_pay(rulebook):
+        required = heuristics.symbols_to_clear(wins) & changed_ahead
+        for symbol in required | heuristics.symbols_that_pay(rulebook):
             if_stuck = kernel.DEAD if symbol in required else 0
             goal.tile_estimates[symbol] = _work_on(relaxed, symbol, if_stuck)
         exits = np.isin(belief.symbols, list({rule.anchor for rule in wins} - required))
@@ -176,7 +176,7 @@ class BestFirst:
 
     def _clearing(self, goal: kernel.Goal, required: set[int]) -> kernel.Goal:
         rulebook = self._rulebook
-        may_open = (self._becomes & estimates.can_be_entered(rulebook)).any(axis=1)
+        may_open = (self._becomes & heuristics.can_be_entered(rulebook)).any(axis=1)
         going_on = (each for each in rulebook.outcomes if not each.ending)
         can_close = not all(may_open[e.value] for each in going_on for e in each.of_kind(Does.PUT))
         if not (required and can_close) or any(r.effects(Does.JUMP) for r in rulebook.rules):
@@ -193,7 +193,7 @@ class BestFirst:
             cell=-1,
             must_clear=False,
             untried=self._nothing,
-            dullness=np.zeros(cells, np.float32),
+            cell_costs=np.zeros(cells, np.float32),
             tile_estimates=np.zeros((self._rulebook.symbol_count, cells), np.int32),
             distances=np.zeros(cells),
             risks=self._risks(belief),
@@ -281,7 +281,7 @@ def _choices(rulebook: Rulebook, is_rough: bool, is_exploring: bool) -> kernel.C
     outcomes = rulebook.table.outcomes
     worths = np.zeros(len(outcomes), kernel.WORTH)
     ends = outcomes["ending"] > 0
-    changes = outcomes["changes"] & ~(is_rough & estimates.terrain_outcomes(rulebook))
+    changes = outcomes["changes"] & ~(is_rough & heuristics.terrain_outcomes(rulebook))
     changes |= [
         bool(each.of_kind(Does.COUNT)) and not each.changes_map for each in rulebook.outcomes
     ]

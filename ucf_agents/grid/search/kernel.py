@@ -73,7 +73,7 @@ class Goal(NamedTuple):
     """Whether the estimates of all tiles must come to zero."""
     untried: Conditions
     """If there are any of these situations, the goal is to try one."""
-    dullness: np.ndarray
+    cell_costs: np.ndarray
     """For each cell, a cost in steps for trying something from it."""
     tile_estimates: np.ndarray
     """(symbols, cells): about how many steps of work are left on such a tile."""
@@ -257,7 +257,7 @@ def _flood(
     is_thing = goal.is_thing
     risks = goal.risks
     untried = goal.untried
-    dullness = goal.dullness
+    cell_costs = goal.cell_costs
     is_curious = len(untried.first_condition) > 1
     cells = world.rows * world.columns
     options = [(0, 0, 0, 0.0)][:0]
@@ -285,8 +285,12 @@ def _flood(
             if is_thing[values[ahead]] and touched_by[ahead] != stamp:
                 touched_by[ahead] = stamp
                 touched_hash += hashed(-2, values[ahead])
-            if is_curious and dullness[cell] < np.inf and rule_of_action(untried, world, agent)[0]:
-                options.append((state, attempt, UNTRIED, float(cost + dullness[cell])))
+            if (
+                is_curious
+                and cell_costs[cell] < np.inf
+                and rule_of_action(untried, world, agent)[0]
+            ):
+                options.append((state, attempt, UNTRIED, float(cost + cell_costs[cell])))
 
             rule, agent, slides = resolve(table, world, agent)
             if not (rule or slides) and tried.next_pose == pose:

@@ -24,8 +24,8 @@ from ucf_agents.rules.form import (
     Ending,
     Outcome,
     Rule,
+    achievement_of,
     built_by,
-    deed_of,
     falling_counts,
     vital_counts,
 )
@@ -46,7 +46,7 @@ class Recipe:
     """The least of each count."""
     near: tuple[int, ...]
     outcome: Outcome
-    deed: tuple
+    achievement: tuple
 
     @functools.cached_property
     def changes(self) -> dict[int, int]:
@@ -121,15 +121,15 @@ class Cookbook:
             kinds = self.rulebook.kinds
             steps_to_enter = np.array([_STEPS_TO_ENTER.get(kind, BLOCKS) for kind in kinds])
             steps_to_enter[OUTSIDE] = DEADLY
-            digging, steps_to_dig, dread = np.zeros((3, len(kinds)), np.int64)
+            digging, steps_to_dig, danger = np.zeros((3, len(kinds)), np.int64)
             digging[:] = NOWHERE
             for recipe in digs:
                 blocks = recipe.aheads & (kinds == Kind.BLOCKS)
                 digging[blocks] = self.tries[0]["verb"].tolist().index(recipe.verb)
                 steps_to_dig[blocks] = round(1 / recipe.outcome.chance)
             for symbol, rate in self.harms.items():
-                dread[symbol] = math.ceil(_STEPS_FOR_A_LOSS * rate)
-            self._terrains[digs] = Terrain(steps_to_enter, digging, steps_to_dig, dread)
+                danger[symbol] = math.ceil(_STEPS_FOR_A_LOSS * rate)
+            self._terrains[digs] = Terrain(steps_to_enter, digging, steps_to_dig, danger)
         return self._terrains[digs]
 
     @functools.cached_property
@@ -150,11 +150,11 @@ def _recipes(rulebook: Rulebook) -> dict[int, Recipe]:
     for number, rule in enumerate(rulebook.rules, start=1):
         doing = [each for each in rule.outcomes if _does_something(rulebook, rule, each)]
         if doing:
-            deed = deed_of(rule.verb, rule.anchor, doing[0].effects)
+            achievement = achievement_of(rule.verb, rule.anchor, doing[0].effects)
             aheads = np.zeros(rulebook.symbol_count, bool)
             near = tuple(sorted(rule.needs_some(About.NEAR)))
-            new = Recipe(rule.verb, aheads, needs_of(rule), near, doing[0], deed)
-            key = (deed, rule.conditions, doing[0].effects)
+            new = Recipe(rule.verb, aheads, needs_of(rule), near, doing[0], achievement)
+            key = (achievement, rule.conditions, doing[0].effects)
             of_rules[number] = recipes.setdefault(key, new)
             of_rules[number].aheads[rule.anchor] = True
     return of_rules

@@ -19,7 +19,7 @@ NOWHERE = -1
 
 _BORDER = 2  # of unseen cells, so that no step or glance leaves the array
 _DEAREST = 1000
-_ABOUT = 2  # how far from a cell its company is looked at
+_ABOUT = 2  # the cells within which co-occurrence counts
 
 
 class Terrain(NamedTuple):
@@ -30,7 +30,7 @@ class Terrain(NamedTuple):
     digging: np.ndarray
     """The action that clears it, or NOWHERE."""
     steps_to_dig: np.ndarray
-    dread: np.ndarray
+    danger: np.ndarray
     """How many steps it is worth to keep from being beside it."""
 
 
@@ -53,7 +53,7 @@ class Ways:
         self.costs, self._earlier, self._actions, self._order = _spread(
             self.symbols, start, useful, terrain
         )
-        self.is_on_map = np.bincount(self.symbols.ravel(), minlength=len(terrain.dread)) > 0
+        self.is_on_map = np.bincount(self.symbols.ravel(), minlength=len(terrain.danger)) > 0
 
     def to_try(self, verb: int, conditions: Conditions) -> tuple[int, int]:
         """The nearest state and the action there that tries a verb where some rule applies."""
@@ -80,10 +80,10 @@ def _spread(symbols: np.ndarray, start: int, tries: np.ndarray, terrain: Terrain
     """Dijkstra's search. Costs are whole steps, so the queue is a list for each cost."""
     poses, columns = len(tries), symbols.shape[1]
     tiles = symbols.ravel()
-    dread = np.zeros(len(tiles), np.int64)
-    for cell in np.flatnonzero(terrain.dread[tiles]):
+    danger = np.zeros(len(tiles), np.int64)
+    for cell in np.flatnonzero(terrain.danger[tiles]):
         for beside in (cell - columns, cell - 1, cell + 1, cell + columns):
-            dread[beside] += terrain.dread[tiles[cell]]
+            danger[beside] += terrain.danger[tiles[cell]]
     costs = np.full(len(tiles) * poses, _DEAREST, np.int32)
     earlier = np.full(len(costs), NOWHERE, np.int32)
     actions = np.zeros(len(costs), np.int32)
@@ -107,9 +107,9 @@ def _spread(symbols: np.ndarray, start: int, tries: np.ndarray, terrain: Terrain
                 if tried.verb == WALK and terrain.steps_to_enter[symbol] == DEADLY:
                     continue
                 if tried.verb == WALK and terrain.steps_to_enter[symbol] != BLOCKS:
-                    arrival, price = ahead, terrain.steps_to_enter[symbol] + dread[ahead]
+                    arrival, price = ahead, terrain.steps_to_enter[symbol] + danger[ahead]
                 elif tried.action == terrain.digging[symbol]:
-                    arrival, price = ahead, terrain.steps_to_dig[symbol] + 1 + dread[ahead]
+                    arrival, price = ahead, terrain.steps_to_dig[symbol] + 1 + danger[ahead]
                 after = arrival * poses + tried.next_pose
                 if cost + price < costs[after]:
                     costs[after], earlier[after], actions[after] = cost + price, state, tried.action

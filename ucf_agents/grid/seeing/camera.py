@@ -34,7 +34,7 @@ Shifted = tuple[np.ndarray, np.ndarray, Motion]
 """The frames before and after some steps, and the shift between them."""
 
 
-class Bearings(NamedTuple):
+class CameraModel(NamedTuple):
     """What is known of a view before any look has a meaning. A look is the symbol one higher."""
 
     camera: Camera = Camera()
@@ -72,9 +72,9 @@ def view_moves(steps: Steps, tiles: np.ndarray) -> bool:
     return bool((shifting > np.maximum(_SCROLLS_ABOVE * large, _FEWEST_MOVES)).any())
 
 
-def find_bearings(
+def find_camera_model(
     steps: Steps, looks: np.ndarray, unlit: tuple[int, ...] = (0, 0, 0, 0)
-) -> Bearings:
+) -> CameraModel:
     """`looks` is (frames, rows, columns). Any `unlit` margins are known not to be map."""
     grid = looks.shape[1:]
     looks = looks * inside_margins(grid, unlit)
@@ -83,7 +83,7 @@ def find_bearings(
     is_unread = looks == NO_TILE
     changes *= (is_unread[steps.before] == is_unread[steps.after]).all(axis=(1, 2))
     if np.mean(changes > _MOST_CHANGED_BY_THE_AGENT) < _RAREST_MOTION:
-        return Bearings()
+        return CameraModel()
     compared = []
     for action in range(steps.action_count):
         # At the edge of a map the view may stand still, so large changes tell best.
@@ -113,7 +113,7 @@ def find_bearings(
     )
     # What shifts in the same way whatever the action is no view.
     if not (pivots or scrolls or view_moves(steps, looks[..., None])) or len(set(motions)) == 1:
-        return Bearings()
+        return CameraModel()
 
     margins: Any = unlit if any(unlit) else _still_margins(shifted, grid)
     is_map = inside_margins(grid, margins)
@@ -135,7 +135,7 @@ def find_bearings(
     changed = {look: other for look, other in usual.tolist() if look != other}
     # What moves away as the view turns leaves a look behind that a turn does not change.
     turned_looks = tuple(pair for pair in changed.items() if pair[1] in changed)
-    return Bearings(camera, tuple(motions), margins, agent_look, unseen, turned_looks)
+    return CameraModel(camera, tuple(motions), margins, agent_look, unseen, turned_looks)
 
 
 def turned(down: np.ndarray, right: np.ndarray, turns: int) -> tuple[np.ndarray, np.ndarray]:

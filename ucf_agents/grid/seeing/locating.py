@@ -10,7 +10,7 @@ import numpy as np
 
 from ucf_agents.core.compiled import compiled, inlined
 from ucf_agents.core.memory import require_memory
-from ucf_agents.grid.seeing.camera import Bearings, Motion
+from ucf_agents.grid.seeing.camera import CameraModel, Motion
 from ucf_agents.grid.seeing.sightings import Sightings
 from ucf_agents.grid.steps import Steps
 from ucf_agents.rules.form import OUTSIDE
@@ -79,14 +79,16 @@ def _turned(down: int, right: int, heading: int) -> tuple[int, int]:
     return (-down, -right) if heading > 1 else (down, right)
 
 
-def located(views: Sightings, steps: Steps, bearings: Bearings, ignored: list[int]) -> Sightings:
+def located(
+    views: Sightings, steps: Steps, camera_model: CameraModel, ignored: list[int]
+) -> Sightings:
     """The views of a dataset, laid on a map for each episode. `ignored` symbols may not fit."""
-    if not bearings.camera.follows:
+    if not camera_model.camera.follows:
         return views
     symbols = np.where(np.isin(views.maps, ignored), OUTSIDE, views.maps).astype(np.uint8)
     actions = np.full(len(symbols), -1)
     actions[steps.after] = steps.actions
-    motions, fog = np.array([*bearings.motions, *_STEPS]), bearings.camera.fog
+    motions, fog = np.array([*camera_model.motions, *_STEPS]), camera_model.camera.fog
     # In an even stretch of floor every shift fits. What was surely entered elsewhere then decides.
     can_enter = np.zeros(256, bool)
     for _ in range(2):
@@ -104,7 +106,7 @@ def located(views: Sightings, steps: Steps, bearings: Bearings, ignored: list[in
     require_memory(4 * np.prod(shape), "Mapping the episodes", "Use smaller levels or fewer steps.")
     maps, in_sight = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
     _draw(views.maps, views.places, actions, places, headings.copy(), fog, maps, in_sight)
-    looks = headings if bearings.camera.turns else views.looks
+    looks = headings if camera_model.camera.turns else views.looks
     return Sightings(maps, in_sight, places, looks, misfits=misfits)
 
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.grid.seeing.lattice import Lattice
-from ucf_agents.grid.seeing.reader import Judgement, as_levels, nearest
+from ucf_agents.grid.seeing.reader import Classification, as_levels, nearest
 from ucf_agents.grid.steps import Kind
 from ucf_agents.networks.layers import mlp
 
@@ -56,7 +56,7 @@ def as_inputs(tiles: np.ndarray, spaces: Spaces) -> Tensor:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class NetworkJudge:
+class NetworkClassifier:
     network: nn.Module
     agent_tiles: np.ndarray
     reads_tiles_alone = True
@@ -65,7 +65,7 @@ class NetworkJudge:
     symbol_count = FIRST_KIND + len(Kind)
 
     @torch.no_grad()
-    def judge(self, tiles: np.ndarray, spaces: Spaces) -> Judgement:
+    def classify(self, tiles: np.ndarray, spaces: Spaces) -> Classification:
         flat = tiles.reshape(-1, tiles.shape[-1])
         symbols = np.empty(len(flat), np.uint8)
         scores = np.empty(len(flat), np.float32)
@@ -78,8 +78,8 @@ class NetworkJudge:
             if len(self.agent_tiles) > 1:
                 looks[part], _ = nearest(as_levels(flat[part], spaces), self.agent_tiles)
         misfits = np.zeros_like(scores)  # it cannot tell a new tile from a new background
-        judged = (symbols, scores, looks, misfits)
-        return Judgement(*(each.reshape(tiles.shape[:-1]) for each in judged))
+        classified = (symbols, scores, looks, misfits)
+        return Classification(*(each.reshape(tiles.shape[:-1]) for each in classified))
 
     def mean_misfit(self, tiles: np.ndarray, spaces: Spaces) -> float:
         return 0.0

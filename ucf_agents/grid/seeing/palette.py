@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.grid.seeing.reader import NO_TILE, Judgement, as_levels, nearest
+from ucf_agents.grid.seeing.reader import NO_TILE, Classification, as_levels, nearest
 from ucf_agents.grid.seeing.status_bar import StatusBar
 
 MOST_LOOKS = 200
@@ -183,7 +183,7 @@ def _noisy_palette(sample: np.ndarray, favours_brightness: bool) -> Palette | No
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class PaletteJudge:
+class PaletteClassifier:
     """Gives a tile the meaning of the most similar look."""
 
     palette: Palette
@@ -222,23 +222,23 @@ class PaletteJudge:
     def reads_tiles_alone(self) -> bool:
         return self.palette.reads_tiles_alone and not self.bar
 
-    def judge(self, tiles: np.ndarray, spaces: Spaces) -> Judgement:
-        judged = self.of_looks(*self.palette.matched(tiles, spaces))
+    def classify(self, tiles: np.ndarray, spaces: Spaces) -> Classification:
+        classified = self.of_looks(*self.palette.matched(tiles, spaces))
         if not self.bar:
-            return judged
+            return classified
         shown = as_levels(tiles[..., *self.bar.cells.T, :], spaces)
-        return judged._replace(counts=self.bar.read(shown))
+        return classified._replace(counts=self.bar.read(shown))
 
-    def of_looks(self, looks: np.ndarray, distances: np.ndarray) -> Judgement:
+    def of_looks(self, looks: np.ndarray, distances: np.ndarray) -> Classification:
         is_read = looks != NO_TILE
         symbols = self.symbols.take(looks, mode="clip") * is_read
         agent_looks = self.agent_looks.take(looks, mode="clip")
         agent_scores = np.where(is_read & (agent_looks >= 0), 1 / (1 + distances), -1)
         misfits = distances / self.palette.tolerance
-        return Judgement(symbols, agent_scores, agent_looks.clip(min=0), misfits)
+        return Classification(symbols, agent_scores, agent_looks.clip(min=0), misfits)
 
     def mean_misfit(self, tiles: np.ndarray, spaces: Spaces) -> float:
-        return float(self.judge(tiles, spaces).misfits.mean() * self.palette.tolerance)
+        return float(self.classify(tiles, spaces).misfits.mean() * self.palette.tolerance)
 
     def to_tree(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

@@ -19,7 +19,7 @@ _A_LITTLE = 1e-3
 Cell = tuple[int, int]
 
 
-class Judgement(NamedTuple):
+class Classification(NamedTuple):
     """What some tiles show. Each array has the tiles' own leading axes."""
 
     symbols: np.ndarray
@@ -33,7 +33,7 @@ class Judgement(NamedTuple):
     """What the status bar of each frame shows, if there is one."""
 
 
-class TileJudge(Protocol):
+class TileClassifier(Protocol):
     """Nothing that it learned in a small world depends on where a tile lay there."""
 
     @property
@@ -54,7 +54,7 @@ class TileJudge(Protocol):
     def agent_tiles(self) -> np.ndarray:
         """The agent's looks, (looks, values), in levels from 0 to 255."""
 
-    def judge(self, tiles: np.ndarray, spaces: Spaces) -> Judgement: ...
+    def classify(self, tiles: np.ndarray, spaces: Spaces) -> Classification: ...
 
     def mean_misfit(self, tiles: np.ndarray, spaces: Spaces) -> float:
         """How far the tiles are from known ones, in levels, as far as it can tell."""
@@ -96,7 +96,7 @@ class View(NamedTuple):
 class Reader:
     spaces: Spaces
     lattice: Lattice
-    tiles: TileJudge
+    tiles: TileClassifier
     look_poses: np.ndarray
     """The pose that each of the agent's looks shows."""
     look_grounds: np.ndarray
@@ -138,14 +138,14 @@ class Reader:
         frames, single = spaces.as_batch(array)
         return np.ascontiguousarray(frames), spaces, single
 
-    def judge(self, frames: np.ndarray, spaces: Spaces) -> Judgement:
-        return self.tiles.judge(self.lattice.tiles(frames, spaces), spaces)
+    def classify(self, frames: np.ndarray, spaces: Spaces) -> Classification:
+        return self.tiles.classify(self.lattice.tiles(frames, spaces), spaces)
 
-    def views(self, judged: Judgement) -> list[View]:
+    def views(self, classified: Classification) -> list[View]:
         """The views in some frames, from the judgement of their tiles."""
-        count, rows, columns = judged.symbols.shape
+        count, rows, columns = classified.symbols.shape
         is_map = inside_margins((rows, columns), self.margins)
-        scores = np.where(is_map, judged.agent_scores, -np.inf)
+        scores = np.where(is_map, classified.agent_scores, -np.inf)
         if self.camera.follows:  # an agent that cannot be made out is taken to be in the middle
             scores[:, *np.argwhere(is_map)[is_map.sum() // 2]] += _A_LITTLE
         if self.camera.pivot:
@@ -154,18 +154,18 @@ class Reader:
         scores = scores.reshape(count, rows * columns)
         agent_rows, agent_columns = np.divmod(scores.argmax(axis=1), columns)
         at_agent = (np.arange(count), agent_rows, agent_columns)
-        looks = judged.agent_looks[at_agent] * (not self.camera.pivot)
+        looks = classified.agent_looks[at_agent] * (not self.camera.pivot)
         agents = (scores > 0).sum(axis=1)
-        symbols = judged.symbols * is_map
+        symbols = classified.symbols * is_map
         symbols[at_agent] = np.where(agents, self.look_grounds[looks], symbols[at_agent])
         cells = zip(agent_rows.tolist(), agent_columns.tolist(), strict=True)
         poses = self.look_poses[looks].tolist()
-        is_strange = (judged.misfits > 1) & is_map
+        is_strange = (classified.misfits > 1) & is_map
         views = list(map(View, symbols, cells, poses, agents.tolist(), is_strange))
-        if judged.counts is None:
+        if classified.counts is None:
             return views
-        counted = np.arange(self.tiles.symbol_count)[-judged.counts.shape[1] :]
-        carried = (tuple(counted.repeat(each).tolist()) for each in judged.counts)
+        counted = np.arange(self.tiles.symbol_count)[-classified.counts.shape[1] :]
+        carried = (tuple(counted.repeat(each).tolist()) for each in classified.counts)
         return [view._replace(carried=own) for view, own in zip(views, carried, strict=True)]
 
 

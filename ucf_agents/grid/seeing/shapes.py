@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ucf_agents.grid.seeing.palette import PaletteJudge
+from ucf_agents.grid.seeing.palette import PaletteClassifier
 from ucf_agents.grid.seeing.reader import Reader
 
 _HUES = {0: "red", 30: "orange", 55: "yellow", 120: "green", 180: "teal", 225: "blue"}
@@ -17,7 +17,7 @@ _BROWN_BELOW = 190  # in levels
 
 def families_of(reader: Reader) -> list[list[int]]:
     """Symbols that differ in colour alone. For byte codes, those that differ in one number."""
-    if not isinstance(reader.tiles, PaletteJudge):
+    if not isinstance(reader.tiles, PaletteClassifier):
         return []
     tiles = _tiles(reader, reader.tiles)
     floor = tiles.pop(reader.tiles.floor)
@@ -42,7 +42,7 @@ def families_of(reader: Reader) -> list[list[int]]:
 def symbol_names(reader: Reader) -> list[str]:
     """A tile is named by its colour and shape, and by its number where that is not enough."""
     edge = "an unseen cell" if reader.camera.follows else "the edge"
-    if not isinstance(reader.tiles, PaletteJudge):
+    if not isinstance(reader.tiles, PaletteClassifier):
         return [edge, *_TILES_OF_KINDS]
     tiles = _tiles(reader, reader.tiles)
     floor = tiles[reader.tiles.floor]
@@ -57,11 +57,11 @@ def symbol_names(reader: Reader) -> list[str]:
     return [edge, *(name + f" {n}" * (counts[name] > 1) for n, name in names.items())]
 
 
-def _tiles(reader: Reader, judge: PaletteJudge) -> dict[int, np.ndarray]:
+def _tiles(reader: Reader, classifier: PaletteClassifier) -> dict[int, np.ndarray]:
     """The pixels of each symbol, (channels, pixels)."""
     channels = reader.spaces.image[2]
-    symbols = range(1, judge.symbol_count)
-    return {symbol: judge.symbol_tile(symbol).reshape(channels, -1) for symbol in symbols}
+    symbols = range(1, classifier.symbol_count)
+    return {symbol: classifier.symbol_tile(symbol).reshape(channels, -1) for symbol in symbols}
 
 
 def _marks(tile: np.ndarray, floor: np.ndarray) -> np.ndarray:

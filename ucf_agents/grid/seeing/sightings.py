@@ -18,8 +18,8 @@ SHIFTS = np.array(sorted(itertools.product((0, -1, 1, -2, 2), repeat=2), key=np.
 
 _STEPS_OF_HINDSIGHT = 8
 _STEPS_AT_ONCE = 2048
-_FRAMES_FOR_COMPANY = 3000
-_COMPANY_AT = 3  # cells
+_FRAMES_FOR_COOCCURRENCE = 3000
+_COOCCURRENCE_AT = 3  # cells
 _WRAPS_ABOVE = 0.03  # the share of the steps at an edge that come out at the other
 
 
@@ -156,17 +156,17 @@ def wrapping_of(maps: np.ndarray, wraps: tuple[bool, bool]) -> np.ndarray:
     return wrapping
 
 
-def company_of(seen: Sightings, symbol_count: int) -> np.ndarray:
+def cooccurrence_of(seen: Sightings, symbol_count: int) -> np.ndarray:
     """For each symbol, the share of each other one among the tiles a few cells away from it."""
-    maps = seen.maps[:: len(seen.maps) // _FRAMES_FOR_COMPANY + 1].astype(np.int32)
+    maps = seen.maps[:: len(seen.maps) // _FRAMES_FOR_COOCCURRENCE + 1].astype(np.int32)
     counts = np.zeros((symbol_count, symbol_count))
     for laid in (maps, maps.swapaxes(1, 2)):
-        pairs = laid[:, _COMPANY_AT:] * symbol_count + laid[:, :-_COMPANY_AT]
+        pairs = laid[:, _COOCCURRENCE_AT:] * symbol_count + laid[:, :-_COOCCURRENCE_AT]
         counts += np.bincount(pairs.ravel(), minlength=counts.size).reshape(counts.shape)
     counts = counts + counts.T
     counts[OUTSIDE] = counts[:, OUTSIDE] = 0
     # What is seldom seen says little about its company.
-    return np.asarray(counts / (counts.sum(axis=1, keepdims=True) + _FRAMES_FOR_COMPANY / 10))
+    return np.asarray(counts / (counts.sum(axis=1, keepdims=True) + _FRAMES_FOR_COOCCURRENCE / 10))
 
 
 def commonest(groups: np.ndarray, values: np.ndarray, otherwise: np.ndarray) -> np.ndarray:

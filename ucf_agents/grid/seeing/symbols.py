@@ -11,21 +11,21 @@ from torch import Tensor
 from ucf_agents.core.compute import generator
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.track import track_agent
-from ucf_agents.grid.seeing.camera import Bearings, find_bearings
-from ucf_agents.grid.seeing.light import without_light
-from ucf_agents.grid.seeing.locating import located
-from ucf_agents.grid.seeing.palette import Palette, PaletteJudge
-from ucf_agents.grid.seeing.reader import NO_TILE, Camera, TileJudge, inside_margins
-from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
-from ucf_agents.grid.seeing.sprites import one_look_a_sprite
-from ucf_agents.grid.seeing.status_bar import find_status_bar
-from ucf_agents.grid.seeing.stirring import (
+from ucf_agents.grid.seeing.camera import CameraModel, find_camera_model
+from ucf_agents.grid.seeing.exogenous import (
     FEWEST_CHANGES,
-    joined_with_restless,
+    joined_with_animated,
     moving_symbols,
     remote_changes,
     usual_grounds,
 )
+from ucf_agents.grid.seeing.light import without_light
+from ucf_agents.grid.seeing.locating import located
+from ucf_agents.grid.seeing.palette import Palette, PaletteClassifier
+from ucf_agents.grid.seeing.reader import NO_TILE, Camera, TileClassifier, inside_margins
+from ucf_agents.grid.seeing.sightings import UNKNOWN, Sightings
+from ucf_agents.grid.seeing.sprites import one_look_a_sprite
+from ucf_agents.grid.seeing.status_bar import find_status_bar
 from ucf_agents.grid.steps import Steps
 from ucf_agents.rules.form import OUTSIDE
 
@@ -37,15 +37,15 @@ _MURKY_ABOVE = 0.1
 _BLANK_ABOVE = 0.25
 
 
-class Meanings(NamedTuple):
+class SymbolTable(NamedTuple):
     """What seeing hands on to the learning of rules."""
 
-    judge: TileJudge
+    classifier: TileClassifier
     sightings: Sightings
-    bearings: Bearings = Bearings()
+    camera_model: CameraModel = CameraModel()
     movers: tuple[int, ...] = ()
     """The symbols that move by themselves."""
-    restless: frozenset[int] = frozenset()
+    animated: frozenset[int] = frozenset()
     """The symbols that stand for several looks which come and go by themselves."""
     problems: tuple[str, ...] = ()
     counts: np.ndarray = np.zeros((0, 0), np.int64)
@@ -55,62 +55,64 @@ class Meanings(NamedTuple):
 
     @property
     def camera(self) -> Camera:
-        fog, sight = self.bearings.camera.fog
-        if fog and isinstance(self.judge, PaletteJudge):
-            fog = int(self.judge.symbols[fog - 1])
-        return self.bearings.camera._replace(fog=(fog, sight))
+        fog, sight = self.camera_model.camera.fog
+        if fog and isinstance(self.classifier, PaletteClassifier):
+            fog = int(self.classifier.symbols[fog - 1])
+        return self.camera_model.camera._replace(fog=(fog, sight))
 
 
-def find_meanings(
-    palette: Palette, data: Transitions, channels: int, known: Bearings | None = None
-) -> Meanings:
-    """The frames of `data` hold the look of each cell. An earlier call's bearings save time."""
+def find_symbols(
+    palette: Palette, data: Transitions, channels: int, known: CameraModel | None = None
+) -> SymbolTable:
+    """The frames of `data` hold the look of each cell. A known camera model saves time."""
     steps = Steps(data)
-    bearings = known or find_bearings(steps, data.frames, palette.margins)
+    camera_model = known or find_camera_model(steps, data.frames, palette.margins)
     same_as = np.arange(len(palette.looks))
     grounds: list[int] = []
-    bar = find_status_bar(palette.looks, data.frames, steps, bearings.margins, channels)
-    is_map = inside_margins(data.frames.shape[1:], bearings.margins)
+    bar = find_status_bar(palette.looks, data.frames, steps, camera_model.margins, channels)
+    is_map = inside_margins(data.frames.shape[1:], camera_model.margins)
     on_map = np.bincount(data.frames[:, is_map].ravel(), minlength=NO_TILE)[: len(same_as)]
     if bar:
         pixels = palette.looks.reshape(len(same_as), channels, -1)
         same_as, grounds = one_look_a_sprite(pixels, on_map)
-        bearings = bearings._replace(unseen_looks=(), camera=bearings.camera._replace(fog=(0, 0)))
-    elif not bearings.camera.follows and palette.reads_tiles_alone:
+        camera_model = camera_model._replace(
+            unseen_looks=(), camera=camera_model.camera._replace(fog=(0, 0))
+        )
+    elif not camera_model.camera.follows and palette.reads_tiles_alone:
         going_on = steps.before[~steps.terminated]
         palette, same_as = without_light(palette, data.frames[going_on], data.frames[going_on + 1])
-    for look, other in bearings.turned_looks:
+    for look, other in camera_model.turned_looks:
         same_as[same_as == same_as[look]] = same_as[other]
     in_one_light = np.full(NO_TILE + 1, NO_TILE, np.uint8)
     in_one_light[: len(same_as)] = same_as
-    if bearings.agent_look is None and not bearings.camera.follows:
-        bearings = bearings._replace(agent_look=_tracked_look(data, in_one_light))
+    if camera_model.agent_look is None and not camera_model.camera.follows:
+        camera_model = camera_model._replace(agent_look=_tracked_look(data, in_one_light))
 
     # For now a look is the symbol one higher, so that NO_TILE wraps around to OUTSIDE.
     looks = (
         np.where(is_map, in_one_light[data.frames], NO_TILE) if bar else in_one_light[data.frames]
     )
-    views, agent_looks = _views(looks, in_one_light, bearings)
-    if not bearings.camera.follows:
-        bearings = bearings._replace(margins=_margins(views, steps))
-    symbols = views.maps * (is_map if bar else _is_map(views, bearings.margins))
-    unseen = [look + 1 for look in bearings.unseen_looks]
+    views, agent_looks = _views(looks, in_one_light, camera_model)
+    if not camera_model.camera.follows:
+        camera_model = camera_model._replace(margins=_margins(views, steps))
+    symbols = views.maps * (is_map if bar else _is_map(views, camera_model.margins))
+    unseen = [look + 1 for look in camera_model.unseen_looks]
     symbols[np.isin(symbols, unseen)] = OUTSIDE
     views = dataclasses.replace(views, maps=symbols, in_sight=symbols)
 
-    seen = located(views, steps, bearings, ignored=[])
+    seen = located(views, steps, camera_model, ignored=[])
     movers = moving_symbols(seen, steps, [look + 1 for look in grounds])
     if movers:
-        seen = located(views, steps, bearings, ignored=movers)
+        seen = located(views, steps, camera_model, ignored=movers)
         in_sight = seen.in_sight * ~np.isin(seen.in_sight, movers)
         seen = dataclasses.replace(seen, in_sight=in_sight, shown=seen.in_sight)
-    if not bearings.camera.follows:
+    if not camera_model.camera.follows:
         seen = seen.with_wraps(steps)
 
     floor = usual_grounds(seen, steps)[0]
     # In a world with counts, what changes by itself may be a crop that ripens.
-    joined = np.arange(NO_TILE + 1) if bar else joined_with_restless(seen, steps, floor)
-    restless = set(joined[joined != np.arange(len(joined))].tolist())
+    joined = np.arange(NO_TILE + 1) if bar else joined_with_animated(seen, steps, floor)
+    animated = set(joined[joined != np.arange(len(joined))].tolist())
     joined[1:][agent_looks[:-1] != UNKNOWN] = joined[floor]
     joined[unseen] = OUTSIDE
     if bar:
@@ -119,18 +121,18 @@ def find_meanings(
         agent_looks[floor - 1] = 0
     used = np.union1d([OUTSIDE], joined[same_as + 1])
     symbol_of = np.searchsorted(used, joined).astype(np.uint8)
-    meanings = Meanings(
-        PaletteJudge(palette, symbol_of[same_as + 1], agent_looks[same_as], bar),
+    symbol_table = SymbolTable(
+        PaletteClassifier(palette, symbol_of[same_as + 1], agent_looks[same_as], bar),
         seen.renamed(symbol_of),
-        bearings,
+        camera_model,
         tuple(sorted(set(symbol_of[movers].tolist()) - {OUTSIDE, symbol_of[floor]})),
-        frozenset(symbol_of[list(restless)].tolist()),
+        frozenset(symbol_of[list(animated)].tolist()),
     )
     if not bar:
-        return meanings
+        return symbol_table
     counts = bar.read(palette.looks)[data.frames[:, *bar.cells.T]]
     is_murky = (data.frames[:, is_map] == NO_TILE).mean(axis=1) > _MURKY_ABOVE
-    return meanings._replace(counts=counts, is_murky=is_murky | (views.looks == UNKNOWN))
+    return symbol_table._replace(counts=counts, is_murky=is_murky | (views.looks == UNKNOWN))
 
 
 def without_blank_ends(data: Transitions) -> Transitions:
@@ -147,16 +149,16 @@ def without_blank_ends(data: Transitions) -> Transitions:
 
 
 def _views(
-    looks: np.ndarray, in_one_light: np.ndarray, bearings: Bearings
+    looks: np.ndarray, in_one_light: np.ndarray, camera_model: CameraModel
 ) -> tuple[Sightings, np.ndarray]:
     """The frames with the agent's cell in each, and the numbers of the agent's looks."""
     symbols = looks + np.uint8(1)
-    if bearings.agent_look is not None:
+    if camera_model.agent_look is not None:
         agent_looks = _agent_looks(
-            looks, int(in_one_light[bearings.agent_look]), bearings.camera.follows
+            looks, int(in_one_light[camera_model.agent_look]), camera_model.camera.follows
         )
         return _sightings(symbols, np.roll(agent_looks, 1)), agent_looks
-    places = np.tile(np.array(bearings.camera.pivot), (len(looks), 1))
+    places = np.tile(np.array(camera_model.camera.pivot), (len(looks), 1))
     is_elsewhere = np.ones(looks.shape[1:], bool)
     is_elsewhere[*places[0]] = False
     at_pivot = np.bincount(looks[:, *places[0]], minlength=NO_TILE + 1)

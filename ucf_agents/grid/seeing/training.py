@@ -9,10 +9,10 @@ from torch.nn.functional import cross_entropy, softplus
 from ucf_agents.core.optimiser import minimise
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.grid.seeing.lattice import Lattice
-from ucf_agents.grid.seeing.network import FIRST_KIND, NetworkJudge, as_inputs, tile_network
+from ucf_agents.grid.seeing.network import FIRST_KIND, NetworkClassifier, as_inputs, tile_network
 from ucf_agents.grid.seeing.reader import as_levels, nearest
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
-from ucf_agents.grid.seeing.symbols import Meanings
+from ucf_agents.grid.seeing.symbols import SymbolTable
 from ucf_agents.grid.steps import Kind, Steps
 from ucf_agents.rules.form import OUTSIDE
 
@@ -53,16 +53,18 @@ class TileTrainer:
         self._moves, self._made = _observed_moves(steps, places)
         self.moving_steps = np.flatnonzero(~steps.held_out & (self._made > 0))
 
-    def meanings(self, judge: NetworkJudge) -> Meanings:
+    def symbol_table(self, classifier: NetworkClassifier) -> SymbolTable:
         """The frames as the planner will read them. A misread tile would pass for a change."""
-        judged = judge.judge(self._tiles, self._spaces)
-        cells = judged.agent_scores.reshape(len(self._tiles), -1).argmax(axis=1)
+        classified = classifier.classify(self._tiles, self._spaces)
+        cells = classified.agent_scores.reshape(len(self._tiles), -1).argmax(axis=1)
         places = np.stack(np.divmod(cells, self._tiles.shape[2]), axis=1)
-        looks = judged.agent_looks[np.arange(len(places)), *places.T].astype(np.int64)
-        seen = Sightings(judged.symbols, np.full_like(judged.symbols, OUTSIDE), places, looks)
+        looks = classified.agent_looks[np.arange(len(places)), *places.T].astype(np.int64)
+        seen = Sightings(
+            classified.symbols, np.full_like(classified.symbols, OUTSIDE), places, looks
+        )
         changes = self._has_changed_walls(seen) | self._has_bumped_tiles(seen)
-        return Meanings(
-            judge, seen, problems=(_CHANGING_MAP,) * int(changes.mean() > _CHANGES_ABOVE)
+        return SymbolTable(
+            classifier, seen, problems=(_CHANGING_MAP,) * int(changes.mean() > _CHANGES_ABOVE)
         )
 
     def _has_changed_walls(self, seen: Sightings) -> np.ndarray:
@@ -90,7 +92,7 @@ class TileTrainer:
         is_bump &= np.isin(steps.actions, steps.actions[self.moving_steps])
         return np.bincount(steps.stretches, is_bump) > 0
 
-    def train(self, lattice: Lattice, updates: int) -> NetworkJudge:
+    def train(self, lattice: Lattice, updates: int) -> NetworkClassifier:
         steps = self._steps
         agent_tiles = self._tiles[np.arange(len(self._places)), *self._places.T]
         agent_tiles = as_levels(agent_tiles, self._spaces)
@@ -117,7 +119,7 @@ class TileTrainer:
             return seeing + self._kind_loss(network, chosen, chances[chosen])
 
         minimise(loss, network, _LEARNING_RATE, updates)
-        return NetworkJudge(network.requires_grad_(False), looks)
+        return NetworkClassifier(network.requires_grad_(False), looks)
 
     def _typical(self, agent_tiles: np.ndarray) -> np.ndarray:
         """A few looks of the agent. There may be more of them than there are poses."""

@@ -1,4 +1,4 @@
-"""Working backwards from a recipe, through what it needs, to the first thing to go and do."""
+"""Goal regression: working backwards from a recipe to the first subgoal."""
 
 import itertools
 import math
@@ -17,7 +17,7 @@ _NEW_TILES_A_STEP = 3  # fewer than come into sight, since things of a kind lie 
 _LONGEST_SEARCH = 200  # steps
 
 
-class Errand(NamedTuple):
+class Subgoal(NamedTuple):
     """The first leg of the way to some recipe."""
 
     steps: float
@@ -34,33 +34,33 @@ class Errand(NamedTuple):
     def all_steps(self) -> float:
         return self.steps + self.later_steps
 
-    def followed_by(self, steps: float) -> "Errand":
+    def followed_by(self, steps: float) -> "Subgoal":
         return self._replace(later_steps=self.later_steps + steps)
 
 
-IMPOSSIBLE = Errand(math.inf)
+IMPOSSIBLE = Subgoal(math.inf)
 
 
-def quickest(errands: Iterable[Errand]) -> Errand:
-    return min(errands, key=lambda each: each.all_steps, default=IMPOSSIBLE)
+def quickest(subgoals: Iterable[Subgoal]) -> Subgoal:
+    return min(subgoals, key=lambda each: each.all_steps, default=IMPOSSIBLE)
 
 
-class Errands:
+class Regression:
     """All that can be set about from one belief."""
 
     def __init__(self, cookbook: Cookbook, belief: Belief, given_up: set[tuple]) -> None:
-        """`given_up` are the deeds that failed too often to count on them."""
+        """`given_up` are the achievements that failed too often to count on them."""
         self.counts = Counter(belief.carried)
         terrain = cookbook.terrain(self.counts)
         self.ways = Ways(cookbook.rulebook, belief, terrain, cookbook.tries)
         self._cookbook = cookbook
         self._given_up = given_up
-        self._for_counts: dict[int, Errand] = {}
-        self._legs: dict[tuple, Errand] = {}
+        self._for_counts: dict[int, Subgoal] = {}
+        self._legs: dict[tuple, Subgoal] = {}
 
-    def to_use(self, recipe: Recipe) -> Errand:
+    def to_use(self, recipe: Recipe) -> Subgoal:
         """What must be near is either gone to or built, whichever is quicker."""
-        if recipe.deed in self._given_up:
+        if recipe.achievement in self._given_up:
             return IMPOSSIBLE
         choices = [
             [None] * bool(self.ways.is_on_map[symbol]) + self._cookbook.builders.get(symbol, [])
@@ -68,27 +68,27 @@ class Errands:
         ]
         return quickest(self._with(recipe, chosen) for chosen in itertools.product(*choices))
 
-    def to_get(self, symbol: int) -> Errand:
+    def to_get(self, symbol: int) -> Subgoal:
         """For one more of a count."""
         if symbol not in self._for_counts:
             self._for_counts[symbol] = IMPOSSIBLE  # nothing may need itself
             self._for_counts[symbol] = quickest(map(self.to_use, self._cookbook.makers[symbol]))
         return self._for_counts[symbol]
 
-    def to_find(self, symbols: np.ndarray) -> Errand:
+    def to_find(self, symbols: np.ndarray) -> Subgoal:
         """Go where unseen cells are near, beside what these symbols were seen with before."""
         states, around = self.ways.frontier
         if not len(states):
             return IMPOSSIBLE
-        shares = around @ (self._cookbook.rulebook.company @ symbols)
+        shares = around @ (self._cookbook.rulebook.cooccurrence @ symbols)
         searches = 1 / (_NEW_TILES_A_STEP * shares + 1 / _LONGEST_SEARCH)
         steps = self.ways.costs[states] + searches
-        return Errand(float(steps.min()), 0.0, int(states[steps.argmin()]))
+        return Subgoal(float(steps.min()), 0.0, int(states[steps.argmin()]))
 
-    def _with(self, recipe: Recipe, builders: tuple[Recipe | None, ...]) -> Errand:
+    def _with(self, recipe: Recipe, builders: tuple[Recipe | None, ...]) -> Subgoal:
         """`builders` has an entry for each thing that must be near, and None if that is there."""
         to_build = [each for each in builders if each]
-        if any(each.deed in self._given_up or each.near for each in to_build):
+        if any(each.achievement in self._given_up or each.near for each in to_build):
             return IMPOSSIBLE
         needs = dict(recipe.needs)
         used_up = 0
@@ -116,7 +116,7 @@ class Errands:
         total += last.all_steps
         return first._replace(later_steps=total - first.steps) if total < math.inf else IMPOSSIBLE
 
-    def _leg(self, recipe: Recipe, near: tuple[int, ...]) -> Errand:
+    def _leg(self, recipe: Recipe, near: tuple[int, ...]) -> Subgoal:
         """To where a recipe can be used, or to look for such a place, if that is likely quicker."""
         if (recipe, near) not in self._legs:
             state, action = NOWHERE, NOWHERE
@@ -127,7 +127,7 @@ class Errands:
             leg = IMPOSSIBLE
             if state != NOWHERE:
                 doing = 1 / recipe.outcome.chance
-                leg = Errand(self.ways.costs[state] + 1.0, doing - 1, state, action)
+                leg = Subgoal(self.ways.costs[state] + 1.0, doing - 1, state, action)
             if not near and leg.steps > 2 * _STEPS_FOR_ONE_MORE:
                 looking = self.to_find(recipe.aheads)
                 leg = looking if 2 * looking.steps < leg.steps else leg

@@ -33,7 +33,7 @@ def is_unread(view: View) -> bool:
     return view.is_blank or bool(view.is_strange.mean() > _MOST_STRANGE_FOR_A_NEW_TILE)
 
 
-class Doubter:
+class Detector:
     def __init__(self, reader: Reader, what: str) -> None:
         """`what` names the frames in the messages."""
         self._reader = reader
@@ -118,7 +118,7 @@ def _read_with(
 ) -> tuple[int, float]:
     """The number of agents, and how far the tiles are from known ones, in levels."""
     tiles = frame.ravel()[pixel_indices(lattice, spaces, reader.lattice.samples)]
-    scores = reader.tiles.judge(tiles, spaces).agent_scores
+    scores = reader.tiles.classify(tiles, spaces).agent_scores
     agent_tile = tiles[np.unravel_index(scores.argmax(), scores.shape)]
     _, misfit = nearest(as_levels(agent_tile[None], spaces), reader.tiles.agent_tiles)
     return int((scores > 0).sum()), float(misfit[0] + reader.tiles.mean_misfit(tiles, spaces))

@@ -67,7 +67,7 @@ def moving_symbols(seen: Sightings, steps: Steps, grounds: list[int]) -> list[in
     return movers
 
 
-def joined_with_restless(seen: Sightings, steps: Steps, floor: int) -> np.ndarray:
+def joined_with_animated(seen: Sightings, steps: Steps, floor: int) -> np.ndarray:
     """For each symbol, the one that it is a passing look of, as in an animation, or itself."""
     when, _, old, new = remote_changes(seen, steps)
     turns_into = np.zeros((_SYMBOLS, _SYMBOLS), int)
