@@ -9,7 +9,9 @@ benchmarks/results/gridworlds.jsonl to run it anew.
 """
 
 import itertools
+import math
 import sys
+import time
 import warnings
 
 import numpy as np
@@ -39,6 +41,7 @@ HELD_OUT = (
 )
 EPISODES = 50
 SEARCH_LIMIT = 1_000_000
+SECONDS_OF_PLAY = 60  # for all episodes of a game. Those that are left then count as lost.
 
 
 def envs_of(name):
@@ -50,13 +53,13 @@ def envs_of(name):
     return levels[: (len(levels) + 1) // 2], levels
 
 
-def is_won(env, act, seed):
+def is_won(env, act, seed, deadline=math.inf):
     frame, _ = env.reset(seed=seed)
-    for step in itertools.count():
+    for step in itertools.takewhile(lambda _: time.process_time() < deadline, itertools.count()):
         frame, reward, terminated, truncated, _ = env.step(act(frame, episode_start=not step))
         if terminated or truncated:
             return bool(terminated and reward > 0)
-    return None
+    return False
 
 
 def measure(name, seed):
@@ -71,7 +74,8 @@ def measure(name, seed):
         print(model, model.diagnosis, sep="\n")
         if model.rulebook.has_reward:
             planner = GridPlanner(model, search_limit=SEARCH_LIMIT)
-            wins = [is_won(env, planner.act, n) for n, env in episodes]
+            deadline = time.process_time() + SECONDS_OF_PLAY
+            wins = [is_won(env, planner.act, n, deadline) for n, env in episodes]
     randomly = at_random(to_play[0], seed)
     by_luck = [is_won(env, lambda frame, **_: randomly(frame), n) for n, env in episodes]
     unseen = [won for won, env in zip(wins, to_play, strict=True) if env not in to_explore]

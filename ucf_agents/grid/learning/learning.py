@@ -53,7 +53,7 @@ class RuleLearner:
         self._groups = evidence.verbs * evidence.situations.carried.shape[1] + evidence.ahead
         self._is_clear = evidence.is_clear & ~self._is_misread()
 
-        self._holding = _holding_rules(evidence, grounds[0])
+        self._holding = _holding_rules(evidence, grounds)
         for rule in self._holding:
             self._is_clear &= ~(evidence.holds(rule.conditions) & (evidence.verbs == WALK))
         self._carrying = Carrying({}, {})
@@ -233,11 +233,11 @@ class RuleLearner:
         return Rule(change[0], change[1], leaf.conditions, tuple(outcomes))
 
 
-def _holding_rules(evidence: Evidence, floor: int) -> tuple[Rule, ...]:
+def _holding_rules(evidence: Evidence, floors: list[int]) -> tuple[Rule, ...]:
     """A ground that stops diagonal moves onto floor, as a doorway does, stops those onto all."""
     tries = evidence.situations.tries
     is_diagonal = (np.abs(tries["down"] * tries["right"]) == 1) & (evidence.verbs == WALK)
-    is_telling = evidence.is_clear & is_diagonal & (evidence.ahead == floor)
+    is_telling = evidence.is_clear & is_diagonal & np.isin(evidence.ahead, floors)
     grounds = evidence.situations.grounds
     rules = []
     for ground in np.unique(grounds[is_telling]).tolist():

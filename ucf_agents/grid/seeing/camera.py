@@ -89,7 +89,8 @@ def find_camera_model(
         # At the edge of a map the view may stand still, so large changes tell best.
         own = np.flatnonzero((changes > 0) & (steps.actions == action))
         large = own[changes[own] > _MOST_CHANGED_BY_THE_AGENT]
-        own = (large if len(large) >= _FEWEST_MOVES / 2 else own)[:_COMPARED_STEPS]
+        own = large if len(large) >= _FEWEST_MOVES / 2 else own
+        own = own[:: len(own) // _COMPARED_STEPS + 1]
         compared.append((looks[steps.before[own]], looks[steps.after[own]]))
     turns = [_best_turn(*frames) for frames in compared]
     pivots = [cell for _, cell in filter(None, turns)]

@@ -144,11 +144,13 @@ def find_lattice(
     if cell is None and (is_dense or not period) and max(height, width) <= _MOST_CODES_A_SIDE:
         return Lattice(1.0)
     high, wide = _clear_period(row_edges, height), _clear_period(column_edges, width)
-    if cell is None and high and wide and _MOST_OBLONG > max(high / wide, wide / high) > 1.05:
-        return Lattice(high, _offset(*row_edges, high), _offset(*column_edges, wide), wide / high)
-    shift = None if period else _scrolled_by(datasets[0])
+    is_oblong = high and wide and _MOST_OBLONG > max(high / wide, wide / high) > 1.05
+    # As the view scrolls, a texture may give an axis a period of its own.
+    shift = _scrolled_by(datasets[0]) if is_oblong or not period else None
     if shift and cell in (None, shift) and (lattice := _where_tiles_repeat(datasets[0], shift)):
         return lattice
+    if cell is None and high and wide and is_oblong:
+        return Lattice(high, _offset(*row_edges, high), _offset(*column_edges, wide), wide / high)
     period = float(cell) if cell else period
     if period is None:
         return None

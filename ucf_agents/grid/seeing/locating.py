@@ -106,6 +106,7 @@ def located(
     require_memory(4 * np.prod(shape), "Mapping the episodes", "Use smaller levels or fewer steps.")
     maps, in_sight = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
     _draw(views.maps, views.places, actions, places, headings.copy(), fog, maps, in_sight)
+    in_sight[in_sight == fog[0]] = OUTSIDE  # it may lift even beside the agent
     looks = headings if camera_model.camera.turns else views.looks
     return Sightings(maps, in_sight, places, looks, misfits=misfits)
 
