@@ -200,3 +200,25 @@ def test_levels_that_cannot_be_won_fail_no_model_but_a_way_that_it_missed_does()
     playtest = Playtest(model, np.random.default_rng(0))
     playtest.play([small_games.Game(3)], 1000)
     assert "Random steps won" in str(playtest.judged().diagnosis)
+
+
+class Sticky(small_games.Game):
+    """A door opens to one bump in two, unless it is locked, which does not show."""
+
+    is_locked = False
+
+    def new_level(self):
+        return self.walled_level("", "d", "E")
+
+    def enter(self, mark):
+        if mark == "d" and not self.is_locked and self.np_random.random() < 0.5:
+            self.map[self.ahead] = "."
+        return super().enter(mark)
+
+
+def test_it_gives_up_on_a_chance_that_keeps_failing():
+    planner, env = GridPlanner(explore_grid(Sticky(), 2500)), Sticky()
+    env.is_locked = True
+    assert (
+        played(planner, env, options={"rows": [".@dE.", "..#..", "..#..", "..#..", "....."]}) == 1
+    )

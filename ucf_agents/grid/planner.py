@@ -16,6 +16,7 @@ from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.checks import GridWarning
 from ucf_agents.grid.config import GridConfig
 from ucf_agents.grid.explaining import Explainer
+from ucf_agents.grid.luck import Luck
 from ucf_agents.grid.memory import Memory, Update
 from ucf_agents.grid.model import GridModel
 from ucf_agents.grid.obstacles import Obstacles
@@ -70,6 +71,7 @@ class _Row(NamedTuple):
     task: Task
     guide: Guide
     advice: Advice
+    luck: Luck
 
 
 class GridPlanner:
@@ -256,13 +258,16 @@ class GridPlanner:
         belief = update.belief
         if last and last.task == task and belief is last.belief and not update.is_as_planned:
             return last
-        guide = None
-        if last and last.task == task:
+        guide, luck = None, Luck()
+        if last and last.task == task and not update.is_start:
             guide = self._solver.continued(last.guide, last.belief, last.advice, update)
+            luck = last.luck.after(last.guide, update)
+        if guide is None and luck.given_up:
+            guide = self._solver.solve(luck.without_given_up(self.model.rulebook, belief), task)
+            guide = guide if guide.advice(belief).reachable else None
         guide = guide or self._solver.solve(belief, task)
-        return _Row(
-            belief, task, guide, last.advice if last and update.is_away else guide.advice(belief)
-        )
+        advice = last.advice if last and update.is_away else guide.advice(belief)
+        return _Row(belief, task, guide, advice, luck)
 
     def _tasks(self, goal: Any, avoid: Any, views: list[View]) -> list[Task]:
         if not views:
