@@ -167,9 +167,10 @@ class RuleLearner:
         evidence = self._evidence
         is_win = evidence.steps.is_win[leaf.rows]
         is_removal = self._is_clear & evidence.steps.is_gain & evidence.has(Does.PUT)
+        is_removal &= ~evidence.steps.terminated
         paying = np.unique(evidence.ahead[is_removal]).tolist()
         anchor = int(evidence.ahead[leaf.rows[0]])
-        if len(paying) < 2 or anchor not in paying or not is_win.any():
+        if len(paying) < 2 or anchor not in paying or is_win.all() or not is_win.any():
             return []
         last = [Condition(int(About.LEFT), s, int(s == anchor), int(s == anchor)) for s in paying]
         if not np.array_equal(evidence.holds(last)[leaf.rows], is_win):

@@ -123,14 +123,14 @@ def find_camera_model(
     is_agent = looks == agent_look
     if pivot:
         is_agent[:, *pivot] = True
-    turns_into = _turns_into(shifted, is_map, agent_look, middle)
+    turns_into = _turns_into(shifted, is_map, agent_look, pivot)
     unseen = _unseen_looks(looks, is_map, is_agent, turns_into)
     sight = max(down**2 + right**2 for down, right, _ in motions)
     camera = Camera(True, bool(pivots), pivot, (_fog(turns_into, unseen), sight))
     turning = [
         (*both, each) for both, each in zip(compared, motions, strict=True) if each.turn == 1
     ]
-    by_turning = _turns_into(turning, is_map, None, pivot or middle)
+    by_turning = _turns_into(turning, is_map, None, pivot)
     by_turning[list(unseen)] = by_turning[:, list(unseen)] = 0
     usual = np.argwhere(by_turning > np.maximum(0.8 * by_turning.sum(axis=1, keepdims=True), 2))
     changed = {look: other for look, other in usual.tolist() if look != other}
@@ -224,16 +224,22 @@ def _look_that_stays(shifted: list[Shifted], is_map: np.ndarray) -> int | None:
 
 
 def _turns_into(
-    shifted: list[Shifted], is_map: np.ndarray, agent_look: int | None, pivot: Cell
+    shifted: list[Shifted], is_map: np.ndarray, agent_look: int | None, pivot: Cell | None
 ) -> np.ndarray:
-    """How often a cell of the world had one look and then another, as the view went on."""
+    """How often a cell of the world had one look and then another, as the view went on.
+
+    The last column counts the times that the agent came onto a look.
+    """
     counts = np.zeros((NO_TILE + 1, NO_TILE + 1), int)
+    is_pivot = np.zeros_like(is_map)
+    is_pivot[*(pivot or (0, 0))] = bool(pivot)
     for now, after, motion in shifted:
-        was, is_now = _laid(now, after, motion, pivot, is_map)
+        was, is_now = _laid(now, after, motion, pivot or (0, 0), is_map)
         has_moved = (was != is_now).sum(axis=1) < (now != after).sum(axis=(1, 2))
-        np.add.at(counts, (was[has_moved], is_now[has_moved]), 1)
-    for look in {NO_TILE, agent_look} - {None}:
-        counts[look] = counts[:, look] = 0
+        was_agent, is_agent = (is_pivot | (each == agent_look) for each in (now, after))
+        left, entered = _laid(was_agent, is_agent, motion, pivot or (0, 0), is_map)
+        is_used = has_moved[:, None] & ~left & (was != NO_TILE) & (is_now != NO_TILE)
+        np.add.at(counts, (was[is_used], np.where(entered, NO_TILE, is_now)[is_used]), 1)
     return counts
 
 
@@ -255,9 +261,12 @@ def _unseen_looks(
 def _fog(turns_into: np.ndarray, unseen: tuple[int, ...]) -> int:
     """The symbol of a common look that gives way to others, and hardly ever comes back."""
     stays = turns_into.diagonal()
-    lifts, falls = (turns_into.sum(axis=axis) - stays for axis in (1, 0))
+    changes = turns_into - np.diag(stays)
+    changes[:, [*unseen, NO_TILE]] = 0
+    lifts, falls = changes.sum(axis=1), changes.sum(axis=0)
     is_fog = (lifts > _LIFTS_MORE_OFTEN * falls + _FEWEST_MOVES) & (
         stays > _LEAST_FOG * stays.sum()
     )
+    is_fog &= _LIFTS_MORE_OFTEN * turns_into[:, NO_TILE] < lifts  # and it is no ground
     is_fog[list(unseen)] = False
     return int(1 + (lifts * is_fog).argmax()) if is_fog.any() else 0
