@@ -19,6 +19,7 @@ from ucf_agents.rules.form import Ending
 
 _EPISODES = 30
 _FEWEST_EPISODES = 3
+_FEW_EPISODES, _WON_OF_FEW = 10, 0.75  # so few can hardly show that a loss was no luck
 _STUCK_AFTER = 10  # steps without a way
 _RANDOM_STEPS = 40  # after that, to see whether there is one after all
 _RAREST_WAYS = 0.15  # as a share of the episodes
@@ -73,6 +74,7 @@ class Playtest:
             f"It won {wins} of {len(episodes)} real episodes, and predicted {hopeful - risks:.0f}."
         )
         by_luck = poisson.sf(hopeful - wins - 1, risks + _USUAL_MISHAPS * hopeful)
+        is_short = len(episodes) < _FEW_EPISODES and wins < _WON_OF_FEW * (hopeful - risks)
         problem = ""
         if len(episodes) < _FEWEST_EPISODES:
             problem = "Too few steps were left to play real episodes with it. Give it more steps."
@@ -82,7 +84,7 @@ class Playtest:
             )
         elif hopeful < _RAREST_WAYS * len(episodes):
             problem = f"{facts} In most it found no way. If those can be won, give it more steps."
-        elif by_luck < _BY_LUCK_BELOW or 2 * wins < hopeful:
+        elif by_luck < _BY_LUCK_BELOW or 2 * wins < hopeful or is_short:
             problem = f"{facts} Give it more steps, or use pretrain and DDQN."
         if hopeful < len(episodes):
             facts += f" By its rules, {len(episodes) - hopeful} could not be won."

@@ -74,7 +74,9 @@ def follows_the_past(rulebook: Rulebook, evidence: Evidence, predicted: Predicti
     pasts = (np.arange(len(steps)) - first_step, changes - changes[first_step])
     for number, rule in enumerate(rulebook.rules, start=1):
         rows = np.flatnonzero(evidence.is_clear & steps.is_fair & (predicted.rules == number))
-        if len(rule.outcomes) == 1 or not len(rows) or number in _teleporting(rulebook):
+        # Which symbol turns up, as from under a key, may well go with the time.
+        kinds = {(each.ending, *(effect[:2] for effect in each.effects)) for each in rule.outcomes}
+        if len(kinds) == 1 or not len(rows) or number in _teleporting(rulebook):
             continue
         is_likeliest = _came_true(rulebook, rule.outcomes[0], evidence, rows)
         for past in pasts:
