@@ -36,6 +36,12 @@ from .methods import load_agent as load_agent
 from .methods import load_representation as load_representation
 from .methods import pretrain as pretrain
 from .methods import register_method as register_method
+from .objects.checks import ObjectWarning as ObjectWarning
+from .objects.explore import check_object_model as check_object_model
+from .objects.explore import explore_objects as explore_objects
+from .objects.model import ObjectModel as ObjectModel
+from .objects.model import load_object_model as load_object_model
+from .objects.planner import ObjectPlanner as ObjectPlanner
 from .planning.imagined_env import imagined_env as imagined_env
 from .planning.planner import LatentPlanner as LatentPlanner
 from .planning.planner import Plan as Plan

@@ -23,7 +23,6 @@ from ucf_agents.grid.learning.slides import unrolled
 from ucf_agents.grid.learning.tying import shared
 from ucf_agents.grid.learning.underfoot import find_grounds
 from ucf_agents.grid.model import GridModel
-from ucf_agents.grid.names import first_names
 from ucf_agents.grid.rule_file.writing import rounded
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.camera import view_moves
@@ -33,13 +32,14 @@ from ucf_agents.grid.seeing.exogenous import usual_grounds
 from ucf_agents.grid.seeing.lattice import Lattice, find_lattice
 from ucf_agents.grid.seeing.palette import find_palette
 from ucf_agents.grid.seeing.reader import Reader
-from ucf_agents.grid.seeing.shapes import families_of
+from ucf_agents.grid.seeing.shapes import families_of, symbol_names
 from ucf_agents.grid.seeing.sightings import commonest, cooccurrence_of
 from ucf_agents.grid.seeing.spotting import agent_cells
 from ucf_agents.grid.seeing.symbols import SymbolTable, find_symbols, without_blank_ends
 from ucf_agents.grid.seeing.training import TileTrainer
 from ucf_agents.grid.steps import Steps
 from ucf_agents.rules.form import OUTSIDE
+from ucf_agents.rules.names import first_names
 
 _STEPS_AN_UPDATE = 20
 _FEWEST_UPDATES = 300
@@ -136,7 +136,9 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
 
 
 def checked_model(fit: Fit, recipe: EnvRecipe | None, metadata: dict[str, Any]) -> GridModel:
-    names = first_names(fit.reader, metadata.get("action_names", ()))
+    names = first_names(
+        symbol_names(fit.reader), fit.reader.spaces, metadata.get("action_names", ())
+    )
     rulebook, without_held_out = (dataclasses.replace(each, names=names) for each in fit[1:3])
     fit = fit._replace(rulebook=rulebook, without_held_out=without_held_out)
     verdict = examine(fit, tries_all=metadata.get("algorithm") == "random")

@@ -16,22 +16,20 @@ from ucf_agents.grid.belief import Belief, Successor
 from ucf_agents.grid.legend import legend
 from ucf_agents.grid.memory import Memory
 from ucf_agents.grid.mistakes import Mistake
-from ucf_agents.grid.rule_file.reading import MOST_BYTES, LineError, digest_of, read_rules
+from ucf_agents.grid.rule_file.reading import digest_of, read_rules
 from ucf_agents.grid.rule_file.writing import rules_text
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.frames import FrameReader
 from ucf_agents.grid.seeing.reader import Reader, checked_cells
 from ucf_agents.grid.steps import Kind
 from ucf_agents.grid.words import kinds_in_words, names_of, rules_in_words
+from ucf_agents.rules.files import EDITED, read_rules_file
 from ucf_agents.rules.form import DIRECTIONS, HERE, WALK
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike
-from ucf_agents.storage.folders import RULES, TILES, attachment
-from ucf_envs.checks import read_text
+from ucf_agents.storage.folders import RULES, TILES
 
 SUBJECT = "The grid model"
-
-_EDITED = "Its rules were edited after it was checked. Run `ucf check`, or call check_grid_model."
 
 
 class GridState(NamedTuple):
@@ -234,19 +232,16 @@ def load_grid_model(source: PathLike) -> GridModel:
 
 
 def _with_rules_file(model: GridModel, folder: Path, checked_rules: str | None) -> GridModel:
-    path = attachment(folder, "grid-model", RULES)
-    try:
-        text = read_text(path, MOST_BYTES)
-        rulebook = read_rules(text, model.rulebook, model.spaces.first_action)
-    except ValueError as error:
-        raise trees.FormatError(
-            f"{path}{',' if isinstance(error, LineError) else ':'} {error}"
-        ) from None
-    model = dataclasses.replace(
-        model, rulebook=rulebook, _as_read=(rulebook, text, path.read_bytes())
+    rulebook, text, content = read_rules_file(
+        folder,
+        "grid-model",
+        lambda text: read_rules(text, model.rulebook, model.spaces.first_action),
     )
+    model = dataclasses.replace(model, rulebook=rulebook, _as_read=(rulebook, text, content))
     if digest_of(rulebook) == checked_rules:
         return model
     return dataclasses.replace(
-        model, diagnosis=Diagnosis((_EDITED,), {}, subject=SUBJECT), mistake=None
+        model,
+        diagnosis=Diagnosis((EDITED.format("check_grid_model"),), {}, subject=SUBJECT),
+        mistake=None,
     )

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ucf_agents.grid.belief import Belief, Successor
-from ucf_agents.grid.names import Names
 from ucf_agents.grid.seeing.sightings import wrapping_of
 from ucf_agents.grid.steps import Kind
 from ucf_agents.rules import engine, tables, ticks
@@ -28,6 +27,7 @@ from ucf_agents.rules.form import (
     Outcome,
     Rule,
 )
+from ucf_agents.rules.names import Names
 
 _PRICE_OF_A_FREE_STEP = 1e-4  # as a share of the largest reward
 

@@ -9,7 +9,6 @@ import pydantic
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.grid.mistakes import Mistake
-from ucf_agents.grid.names import Names
 from ucf_agents.grid.rulebook import Moves, Rulebook
 from ucf_agents.grid.seeing.daylight import LitPalette
 from ucf_agents.grid.seeing.lattice import Lattice
@@ -21,6 +20,7 @@ from ucf_agents.grid.soundness import require_sound
 from ucf_agents.rules.form import (
     Rule,
 )
+from ucf_agents.rules.names import Names
 
 Tree = dict[str, Any]
 

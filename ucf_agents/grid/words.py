@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.grid.names import Names, first_names
 from ucf_agents.grid.object_words import others_in_words
 from ucf_agents.grid.phrases import (
     amount_in_words,
@@ -20,6 +19,7 @@ from ucf_agents.grid.phrases import (
 )
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.grid.seeing.reader import Reader
+from ucf_agents.grid.seeing.shapes import symbol_names
 from ucf_agents.rules.form import (
     AHEAD,
     ANY,
@@ -38,6 +38,7 @@ from ucf_agents.rules.form import (
     built_by,
     falling_counts,
 )
+from ucf_agents.rules.names import Names, first_names
 
 _BEHIND = ("behind", "behind on the left", "behind on the right")
 _BESIDE = ("ahead on the left", "ahead on the right", "on the left", "on the right")
@@ -52,7 +53,7 @@ class Told(NamedTuple):
 
 
 def names_of(reader: Reader, rulebook: Rulebook) -> Names:
-    return rulebook.names or first_names(reader)
+    return rulebook.names or first_names(symbol_names(reader), reader.spaces)
 
 
 def rules_in_words(reader: Reader, rulebook: Rulebook) -> list[str]:

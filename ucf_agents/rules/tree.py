@@ -4,6 +4,7 @@ A predicate stays only if the outcomes are then likelier by more than it costs. 
 "explained" by whatever happened to be so.
 """
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,44 @@ class Node(NamedTuple):
     """(rows, outcomes), one-hot."""
 
 
-class DecisionTree:
+class Split(NamedTuple):
+    predicate: Condition
+    holds: np.ndarray
+    """For each row of the node."""
+    cost: float
+
+
+class Tree(ABC):
+    """Grows greedily. A subclass has the predicates, and a fast way to count their answers."""
+
+    def leaves(self, leaf: Leaf, outcomes: np.ndarray) -> tuple[list[Leaf], float]:
+        """A leaf split further, and the log-likelihood of that less the cost of the predicates.
+
+        `outcomes` has a number for each row, which equal outcomes share.
+        """
+        classes, labels = np.unique(outcomes[leaf.rows], return_inverse=True)
+        return self._leaves(leaf, labels, len(classes))
+
+    @abstractmethod
+    def best_split(self, rows: np.ndarray, labels: np.ndarray, classes: int) -> Split | None:
+        """The predicate that gains most beyond its cost, if any does. Each row has a label."""
+
+    def _leaves(self, leaf: Leaf, labels: np.ndarray, classes: int) -> tuple[list[Leaf], float]:
+        conditions, rows = leaf
+        counts = np.bincount(labels, minlength=classes)
+        split = self.best_split(rows, labels, classes) if np.count_nonzero(counts) > 1 else None
+        if split is None:
+            return [leaf], float(log_likelihood(counts))
+        predicate, holds, cost = split
+        where_so = Leaf((*conditions, predicate), rows[holds])
+        first, score = self._leaves(where_so, labels[holds], classes)
+        rest, other_score = self._leaves(Leaf(conditions, rows[~holds]), labels[~holds], classes)
+        return first + rest, score + other_score - cost
+
+
+class DecisionTree(Tree):
+    """Over a list of predicates."""
+
     def __init__(
         self,
         numbers: np.ndarray,
@@ -57,37 +95,22 @@ class DecisionTree:
         self.costs = np.array(list(costs.values()))
         self.about, self.which, self.least, self.most = np.transpose(self._predicates)
 
-    def leaves(self, leaf: Leaf, outcomes: np.ndarray) -> tuple[list[Leaf], float]:
-        """A leaf split further, and the log-likelihood of that less the cost of the predicates.
-
-        `outcomes` has a number for each row, which equal outcomes share.
-        """
-        return self._leaves(leaf, outcomes, np.unique(outcomes[leaf.rows]))
-
     def net_gains(self, node: Node) -> tuple[np.ndarray, np.ndarray]:
         """What each predicate gains beyond its cost, and that cost. A learner may add priors."""
         costs = self.costs[node.asked]
         return worthwhile(gains(node.answers, node.outcomes) - costs, costs, node), costs
 
-    def _leaves(
-        self, leaf: Leaf, labels: np.ndarray, kinds: np.ndarray
-    ) -> tuple[list[Leaf], float]:
-        conditions, rows = leaf
-        outcomes = one_hot(labels[rows], kinds)
-        counts = outcomes.sum(axis=0)
+    def best_split(self, rows: np.ndarray, labels: np.ndarray, classes: int) -> Split | None:
+        outcomes = one_hot(labels, np.arange(classes))
         # What goes by the clock also goes with much else, in episodes that begin alike.
         is_cheap = (self.costs < DEAR_FROM) | (self.about == About.CLOCK)
-        for chosen in (is_cheap, ~is_cheap) if np.count_nonzero(counts) > 1 else ():
+        for chosen in (is_cheap, ~is_cheap):
             node = self._node(rows, np.flatnonzero(chosen), outcomes)
             net, costs = self.net_gains(node)
             if (net > 0).any():
                 best = net.argmax()
-                holds = node.answers[:, best]
-                where_so = Leaf((*conditions, self._predicates[node.asked[best]]), rows[holds])
-                first, score = self._leaves(where_so, labels, kinds)
-                rest, other_score = self._leaves(Leaf(conditions, rows[~holds]), labels, kinds)
-                return first + rest, score + other_score - costs[best]
-        return [leaf], float(log_likelihood(counts))
+                return Split(self._predicates[node.asked[best]], node.answers[:, best], costs[best])
+        return None
 
     def _node(self, rows: np.ndarray, asked: np.ndarray, outcomes: np.ndarray) -> Node:
         numbers = self.numbers[rows][:, self._columns[asked]]
@@ -102,8 +125,11 @@ def one_hot(labels: np.ndarray, kinds: np.ndarray) -> np.ndarray:
 
 def gains(answers: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
     """How much likelier the outcomes are, in nats, if they are told apart by each predicate."""
-    counts = outcomes.sum(axis=0)
-    where_so = answers.T @ outcomes
+    return gains_of(answers.T @ outcomes, outcomes.sum(axis=0))
+
+
+def gains_of(where_so: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The same from the counts of outcomes: where each predicate holds, and in all rows."""
     apart = log_likelihood(where_so) + log_likelihood(counts - where_so)
     return np.asarray(apart - log_likelihood(counts))
 

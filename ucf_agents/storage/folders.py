@@ -18,12 +18,13 @@ VERSIONS = {
     "checkpoint": 4,
     "run": 5,
     "grid-model": 4,
+    "object-model": 1,
 }
-MODELS = ["representation", "agent", "grid-model"]
+MODELS = ["representation", "agent", "grid-model", "object-model"]
 REPLACED = "replaced"
 RESULTS = "results.json"
 RULES, TILES = "rules.yaml", "tiles.png"
-ATTACHMENTS = {"grid-model": (RULES, TILES)}
+ATTACHMENTS = {"grid-model": (RULES, TILES), "object-model": (RULES,)}
 """The files beside a manifest that are there for a person."""
 
 

@@ -11,9 +11,6 @@ from ucf_agents.data.transitions import Transitions
 from ucf_agents.finding.track import Track
 from ucf_agents.networks.layers import (
     require_image_shape,
-    to_images,
-    to_tensor,
-    with_channels_first,
 )
 from ucf_agents.things.colours import Recolouring
 from ucf_agents.things.fitting import blank_sight, fitted_sight
@@ -21,7 +18,7 @@ from ucf_agents.things.latent import FIELDS, MAP_CELLS
 from ucf_agents.things.levels import learn_new_shades
 from ucf_agents.things.player import as_track, find_player
 from ucf_agents.things.seeing import see
-from ucf_agents.things.shades import Layout
+from ucf_agents.things.shades import Layout, as_bytes, as_pixels
 
 _STEPS_FOR_LAYOUT = 100
 _PIXELS_AT_ONCE = 2**22
@@ -43,8 +40,12 @@ class ThingEncoder(nn.Module):
     def fit(self, data: Transitions) -> None:
         steps = data.frame_index
         some = steps[:: len(steps) // _STEPS_FOR_LAYOUT + 1]
-        self.layout = Layout.of(*(self._bytes_of(data.frames[at]) for at in (some, some + 1)))
-        self.recolouring = Recolouring.of(self.layout.frame(self._bytes_of(data.frames[some])))
+        self.layout = Layout.of(
+            *(as_pixels(data.frames[at], self.spaces) for at in (some, some + 1))
+        )
+        self.recolouring = Recolouring.of(
+            self.layout.frame(as_pixels(data.frames[some], self.spaces))
+        )
         actions = data.spaces.action_indices(data.actions)
         self.sight = fitted_sight(self.shades(data.frames), steps, actions, self.slots)
 
@@ -65,16 +66,18 @@ class ThingEncoder(nn.Module):
         at_once = _PIXELS_AT_ONCE // frames[0].size + 1
         for first in range(0, len(frames), at_once):
             some = slice(first, first + at_once)
-            shades[some] = self.layout.shades(self._bytes_of(frames[some]), self.recolouring)
+            shades[some] = self.layout.shades(
+                as_pixels(frames[some], self.spaces), self.recolouring
+            )
         return shades
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        latents = self._latents(_as_bytes(images)).to(images.device)
+        latents = self._latents(as_bytes(images)).to(images.device)
         return latents[:, :FIELDS], latents[:, FIELDS:]
 
     def of_frames(self, frames: np.ndarray) -> Tensor:
         """The whole latents of observations. Bytes need no detour through floats."""
-        return self._latents(self._bytes_of(frames))
+        return self._latents(as_pixels(frames, self.spaces))
 
     def _latents(self, pixels: np.ndarray) -> Tensor:
         require_image_shape(pixels.shape, self.spaces)
@@ -83,12 +86,6 @@ class ThingEncoder(nn.Module):
         for row, (before, now) in enumerate(zip(*shades, strict=True)):
             latents[row] = see(before, now, self.sight)
         return torch.from_numpy(latents)
-
-    def _bytes_of(self, frames: np.ndarray) -> np.ndarray:
-        tensor = to_tensor(frames, torch.device("cpu"))
-        if frames.dtype == np.uint8 and (self.spaces.black, self.spaces.white) == (0, 255):
-            return with_channels_first(tensor, self.spaces).numpy()
-        return _as_bytes(to_images(tensor, self.spaces))
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         arrays = {"layout": np.array(self.layout), **self.sight._asdict()}
@@ -122,7 +119,3 @@ class ThingEncoder(nn.Module):
         self.recolouring = Recolouring(codes, shades.astype(np.uint8), bool(blended.any()))
         self.layout = layout
         self.sight = blank
-
-
-def _as_bytes(images: Tensor) -> np.ndarray:
-    return (images.detach() * 255).round_().clamp_(0, 255).to("cpu", torch.uint8).numpy()

@@ -61,7 +61,7 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
     sight = sight._replace(background=background, scrolls=scrolls, is_still=is_still)
     sight.scenery_area[0] = scenery_area_of(background)
     some = spread(frames, _FRAMES_FOR_KINDS)
-    kinds, contacts = _find_kinds(some, sight)
+    kinds, contacts = find_kinds(some, sight)
     sight = sight._replace(kinds=kinds)
 
     looks = find_player(frames, steps, actions, sight)
@@ -106,7 +106,7 @@ def _wake_resting_sprites(frames: np.ndarray, sight: Sight) -> None:
     sight.kinds[is_resting] = sight.kinds.max() + 1 + np.arange(is_resting.sum())
 
 
-def _find_kinds(frames: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
+def find_kinds(frames: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarray]:
     """Shades are of one kind if one of them is hardly ever seen without the other beside it.
 
     Also give the share of each shade's blobs that touch each other one, (layers, shades, shades).

@@ -30,18 +30,18 @@ def find_background(frames: np.ndarray, follows_player: bool) -> np.ndarray:
     A pellet that random play never eats, or a player that mostly rests, is the commonest there.
     Without the islands, these show as things in front of the background.
     """
-    commonest, _ = _commonest_shades(frames)
+    commonest, _ = commonest_shades(frames)
     largest = _LARGEST_FOLLOWED_ISLAND if follows_player else _LARGEST_ISLAND
     return np.stack([_without_islands(layer, largest) for layer in commonest])
 
 
 def with_steady_pixels(background: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """The background with all that nearly always stands in front of it."""
-    commonest, shares = _commonest_shades(frames)
+    commonest, shares = commonest_shades(frames)
     return np.where(shares > _STEADY_ABOVE, commonest, background)
 
 
-def _commonest_shades(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def commonest_shades(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A median of several levels or flashes could be any shade between them, even the player's."""
     shades, counts = stats.mode(spread(frames, _BACKGROUND_FRAMES))
     return shades, counts / _BACKGROUND_FRAMES

@@ -3,7 +3,10 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+import torch
 
+from ucf_agents.core.spaces import Spaces
+from ucf_agents.networks.layers import to_images, to_tensor, with_channels_first
 from ucf_agents.things.colours import Recolouring
 
 
@@ -45,3 +48,15 @@ class Layout(NamedTuple):
         if frame.shape[1] > 1 and not self.is_layered:
             frame = recolouring.shades_of(frame)[:, None]
         return np.ascontiguousarray(frame, np.uint8)
+
+
+def as_pixels(observations: np.ndarray, spaces: Spaces) -> np.ndarray:
+    """As (batch, channels, rows, columns) of bytes."""
+    tensor = to_tensor(observations, torch.device("cpu"))
+    if observations.dtype == np.uint8 and (spaces.black, spaces.white) == (0, 255):
+        return with_channels_first(tensor, spaces).numpy()
+    return as_bytes(to_images(tensor, spaces))
+
+
+def as_bytes(images: torch.Tensor) -> np.ndarray:
+    return (images.detach() * 255).round_().clamp_(0, 255).to("cpu", torch.uint8).numpy()

@@ -1,17 +1,16 @@
 """The schema of the rules file. Validation turns each name into its number."""
 
 import re
-from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
 import pydantic
 from pydantic import BeforeValidator, Field, FiniteFloat
 
-from ucf_agents.grid.names import Names, key_of
 from ucf_agents.grid.phrases import direction_in_words
 from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.rules.files import Several, Strict, word
 from ucf_agents.rules.form import ANY, ANYTHING, CONTACT, DIRECTIONS, MANY, MOVED, START, TICK, WALK
-from ucf_envs.checks import unknown
+from ucf_agents.rules.names import Names
 
 ANYWHERE = -1
 Words = dict[str, dict[int, str]]
@@ -47,17 +46,6 @@ def words_of(names: Names, rulebook: Rulebook) -> Words:
     }
 
 
-def _word(kind: str) -> BeforeValidator:
-    def number_of(word: Any, info: pydantic.ValidationInfo) -> int:
-        words: Mapping[int, str] = (info.context or {})[kind]
-        numbers = {key_of(name): number for number, name in words.items()}
-        if key_of(word) not in numbers:
-            raise ValueError(unknown(kind, word, words.values()))
-        return numbers[key_of(word)]
-
-    return BeforeValidator(number_of)
-
-
 def _range(text: Any) -> tuple[int, int]:
     if not (found := re.fullmatch(r"(\d{1,4})(\+|\.\.(\d{1,4}))?", "".join(str(text).split()))):
         raise ValueError(f"{text!r} is no amount. Write it as 0, as 2+ or as 1..3.")
@@ -70,50 +58,36 @@ def _span(numbers: list[int]) -> list[int]:
     return [min(numbers), max(numbers)]
 
 
-Several = Annotated[list[_T], BeforeValidator(lambda it: it if isinstance(it, list) else [it])]
 Span = Annotated[Several[_T], Field(min_length=1), pydantic.AfterValidator(_span)]
 Range = Annotated[tuple[int, int], BeforeValidator(_range)]
-Symbol = Annotated[int, _word("symbol")]
-Tile = Annotated[int, _word("tile")]
-NewTile = Annotated[int, _word("new tile")]
-Place = Annotated[int, _word("place")]
+Symbol = Annotated[int, word("symbol")]
+Tile = Annotated[int, word("tile")]
+NewTile = Annotated[int, word("new tile")]
+Place = Annotated[int, word("place")]
 
 
-class _Strict(pydantic.BaseModel, extra="forbid"):
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _with_known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            raise ValueError(f"This must be written as {{key: value, …}}, and not as {given!r}.")
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given:
-            if key_of(key) not in known:
-                raise ValueError(unknown("key", key, known))
-        return {key_of(key): value for key, value in given.items() if value != ""}
-
-
-class If(_Strict):
+class If(Strict):
     """In the order of `About`."""
 
     tiles: dict[Place, Tile] = {}
-    carries: dict[Annotated[int, _word("item")], Range] = {}
+    carries: dict[Annotated[int, word("item")], Range] = {}
     remaining: dict[Symbol, Range] = {}
     near: dict[Symbol, Range] = {}
-    aim: Span[Annotated[int, _word("aim")]] | None = None
-    heading: Span[Annotated[int, _word("heading")]] | None = None
-    action: Span[Annotated[int, _word("action")]] | None = None
+    aim: Span[Annotated[int, word("aim")]] | None = None
+    heading: Span[Annotated[int, word("heading")]] | None = None
+    action: Span[Annotated[int, word("action")]] | None = None
     clock: dict[int, Range] = {}
     free: dict[Place, bool] = {}
     timer: Range | None = None
-    gap: dict[Annotated[int, _word("gap")], Range] = {}
+    gap: dict[Annotated[int, word("gap")], Range] = {}
 
 
-class Then(_Strict):
+class Then(Strict):
     """In the order of `Does`."""
 
     chance: Annotated[float, Field(gt=0, le=1)] | None = None
     step: bool = False
-    jump: Annotated[int, _word("landing")] | None = None
+    jump: Annotated[int, word("landing")] | None = None
     put: dict[Place, NewTile] = {}
     replace: dict[NewTile, NewTile] = {}
     count: dict[Symbol, Annotated[int, Field(ge=-255, le=255)]] = {}
@@ -121,35 +95,28 @@ class Then(_Strict):
     become: NewTile | None = None
     vanish: bool = False
     spawn: dict[Place, NewTile] = {}
-    slide: Annotated[int, _word("way")] | None = None
+    slide: Annotated[int, word("way")] | None = None
     repeats: bool = False
     passes: bool = False
     reward: FiniteFloat | None = None
     spread: FiniteFloat = 0.0
     once: bool = False
     lasts: Annotated[FiniteFloat, Field(ge=0)] = 1.0
-    ends: Annotated[int, _word("ending")] = 0
+    ends: Annotated[int, word("ending")] = 0
 
 
-class Line(_Strict):
-    when: Annotated[int, _word("trigger")]
-    at: Several[Annotated[int, _word("anchor")]]
-    frame: Annotated[int, _word("frame")] = 0
+class Line(Strict):
+    when: Annotated[int, word("trigger")]
+    at: Several[Annotated[int, word("anchor")]]
+    frame: Annotated[int, word("frame")] = 0
     conditions: If = Field(If(), alias="if")
     then: Annotated[Several[Then], Field(min_length=1)] = [Then()]
 
 
-class Header(pydantic.BaseModel):
-    """It is read first, since the rest uses its names."""
-
-    symbols: dict[int, str]
-    actions: dict[int, str]
-
-
-class File(_Strict):
+class File(Strict):
     symbols: Any
     actions: Any
     usual_reward: FiniteFloat
-    wraps: Several[Annotated[int, _word("axis")]] = []
+    wraps: Several[Annotated[int, word("axis")]] = []
     passable: dict[NewTile, Several[Tile]] = {}
     rules: list[Line] = []

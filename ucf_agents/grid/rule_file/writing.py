@@ -6,12 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import yaml
-
-from ucf_agents.grid.names import Names
 from ucf_agents.grid.rule_file.schema import ANYWHERE, Words, words_of
 from ucf_agents.grid.rulebook import Rulebook
+from ucf_agents.rules.files import flow, header_lines, joined
 from ucf_agents.rules.form import ANY, MANY, WALK, About, Condition, Does, Effect, Outcome, Rule
+from ucf_agents.rules.names import Names
 
 _TITLE = "# The rules of a grid model. tiles.png shows its symbols. After an edit, run `ucf check`."
 _DIGITS_OF_AN_ESTIMATE = 3
@@ -20,20 +19,18 @@ _DIGITS_OF_A_FLOAT32 = 7
 
 def rules_text(rulebook: Rulebook, names: Names, first_action: int) -> str:
     words = words_of(names, rulebook)
-    lines = [_TITLE, "symbols:"]
-    lines += [f"  {_flow({n: name})[1:-1]}" for n, name in enumerate(names.symbols)]
-    lines.append(f"actions: {_flow(dict(enumerate(names.actions, first_action)))}")
-    lines.append(_flow({"usual_reward": float(rulebook.usual_reward)})[1:-1])
+    lines = [_TITLE, *header_lines(names, first_action)]
+    lines.append(flow({"usual_reward": float(rulebook.usual_reward)})[1:-1])
     if any(rulebook.wraps):
         lines.append(
-            f"wraps: {_flow(list(itertools.compress(words['axis'].values(), rulebook.wraps)))}"
+            f"wraps: {flow(list(itertools.compress(words['axis'].values(), rulebook.wraps)))}"
         )
     lines += ["passable:"] * bool(rulebook.passable)
     for kind, tiles in rulebook.passable.items():
-        lines.append(f"  {_flow({names.symbols[kind]: [names.symbols[n] for n in tiles]})[1:-1]}")
+        lines.append(f"  {flow({names.symbols[kind]: [names.symbols[n] for n in tiles]})[1:-1]}")
     lines.append("rules:  # of those with one trigger and anchor, the first that applies decides")
     for anchors, rule in _with_anchors(rulebook.stated):
-        lines.append(f"- {_flow(_line(rule, anchors, words, rulebook.usual_reward))}")
+        lines.append(f"- {flow(_line(rule, anchors, words, rulebook.usual_reward))}")
     return "\n".join(lines) + "\n"
 
 
@@ -57,7 +54,7 @@ def rounded(rulebook: Rulebook) -> Rulebook:
 
     rules = [rule._replace(outcomes=tuple(of_outcomes(rule.outcomes))) for rule in rulebook.stated]
     usual_reward = _rounded(rulebook.usual_reward, _DIGITS_OF_A_FLOAT32)
-    stated = tuple(rule._replace(conditions=_joined(rule.conditions)) for rule in rules)
+    stated = tuple(rule._replace(conditions=_in_order(rule.conditions)) for rule in rules)
     return dataclasses.replace(rulebook, stated=stated, usual_reward=usual_reward)
 
 
@@ -65,18 +62,8 @@ def _rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def _joined(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
-    """With one range for each number that is asked for, in the order of the file."""
-    joined: dict[tuple, Condition] = {}
-    for each in sorted(conditions, key=lambda each: each.about):
-        _, _, least, most = joined.get(each[:2], each)
-        joined[each[:2]] = each._replace(least=max(least, each.least), most=min(most, each.most))
-    return tuple(joined.values())
-
-
-def _flow(value: Any) -> str:
-    settings = {"default_flow_style": True, "allow_unicode": True, "sort_keys": False}
-    return str(yaml.safe_dump(value, width=MANY, **settings)).strip()  # type: ignore[call-overload]
+def _in_order(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+    return joined(sorted(conditions, key=lambda each: each.about))
 
 
 def _with_anchors(rules: Sequence[Rule]) -> Iterator[tuple[list[int], Rule]]:
@@ -100,7 +87,7 @@ def _line(rule: Rule, anchors: list[int], words: Words, usual_reward: float) -> 
     }
     line |= {"frame": words["frame"][rule.frame]} if rule.frame else {}
     if rule.conditions:
-        line["if"] = _merged([_condition(each, rule, words) for each in _joined(rule.conditions)])
+        line["if"] = _merged([_condition(each, rule, words) for each in _in_order(rule.conditions)])
     outcomes = [_outcome(each, words, usual_reward) for each in rule.outcomes]
     if rule.outcomes[0].chance == 1 - sum(each.chance for each in rule.outcomes[1:]):
         del outcomes[0]["chance"]

@@ -6,13 +6,10 @@ import numpy as np
 
 from ucf_agents.grid.seeing.palette import PaletteClassifier
 from ucf_agents.grid.seeing.reader import Reader
+from ucf_agents.rules.names import colour_name
 
-_HUES = {0: "red", 30: "orange", 55: "yellow", 120: "green", 180: "teal", 225: "blue"}
-_HUES |= {275: "purple", 320: "pink", 360: "red"}
-_GREYS = ("black", "dark grey", "grey", "light grey", "white")
 _TILES_OF_KINDS = ("floor", "a wall", "the reward", "a deadly tile", "a costly tile")
 _SAME_SHAPE_ABOVE = 0.95
-_BROWN_BELOW = 190  # in levels
 
 
 def families_of(reader: Reader) -> list[list[int]]:
@@ -52,7 +49,7 @@ def symbol_names(reader: Reader) -> list[str]:
         for number, symbol in enumerate(list(tiles)[-len(bar.cells) :], start=1):
             icon = tiles[symbol]
             weights = np.linalg.norm(icon - icon.min(axis=1, keepdims=True), axis=0)
-            names[symbol] = f"{_colour_name(np.average(icon, 1, weights + 1e-9))} count {number}"
+            names[symbol] = f"{colour_name(np.average(icon, 1, weights + 1e-9))} count {number}"
     counts = Counter(names.values())
     return [edge, *(name + f" {n}" * (counts[name] > 1) for n, name in names.items())]
 
@@ -87,13 +84,4 @@ def _name(tile: np.ndarray, floor: np.ndarray, side: int) -> str:
         shape = "block" if box.min() > 0.97 else "dot"
     else:
         shape = "frame" if min(rows, columns) > 0.85 else "figure"
-    return f"{_colour_name(np.average(tile, axis=1, weights=marks**4 + 1e-9))} {shape}"
-
-
-def _colour_name(colour: np.ndarray) -> str:
-    if len(colour) != 3 or np.ptp(colour) < 30:
-        return _GREYS[round(float(colour.mean()) / 255 * (len(_GREYS) - 1))]
-    red, green, blue = colour
-    hue = np.degrees(np.arctan2(np.sqrt(3) * (green - blue), 2 * red - green - blue)) % 360
-    name = _HUES[min(_HUES, key=lambda each: abs(each - hue))]
-    return "brown" if name == "orange" and colour.max() < _BROWN_BELOW else name
+    return f"{colour_name(np.average(tile, axis=1, weights=marks**4 + 1e-9))} {shape}"

@@ -1,14 +1,19 @@
-"""What the symbols and the actions of a grid model are called."""
+"""What the symbols and the actions of a model are called."""
 
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ucf_agents.grid.seeing.reader import Reader
-from ucf_agents.grid.seeing.shapes import symbol_names
+import numpy as np
+
+from ucf_agents.core.spaces import Spaces
 from ucf_envs.checks import unknown
 
+_HUES = {0: "red", 30: "orange", 55: "yellow", 120: "green", 180: "teal", 225: "blue"}
+_HUES |= {275: "purple", 320: "pink", 360: "red"}
+_GREYS = ("black", "dark grey", "grey", "light grey", "white")
+_BROWN_BELOW = 190  # in levels
 _LONGEST_NAME = 40
 # The rules file gives these words a meaning of their own.
 _NO_SYMBOLS = ("anything", "anywhere", "start")
@@ -36,14 +41,22 @@ class Names(NamedTuple):
         return re.sub(pattern, lambda match: changes[match[0]], text)
 
 
-def first_names(reader: Reader, of_env: Sequence[str] = ()) -> Names:
-    """Symbols are named by how they look, and actions by the env if its names will do."""
-    first = reader.spaces.first_action
-    actions = tuple(f"action {first + n}" for n in range(reader.spaces.actions))
+def first_names(symbols: Sequence[str], spaces: Spaces, of_env: Sequence[str] = ()) -> Names:
+    """Actions are named by the env, if its names will do."""
+    actions = tuple(f"action {spaces.first_action + n}" for n in range(spaces.actions))
     is_usable = len({*map(key_of, of_env)} - {*_NO_ACTIONS}) == len(actions) == len(of_env)
     if is_usable and not any(name.isdigit() or _fault_of(name) for name in of_env):
         actions = tuple(of_env)
-    return Names(tuple(symbol_names(reader)), actions)
+    return Names(tuple(symbols), actions)
+
+
+def colour_name(colour: np.ndarray) -> str:
+    if len(colour) != 3 or np.ptp(colour) < 30:
+        return _GREYS[round(float(colour.mean()) / 255 * (len(_GREYS) - 1))]
+    red, green, blue = colour
+    hue = np.degrees(np.arctan2(np.sqrt(3) * (green - blue), 2 * red - green - blue)) % 360
+    name = _HUES[min(_HUES, key=lambda each: abs(each - hue))]
+    return "brown" if name == "orange" and colour.max() < _BROWN_BELOW else name
 
 
 def key_of(name: object) -> str:

@@ -1,0 +1,1 @@
+"""Arcade games as objects with learned rules, and model predictive control with those rules."""
