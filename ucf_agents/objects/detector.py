@@ -11,11 +11,12 @@ import numpy as np
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.objects.state import MOST_KINDS, MOST_OBJECTS
+from ucf_agents.rules.names import colour_name
 from ucf_agents.things.blobs import KIND, SHADES
 from ucf_agents.things.colours import Recolouring
 from ucf_agents.things.fitting import blank_sight, find_kinds
-from ucf_agents.things.latent import X, Y, boxes_of
-from ucf_agents.things.scenery import commonest_shades, find_background
+from ucf_agents.things.latent import boxes_of
+from ucf_agents.things.scenery import COARSE_BELOW, commonest_shades, find_background
 from ucf_agents.things.seeing import Sight, find_things
 from ucf_agents.things.shades import Layout, as_pixels
 
@@ -31,8 +32,8 @@ class Detector:
     sight: Sight
     numbers: np.ndarray
     """The kind of object that each of the sight's kinds is, in the order of their first showing."""
-    colours: list[list[int]]
-    """Of each kind of object, the channels of one of its pixels."""
+    labels: list[str]
+    """The colour or the channel of each kind of object."""
 
     @classmethod
     def fitted(cls, spaces: Spaces, before: np.ndarray, after: np.ndarray) -> Self:
@@ -61,18 +62,30 @@ class Detector:
 
     def boxes(self, observation: np.ndarray, learns: bool = False) -> np.ndarray:
         """Rows of (kind, top, left, height, width). A new kind is left out unless it `learns`."""
-        found = find_things(self.shades(observation[None])[0], self.sight)[0][:MOST_OBJECTS]
-        sides = np.array(self.spaces.image[:2])
-        starts, ends = (np.rint((each[:, ::-1] + 1) / 2 * sides) for each in boxes_of(found))
-        kinds = found[:, KIND].astype(int)
-        for row in np.flatnonzero(self.numbers[kinds] == _UNNUMBERED) if learns else ():
-            if self.numbers[kinds[row]] == _UNNUMBERED and len(self.colours) < MOST_KINDS:
-                self.numbers[kinds[row]] = len(self.colours)
-                y, x = ((found[row, [Y, X]] + 1) / 2 * sides).astype(int)
-                [frame] = self.layout.frame(as_pixels(observation[None], self.spaces))
-                self.colours.append(frame[:, y, x].tolist())
-        boxes = np.column_stack([self.numbers[kinds], starts, ends - starts]).astype(np.int32)
-        return np.asarray(boxes[boxes[:, 0] != _UNNUMBERED])
+        [shades] = self.shades(observation[None])
+        if min(shades.shape[1:]) < COARSE_BELOW:  # each pixel is then a cell of the game
+            places = np.argwhere(shades != self.sight.background)
+            kinds = self.sight.kinds[places[:, 0], shades[*places.T]]
+            boxes = np.hstack([places[:, 1:], np.ones_like(places[:, 1:])])
+        else:
+            found, _ = find_things(shades, self.sight)
+            starts, ends = ((each[:, ::-1] + 1) / 2 * shades.shape[1:] for each in boxes_of(found))
+            kinds, boxes = found[:, KIND].astype(int), np.rint(np.hstack([starts, ends - starts]))
+        for kind in np.unique(kinds[self.numbers[kinds] == _UNNUMBERED]) if learns else ():
+            self._add(kind, shades, observation)
+        numbered = np.column_stack([self.numbers[kinds], boxes]).astype(np.int32)
+        return np.asarray(numbered[numbered[:, 0] != _UNNUMBERED][:MOST_OBJECTS])
+
+    def _add(self, kind: int, shades: np.ndarray, observation: np.ndarray) -> None:
+        if len(self.labels) < MOST_KINDS:
+            kinds = self.sight.kinds[np.arange(len(shades))[:, None, None], shades]
+            [layer, y, x], *_ = np.argwhere(kinds == kind)
+            [frame] = self.layout.frame(as_pixels(observation[None], self.spaces))
+            self.numbers[kind] = len(self.labels)
+            is_layered = self.layout.is_layered
+            self.labels.append(
+                f"channel {layer}" if is_layered else colour_name(frame[:, y, x] + 0.0)
+            )
 
     def to_tree(self) -> dict[str, Any]:
         return {
@@ -83,7 +96,7 @@ class Detector:
             "is_scenery": self.sight.is_still[:, :, 0, 0],
             "kinds": self.sight.kinds,
             "numbers": self.numbers,
-            "colours": self.colours,
+            "labels": self.labels,
         }
 
     @classmethod
@@ -96,16 +109,19 @@ class Detector:
         sight.background[...] = as_numpy(tree["background"])
         sight.is_still[...] = as_numpy(tree["is_scenery"])[..., None, None]
         sight.kinds[...] = as_numpy(tree["kinds"])
-        numbers, colours = as_numpy(tree["numbers"]), tree["colours"]
-        if len(colours) > MOST_KINDS or not np.isin(numbers, range(-1, len(colours))).all():
+        numbers, labels = as_numpy(tree["numbers"]), tree["labels"]
+        if len(labels) > MOST_KINDS or not np.isin(numbers, range(-1, len(labels))).all():
             raise ValueError("it numbers kinds of object that it does not have")
         codes, shades, is_blended = (tree["recolouring"][name] for name in Recolouring._fields)
         recolouring = Recolouring(as_numpy(codes), as_numpy(shades), is_blended)
-        return cls(spaces, layout, recolouring, sight, numbers, colours)
+        return cls(spaces, layout, recolouring, sight, numbers, labels)
 
 
 def _with_scenery(sight: Sight, frames: np.ndarray) -> Sight:
     """Scenery is a shade of a large area, or one that never leaves the places where it is usual."""
+    if min(frames.shape[2:]) < COARSE_BELOW:  # all but the commonest shade of a layer is an object
+        ground = [np.bincount(layer.ravel()).argmax() for layer in frames.swapaxes(0, 1)]
+        return sight._replace(background=np.ones_like(frames[0]) * np.uint8(ground)[:, None, None])
     commonest, _ = commonest_shades(frames)
     large_areas = find_background(frames, follows_player=True)
     background, is_still = large_areas.copy(), np.zeros_like(sight.is_still)

@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.core.compiled import inlined
+from ucf_agents.core.compiled import compiled, inlined
 from ucf_agents.objects.form import ABSENT, Does, Feature
 from ucf_agents.objects.state import (
     AGE,
     CHANGE,
+    COLUMNS,
     KIND,
+    MOST_KINDS,
+    MOST_OBJECTS,
     MOVE,
     NEXT,
     PERIOD,
@@ -21,18 +24,46 @@ from ucf_agents.objects.state import (
     gap_between,
 )
 
+IN_USE, TAKEN = range(2)
+
 
 class Scene(NamedTuple):
     """All that a rule can ask about."""
 
     objects: np.ndarray
-    count: int
-    """How many rows of the objects are in use."""
-    action: int
+    now: np.ndarray
+    """How many rows of the objects are IN_USE, and the action TAKEN."""
     frame: tuple[int, int]
     """Its rows and columns."""
     gone: np.ndarray
     """For each kind, how many objects have vanished or jumped in this step."""
+    links: np.ndarray
+    """Linked lists: for each row the next one of its kind, or −1, and then each kind's first."""
+
+
+@compiled()
+def empty_scene(frame: tuple[int, int]) -> Scene:
+    objects = np.zeros((MOST_OBJECTS, COLUMNS), np.int32)
+    links = np.zeros(MOST_OBJECTS + MOST_KINDS, np.int32)
+    return Scene(objects, np.zeros(2, np.int64), frame, np.zeros(MOST_KINDS, np.int32), links)
+
+
+@inlined
+def fill(scene: Scene, objects: np.ndarray) -> None:
+    scene.now[IN_USE] = len(objects)
+    for row in range(len(objects)):
+        for column in range(COLUMNS):
+            scene.objects[row, column] = objects[row, column]
+
+
+@inlined
+def begin_step(scene: Scene, action: int) -> None:
+    scene.now[TAKEN] = action
+    for kind in range(MOST_KINDS):
+        scene.gone[kind], scene.links[MOST_OBJECTS + kind] = 0, -1
+    for row in range(scene.now[IN_USE]):
+        first = MOST_OBJECTS + scene.objects[row, KIND]
+        scene.links[row], scene.links[first] = scene.links[first], row
 
 
 @inlined
@@ -41,7 +72,7 @@ def feature(scene: Scene, row: int, about: int, which: int) -> int:
     if about >= Feature.GAP:
         return _about_a_kind(scene, row, about, which)
     if about == Feature.ACTION:
-        return int(scene.action == which)
+        return int(scene.now[TAKEN] == which)
     start, size = own[NEXT + axis], own[SIZE + axis]
     if about <= Feature.RIGHT:
         return int(start + size * (about >= Feature.BOTTOM))
@@ -66,9 +97,9 @@ def _about_a_kind(scene: Scene, row: int, about: int, kind: int) -> int:
     if about == Feature.GONE:
         return int(scene.gone[kind])
     if about == Feature.COUNT:
-        total = 0
-        for each in range(scene.count):
-            total += scene.objects[each, KIND] == kind
+        total, each = 0, scene.links[MOST_OBJECTS + kind]
+        while each >= 0:
+            total, each = total + 1, scene.links[each]
         return total
     nearest = _nearest(scene, row, kind)
     if nearest < 0:
@@ -87,11 +118,12 @@ def _about_a_kind(scene: Scene, row: int, about: int, kind: int) -> int:
 @inlined
 def _nearest(scene: Scene, row: int, kind: int) -> int:
     nearest, least = -1, 2 * ABSENT
-    for each in range(scene.count):
-        if scene.objects[each, KIND] == kind and each != row:
-            gap = gap_between(scene.objects[row], scene.objects[each], NEXT)
-            if gap < least:
-                nearest, least = each, gap
+    each = scene.links[MOST_OBJECTS + kind]
+    while each >= 0:
+        gap = gap_between(scene.objects[row], scene.objects[each], NEXT)
+        if gap < least and each != row:
+            nearest, least = each, gap
+        each = scene.links[each]
     return nearest
 
 

@@ -22,7 +22,7 @@ from ucf_agents.objects.state import MOST_KINDS
 from ucf_agents.objects.value import Value
 from ucf_agents.rules.files import EDITED, read_rules_file
 from ucf_agents.rules.form import Rule
-from ucf_agents.rules.names import Names, colour_name, first_names
+from ucf_agents.rules.names import Names, first_names
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike
 from ucf_agents.storage.folders import RULES
@@ -134,7 +134,7 @@ class ObjectModel(KnowsEnv):
         about, which = value.features.T
         fits = value.tables.shape == (len(about), Value().tables.shape[1])
         fits &= np.isin(about, list(Feature)).all() and np.isin(which, range(MOST_KINDS)).all()
-        if not fits or tree["agent_kind"] not in range(len(detector.colours)):
+        if not fits or tree["agent_kind"] not in range(len(detector.labels)):
             raise ValueError("its value or its agent names what it does not have")
         return cls(
             detector,
@@ -173,12 +173,8 @@ def load_object_model(source: PathLike) -> ObjectModel:
 
 def names_of(detector: Detector, of_actions: Sequence[str] = ()) -> Names:
     """A kind is named by its colour or its channel, and by its number where that is not enough."""
-    names = [
-        f"channel {np.argmax(each)}" if detector.layout.is_layered else colour_name(np.array(each))
-        for each in detector.colours
-    ]
-    counts = Counter(names)
-    names = [name + f" {n}" * (counts[name] > 1) for n, name in enumerate(names)]
+    counts = Counter(detector.labels)
+    names = [name + f" {n}" * (counts[name] > 1) for n, name in enumerate(detector.labels)]
     return first_names(names, detector.spaces, of_actions)
 
 

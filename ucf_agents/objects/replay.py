@@ -7,10 +7,10 @@ import numpy as np
 
 from ucf_agents.core.compiled import compiled
 from ucf_agents.core.pixels import as_numpy
-from ucf_agents.objects.features import Scene, feature, term
+from ucf_agents.objects.features import begin_step, empty_scene, feature, fill, term
 from ucf_agents.objects.form import Does
 from ucf_agents.objects.program import Program
-from ucf_agents.objects.simulation import LIKELIEST, expect_move, move_for, room_for
+from ucf_agents.objects.simulation import LIKELIEST, expect_move, move_for
 from ucf_agents.objects.state import KIND, agent_first
 from ucf_agents.objects.tracking import EVENT
 
@@ -83,16 +83,16 @@ def with_agent_first(rows: Rows, agent_kind: int) -> Rows:
 def predicted_moves(program: Program, rows: Rows) -> np.ndarray:
     """The likeliest move of each row, once the agent's true move is known to the others."""
     moves = np.zeros((len(rows.objects), 2), np.int32)
-    table, _, gone = room_for(rows.objects[:0])
+    scene = empty_scene(program.frame)
     for number, step in enumerate(rows.steps):
         first, count = rows.starts[number], rows.starts[number + 1] - rows.starts[number]
-        table[:count] = rows.objects[first : first + count]
-        scene = Scene(table, count, step["action"], program.frame, gone)
+        fill(scene, rows.objects[first : first + count])
+        begin_step(scene, step["action"])
         for row in range(count):
             for axis in range(2):
                 moves[first + row, axis] = move_for(program, scene, row, axis, LIKELIEST)
             if row == 0:
-                expect_move(table[0], rows.did[first])
+                expect_move(scene.objects[0], rows.did[first])
     return moves
 
 
@@ -112,18 +112,18 @@ def numbers_of(
     """
     numbers = np.empty((len(chosen), len(features)), np.int16)
     amounts = np.empty((2, len(chosen), len(terms)), np.int16)
-    table, _, gone = room_for(rows.objects[:0])
+    scene = empty_scene(frame)
     for place, number in enumerate(np.searchsorted(rows.starts, chosen, "right") - 1):
         first, count = rows.starts[number], rows.starts[number + 1] - rows.starts[number]
         row = chosen[place] - first
-        table[:count] = rows.objects[first : first + count]
-        gone[:] = 0
+        fill(scene, rows.objects[first : first + count])
+        begin_step(scene, rows.steps[number]["action"])
         for each in range(count if len(moves) else 0):
-            expect_move(table[each], moves[first + each])
-            gone[table[each, KIND]] += Does.VANISH <= rows.did[first + each, EVENT] <= Does.JUMP_Y
+            expect_move(scene.objects[each], moves[first + each])
+            is_gone = Does.VANISH <= rows.did[first + each, EVENT] <= Does.JUMP_Y
+            scene.gone[scene.objects[each, KIND]] += is_gone
         if row and not len(moves):
-            expect_move(table[0], rows.did[first])
-        scene = Scene(table, count, rows.steps[number]["action"], frame, gone)
+            expect_move(scene.objects[0], rows.did[first])
         for column in range(len(features)):
             numbers[place, column] = feature(scene, row, features[column, 0], features[column, 1])
         for column in range(len(terms)):

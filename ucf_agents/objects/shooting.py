@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ucf_agents.core.compiled import compiled
-from ucf_agents.objects.features import Scene
+from ucf_agents.core.compiled import compiled, inlined
+from ucf_agents.objects.features import Scene, begin_step, empty_scene, fill
 from ucf_agents.objects.program import Program
-from ucf_agents.objects.simulation import room_for, step
-from ucf_agents.objects.state import COLUMNS, PLACE
+from ucf_agents.objects.simulation import step
+from ucf_agents.objects.state import MOST_OBJECTS, PLACE
 from ucf_agents.objects.value import Value, value_of
 
 _FINALISTS = 6
@@ -80,42 +80,35 @@ def returns_of(
     program: Program, objective: Objective, objects: np.ndarray, plans: np.ndarray, draw: int
 ) -> np.ndarray:
     """The discounted return of each plan, with the value of the state in which it ends."""
-    table, does, gone = room_for(objects)
+    scene, does = empty_scene(program.frame), np.zeros((MOST_OBJECTS, 3), np.int32)
     returns = np.zeros(len(plans))
     for number in range(len(plans)):
-        returns[number] = _return_of(
-            program, objective, objects, plans[number], draw, table, does, gone
-        )
+        fill(scene, objects)
+        returns[number] = _return_of(program, objective, scene, plans[number], draw, does)
     return returns
 
 
-@compiled(_nrt=False, error_model="numpy")
+@inlined
 def _return_of(
     program: Program,
     objective: Objective,
-    objects: np.ndarray,
+    scene: Scene,
     plan: np.ndarray,
     draw: int,
-    table: np.ndarray,
     does: np.ndarray,
-    gone: np.ndarray,
 ) -> float:
-    count, cells = len(objects), len(objective.bonuses)
-    for row in range(count):
-        for column in range(COLUMNS):
-            table[row, column] = objects[row, column]
+    agent, cells = scene.objects[0], len(objective.bonuses)
     total, weight, alive = 0.0, 1.0, 1.0
     for time in range(len(plan)):
-        scene = Scene(table, count, plan[time], program.frame, gone)
-        count, rule = step(program, scene, does, draw + time)
+        rule = step(program, scene, plan[time], does, draw + time)
         reward, ends, ends_unpaid = program.payoffs[rule]
-        row = min(max(table[0, PLACE] * cells // program.frame[0], 0), cells - 1)
-        column = min(max(table[0, PLACE + 1] * cells // program.frame[1], 0), cells - 1)
+        row = min(max(agent[PLACE] * cells // program.frame[0], 0), cells - 1)
+        column = min(max(agent[PLACE + 1] * cells // program.frame[1], 0), cells - 1)
         reward += objective.bonuses[row, column] - objective.cost_of_ending * ends_unpaid
         total += weight * alive * reward
         weight *= objective.discount
         alive *= 1 - ends
         if alive < _OVER_BELOW:
             return total
-    scene = Scene(table, count, 0, program.frame, gone)
+    begin_step(scene, 0)
     return total + weight * alive * value_of(objective.value, scene)

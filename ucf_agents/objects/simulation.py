@@ -7,14 +7,13 @@ under every plan, and plans are compared on common random numbers.
 import numpy as np
 
 from ucf_agents.core.compiled import compiled, inlined
-from ucf_agents.objects.features import Scene, feature, term
+from ucf_agents.objects.features import IN_USE, Scene, begin_step, empty_scene, feature, fill, term
 from ucf_agents.objects.form import ABSENT, UNCHANGED, Does, Trigger
 from ucf_agents.objects.program import Program
 from ucf_agents.objects.state import (
     COLUMNS,
     IDENTITY,
     KIND,
-    MOST_KINDS,
     MOST_OBJECTS,
     MOVE,
     NEXT,
@@ -26,14 +25,6 @@ from ucf_agents.objects.state import (
 
 LIKELIEST = -1
 """In place of a draw: every rule has its likeliest outcome."""
-
-
-@compiled()
-def room_for(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The arrays that `step` works in: the objects, what each does, and the counts of the gone."""
-    table = np.zeros((MOST_OBJECTS, COLUMNS), np.int32)
-    table[: len(objects)] = objects
-    return table, np.zeros((MOST_OBJECTS, 3), np.int32), np.zeros(MOST_KINDS, np.int32)
 
 
 @inlined
@@ -71,9 +62,13 @@ def expect_move(own: np.ndarray, move: np.ndarray) -> None:
 
 
 @inlined
-def step(program: Program, scene: Scene, does: np.ndarray, draw: int) -> tuple[int, int]:
-    """Change the scene's objects. Return how many there then are, and the rule of the reward."""
-    objects, count = scene.objects, scene.count
+def step(program: Program, scene: Scene, action: int, does: np.ndarray, draw: int) -> int:
+    """Change the scene's objects. Return the rule of the reward.
+
+    `does` is room for three numbers an object.
+    """
+    begin_step(scene, action)
+    objects, count = scene.objects, scene.now[IN_USE]
     for row in range(count):
         for axis in range(2):
             does[row, axis] = move_for(program, scene, row, axis, draw)
@@ -82,13 +77,13 @@ def step(program: Program, scene: Scene, does: np.ndarray, draw: int) -> tuple[i
     for row in range(1, count):
         expect_move(objects[row], does[row])
 
-    scene.gone[:] = 0
     for row in range(count):
         does[row, 2] = outcome_for(program, scene, row, Trigger.EVENT.value, draw)
         event = program.effects[does[row, 2], 0]
         scene.gone[objects[row, KIND]] += Does.VANISH <= event <= Does.JUMP_Y
     payoff = rule_for(program, scene, 0, Trigger.REWARD.value)
-    return _apply(program, objects, count, does, draw), payoff
+    scene.now[IN_USE] = _apply(program, objects, count, does, draw)
+    return payoff
 
 
 @inlined
@@ -126,14 +121,15 @@ def _uniform(draw: int, who: int) -> float:
 @compiled()
 def imagined(program: Program, objects: np.ndarray, actions: np.ndarray) -> np.ndarray:
     """The likeliest course under some actions, as rows of a step's number and an object."""
-    table, does, gone = room_for(objects)
+    scene, does = empty_scene(program.frame), np.zeros((MOST_OBJECTS, 3), np.int32)
+    fill(scene, objects)
     rows = np.zeros((MOST_OBJECTS * len(actions), 1 + COLUMNS), np.int32)
-    count, total = len(objects), 0
+    total = 0
     for time, action in enumerate(actions):
-        scene = Scene(table, count, action, program.frame, gone)
-        count, payoff = step(program, scene, does, LIKELIEST)
+        payoff = step(program, scene, action, does, LIKELIEST)
+        count = scene.now[IN_USE]
         rows[total : total + count, 0] = time
-        rows[total : total + count, 1:] = table[:count]
+        rows[total : total + count, 1:] = scene.objects[:count]
         total += count
         if program.payoffs[payoff, 1] > 0.5:
             break

@@ -5,12 +5,16 @@ import numpy as np
 from ucf_agents.core.compiled import compiled, inlined
 from ucf_agents.objects.form import NOTHING, UNCHANGED, Does
 from ucf_agents.objects.state import (
+    AGE,
     COLUMNS,
     KIND,
     MOST_OBJECTS,
     MOVE,
+    PERIOD,
     PLACE,
     SIZE,
+    SPEED,
+    TIMER,
     advance,
     begin,
     gap_between,
@@ -74,10 +78,19 @@ def _cost(own: np.ndarray, box: np.ndarray, reach: int, is_alone: bool) -> float
     down, right = _move_to(own, box, 0), _move_to(own, box, 1)
     growth = abs(box[3] - own[SIZE]) + abs(box[4] - own[SIZE + 1])
     if max(abs(down), abs(right)) <= reach:
-        surprise = abs(down - own[MOVE]) + abs(right - own[MOVE + 1]) + growth / 2
-        return float(min(surprise, 2 * reach))
+        surprise = _surprise(own, down, 0) + _surprise(own, right, 1) + growth / 2
+        may_swerve = is_alone or not own[AGE]
+        return float(min(surprise, 2 * reach)) if may_swerve or surprise <= reach + 1 else _NEVER
     # An object that wraps around keeps its row or its column.
     return 3.0 * reach if is_alone or not (down and right) else _NEVER
+
+
+@inlined
+def _surprise(own: np.ndarray, move: int, axis: int) -> float:
+    """A slow object rests between its moves, so it may well stop, or go on at its speed."""
+    change = abs(move - own[MOVE + axis])
+    is_slow = own[PERIOD] or own[TIMER]
+    return float(change / 10 if is_slow and (move == 0 or move == own[SPEED + axis]) else change)
 
 
 @inlined

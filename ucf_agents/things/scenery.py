@@ -11,7 +11,7 @@ _BACKGROUND_FRAMES = 201
 _LARGEST_ISLAND = 0.003  # of the image
 _LARGEST_FOLLOWED_ISLAND = 0.04  # a player that the view follows is an island, whatever its size
 _MOVES_ABOVE = 0.15  # the share of steps in which a shade changes in a cell
-_COARSE_BELOW = 32  # pixels a side. In so few, a slow thing stays on one pixel for many steps.
+COARSE_BELOW = 32  # pixels a side. In so few, a slow thing stays on one pixel for many steps.
 _MOVES_ABOVE_IF_COARSE = 0.07
 _PRIOR_STEPS = 20
 _STEADY_ABOVE = 0.9  # of the frames
@@ -71,7 +71,7 @@ def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndar
     Where a shade was seldom seen, it is taken to do what it does elsewhere.
     """
     seen, changed = _count_changes(frames, steps, background)
-    is_coarse = min(background.shape[1:]) < _COARSE_BELOW
+    is_coarse = min(background.shape[1:]) < COARSE_BELOW
     moves_above = _MOVES_ABOVE_IF_COARSE if is_coarse else _MOVES_ABOVE
     areas = np.stack([np.bincount(each.ravel(), minlength=SHADES) for each in background])
     # A shade of the ground shows where a brick has gone. Any other new shade is a new thing.
