@@ -5,6 +5,7 @@ callers do, run the tests with NUMBA_BOUNDSCHECK=1.
 """
 
 import contextlib
+import enum
 import functools
 import hashlib
 import inspect
@@ -62,6 +63,8 @@ def _fingerprint(module_name: str) -> str:
     for name, value in vars(module).items():
         if is_jitted(value) and value.__module__ != module_name:
             parts.append(_fingerprint(value.__module__))
+        elif isinstance(value, enum.EnumType):
+            parts.append(repr(list[Any](value)))
         elif isinstance(value, int | float | tuple | np.generic | np.dtype):
             parts.append(f"{name} = {value!r}")
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()

@@ -7,8 +7,8 @@ from ucf_agents.core.settings import Settings, setting
 
 @dataclass(frozen=True, kw_only=True)
 class ObjectConfig(Settings):
-    horizon: int = setting(40, "The steps that a plan looks ahead.", 2, 1000)
-    candidates: int = setting(48, "The plans that are tried at each step.", 8, 100_000)
+    horizon: int = setting(48, "The steps that a plan looks ahead.", 2, 1000)
+    candidates: int = setting(64, "The plans that are tried at each step.", 8, 100_000)
     discount: float = setting(0.98, "The discount of rewards, in plans and in the value.", 0.5, 1)
     bonus: float = setting(
         0.01, "What a step in a new place earns while exploring, as a share of a usual reward."

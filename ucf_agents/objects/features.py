@@ -109,9 +109,10 @@ def _about_a_kind(scene: Scene, row: int, about: int, kind: int) -> int:
         return int(gap_between(own, other, NEXT if about == Feature.GAP else PLACE))
     if about <= Feature.GAP_X:
         return int(gap_along(own, other, NEXT, axis))
-    if about <= Feature.OFFSET_X:
+    if about <= Feature.AHEAD_X:
         between_corners = other[NEXT + axis] - own[NEXT + axis]
-        return int(between_corners + (other[SIZE + axis] - own[SIZE + axis]) // 2)
+        offset = between_corners + (other[SIZE + axis] - own[SIZE + axis]) // 2
+        return int(-offset if about >= Feature.AHEAD_Y and own[SPEED + axis] < 0 else offset)
     return int(other[MOVE + axis])
 
 

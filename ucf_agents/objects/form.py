@@ -55,10 +55,13 @@ class Feature(enum.IntEnum):
     OFFSET_Y = 24
     """From centre to centre."""
     OFFSET_X = 25
-    ITS_MOVE_Y = 26
-    ITS_MOVE_X = 27
-    COUNT = 28
-    GONE = 29
+    AHEAD_Y = 26
+    """The offset, counted in the direction in which this object heads."""
+    AHEAD_X = 27
+    ITS_MOVE_Y = 28
+    ITS_MOVE_X = 29
+    COUNT = 30
+    GONE = 31
     """How many of the kind have vanished or jumped in this step."""
 
 

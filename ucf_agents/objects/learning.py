@@ -25,7 +25,8 @@ _COSTS = {
     Feature.GAP_NOW: 3.0,
     **dict.fromkeys((Feature.ROOM_Y, Feature.ROOM_X, Feature.EXIT_Y, Feature.EXIT_X), 4.0),
     **dict.fromkeys((Feature.MOVE_Y, Feature.MOVE_X, Feature.SPEED_Y, Feature.SPEED_X), 4.5),
-    **dict.fromkeys((Feature.GAP_Y, Feature.GAP_X, Feature.OVERDUE, Feature.AGE), 5.0),
+    **dict.fromkeys((Feature.GAP_Y, Feature.GAP_X, Feature.OVERDUE), 5.0),
+    **dict.fromkeys((Feature.AHEAD_Y, Feature.AHEAD_X), 6.5),
     **dict.fromkeys((Feature.OFFSET_Y, Feature.OFFSET_X, Feature.COUNT), 6.0),
 }
 _USUAL_COST = 7.0

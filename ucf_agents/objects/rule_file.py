@@ -23,6 +23,8 @@ _OF_A_KIND = {
     Feature.GAP_X: "gap x to {}",
     Feature.OFFSET_Y: "offset y of {}",
     Feature.OFFSET_X: "offset x of {}",
+    Feature.AHEAD_Y: "ahead y of {}",
+    Feature.AHEAD_X: "ahead x of {}",
     Feature.ITS_MOVE_Y: "move y of {}",
     Feature.ITS_MOVE_X: "move x of {}",
     Feature.COUNT: "count of {}",

@@ -14,7 +14,8 @@ COLUMNS = 17
 
 MOST_OBJECTS = 96
 MOST_KINDS = 12
-_OLDEST = 99
+_LONGEST_TIMER = 30
+_OLDEST = 15  # a greater age would pass for a cause wherever episodes begin alike
 
 
 @inlined
@@ -41,7 +42,7 @@ def advance(own: np.ndarray, down: int, right: int, top: int, left: int) -> None
     if down or right:
         own[PERIOD], own[TIMER] = own[TIMER], 0
     else:
-        own[TIMER] = min(own[TIMER] + 1, _OLDEST)
+        own[TIMER] = min(own[TIMER] + 1, _LONGEST_TIMER)
     own[AGE] = min(own[AGE] + 1, _OLDEST)
 
 

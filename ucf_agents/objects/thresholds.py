@@ -9,6 +9,7 @@ from ucf_agents.rules.tree import Split, Tree, gains_of
 
 _ZERO_IS_A_CONTACT = [each for each in Feature if each.name.startswith(("GAP", "ROOM", "EXIT"))]
 _COST_OF_A_FAR_GAP = 6.0  # in nats, beyond that of a contact
+_SLACK = 3.0  # the nats that a tentative split may lose
 
 
 class ThresholdTree(Tree):
@@ -27,7 +28,7 @@ class ThresholdTree(Tree):
         mosts = np.where(is_a_gap, np.clip(-1, last, following - 1), mosts)
         costs = self._costs[columns] + is_a_gap * np.minimum(abs(mosts + 1) / 2, _COST_OF_A_FAR_GAP)
         net = gains_of(below, np.bincount(labels, minlength=classes)) - costs
-        if not (net > 0).any():
+        if not (net > -_SLACK).any():
             return None
         best = net.argmax()
         column, most, cost = columns[best], int(mosts[best]), costs[best]
@@ -35,8 +36,8 @@ class ThresholdTree(Tree):
         holds = self._columns[column, rows] <= most
         # The rarer case is named, and the usual one is what remains.
         if holds.mean() > 0.5:
-            return Split(Condition(about, which, most + 1, MANY), ~holds, cost)
-        return Split(Condition(about, which, -MANY, most), holds, cost)
+            return Split(Condition(about, which, most + 1, MANY), ~holds, cost, net[best] <= 0)
+        return Split(Condition(about, which, -MANY, most), holds, cost, net[best] <= 0)
 
 
 @compiled()

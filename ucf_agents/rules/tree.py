@@ -49,6 +49,8 @@ class Split(NamedTuple):
     holds: np.ndarray
     """For each row of the node."""
     cost: float
+    is_tentative: bool = False
+    """Whether it gains too little alone, and stays only if later splits make up for that."""
 
 
 class Tree(ABC):
@@ -70,13 +72,15 @@ class Tree(ABC):
         conditions, rows = leaf
         counts = np.bincount(labels, minlength=classes)
         split = self.best_split(rows, labels, classes) if np.count_nonzero(counts) > 1 else None
+        as_it_is = [leaf], float(log_likelihood(counts))
         if split is None:
-            return [leaf], float(log_likelihood(counts))
-        predicate, holds, cost = split
+            return as_it_is
+        predicate, holds, cost, is_tentative = split
         where_so = Leaf((*conditions, predicate), rows[holds])
         first, score = self._leaves(where_so, labels[holds], classes)
         rest, other_score = self._leaves(Leaf(conditions, rows[~holds]), labels[~holds], classes)
-        return first + rest, score + other_score - cost
+        score += other_score - cost
+        return as_it_is if is_tentative and score <= as_it_is[1] else (first + rest, score)
 
 
 class DecisionTree(Tree):
