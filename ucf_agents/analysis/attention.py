@@ -16,6 +16,7 @@ from ucf_agents.networks.layers import to_images, to_tensor
 from ucf_agents.networks.viewing import viewable
 from ucf_agents.pretraining.method import Method
 from ucf_agents.pretraining.representation import Representation
+from ucf_agents.things.encoder import ThingEncoder
 
 _TINT = np.array([255, 40, 200])
 _OPACITY = 0.7
@@ -32,6 +33,21 @@ def plot_attention(representation: Representation, observations: Any) -> Figure:
         show_image(axes, tinted(representation, frame[None])[0])
 
     return _frames_drawn(representation, observations, draw, Method.picture_title)
+
+
+def plot_things(representation: Representation, observations: Any) -> Figure:
+    """Draw one observation, or a batch of up to 24, with what the method "things" sees in it.
+
+    The player has a pink box. Each other thing has the colour of its kind, or white if it is in a
+    slot for any kind. A line shows where a thing will be in three steps at its present speed. A
+    blue tint marks the cells of the map that hold still things, such as pellets or a score.
+    """
+    if not isinstance(representation.encoder, ThingEncoder):
+        raise ValueError(
+            f"This picture needs a latent of the method 'things', not of "
+            f"{representation.method!r}. For any other, use plot_attention."
+        )
+    return plot_sight(representation, observations)
 
 
 def plot_sight(representation: Representation, observations: Any) -> Figure:

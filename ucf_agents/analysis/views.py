@@ -15,6 +15,7 @@ from ucf_agents.analysis.belief_figures import BELIEF_FIGURE, draw_belief
 from ucf_agents.analysis.drawing import colour
 from ucf_agents.analysis.grid_views import GRID_FIGURE, draw_grid_plan
 from ucf_agents.analysis.measures import as_array
+from ucf_agents.analysis.object_figures import OBJECT_FIGURE, draw_object_plan
 from ucf_agents.analysis.panels import Scene, wander
 from ucf_agents.core.figures import new_figure, plain_text, show_image
 from ucf_agents.core.policy import UnreachableWarning
@@ -22,11 +23,12 @@ from ucf_agents.data.origin import world_of
 from ucf_agents.grid.ood_warnings import SURPRISE
 from ucf_agents.grid.planner import GridPlanner
 from ucf_agents.networks.viewing import viewable
+from ucf_agents.objects.planner import ObjectPlanner
 from ucf_agents.planning.planner import LatentPlanner
 from ucf_agents.pretraining.representation import Representation
 from ucf_envs.game import Game
 
-Subject = LatentPlanner | GridPlanner | SAC | Representation
+Subject = LatentPlanner | GridPlanner | ObjectPlanner | SAC | Representation
 
 _LEAST_LIMIT = 0.01  # of the axis of the bars, which shrinks slowly after a large value
 _FADING = 0.7
@@ -56,6 +58,8 @@ class View(ABC):
 def view_of(subject: Subject, env: gym.Env[Any, Any]) -> View:
     if isinstance(subject, GridPlanner):
         return (BeliefView if subject.model.reader.camera.follows else GridView)(subject, env)
+    if isinstance(subject, ObjectPlanner):
+        return ObjectView(subject, env)
     model = subject.model if isinstance(subject, LatentPlanner) else None
     holder = model if isinstance(model, AgentModel) else subject
     representation = getattr(holder, "representation", holder)
@@ -155,6 +159,32 @@ class OwnPictureView(_RepresentationView):
         axes.set_yticks(places, [plain_text(name) for name in game.actions.values()])
         axes.set(title=f"Q-values, around {values.mean():+.2f}", xlim=(-limit, limit), xticks=[0])
         axes.yaxis.set_inverted(True)
+
+
+class ObjectView(View):
+    """The game, with the path that the planner imagines for each object."""
+
+    steps_per_second = 15
+    most_steps_a_picture = 4
+
+    def __init__(self, planner: ObjectPlanner, env: gym.Env[Any, Any]) -> None:
+        planner.require_fit(env)
+        self._planner = planner
+        self._asked: tuple | None = None
+        self.figure = new_figure(*OBJECT_FIGURE)
+        self.panels, self.maps = [self.figure.subplots()], ()
+
+    def action(self, game: Game) -> int:
+        """The planner takes each call for a step, so it is asked once for each."""
+        asked = (game.steps, np.asarray(game.observation).tobytes())
+        if asked != self._asked:
+            self._action: int = self._planner.act(game.observation, episode_start=not game.steps)
+            self._asked = asked
+        return self._action
+
+    def draw(self, game: Game) -> None:
+        self.action(game)
+        draw_object_plan(self.panels[0], self._planner, game.observation)
 
 
 class _GridPlannerView(View):

@@ -9,7 +9,6 @@ import tyro
 
 from ucf_agents.agents.config import agent_config
 from ucf_agents.core.settings import Settings, about
-from ucf_agents.grid.config import GridConfig
 from ucf_agents.pretraining.methods.keypoints_settings import KeypointsConfig
 from ucf_agents.pretraining.methods.ucf_settings import (
     ACROConfig,
@@ -25,7 +24,7 @@ from ucf_agents.pretraining.methods.vae_settings import (
 )
 from ucf_agents.pretraining.presets import method_config
 from ucf_agents.pretraining.settings import LoopConfig
-from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.config import OF_RULES, RunConfig
 from ucf_agents.runs.toml import parse_pairs, parse_value, read_settings
 from ucf_agents.things.settings import ThingsConfig
 
@@ -127,8 +126,9 @@ def _run_flags() -> Any:
     groups = {
         "pretrain": _group("Pretraining", _method_flags()),
         "agent": _group("Agent", [_flag(agent, name) for name in vars(agent)]),
-        "grid": _group("Grid", [_flag(GridConfig(), name) for name in vars(GridConfig())]),
     }
+    for table, kind in OF_RULES.items():
+        groups[table] = _group(table.title(), [_flag(kind(), name) for name in vars(kind())])
     file_help = tyro.conf.arg(help="A TOML file of settings. Flags win over it.")
     flags: list[Any] = [("config", Annotated[Path | None, file_help], None)]
     for field in dataclasses.fields(RunConfig):
@@ -155,7 +155,7 @@ def run_config(flags: Any, base: RunConfig) -> RunConfig:
             raise ValueError(f"{flags.config}: {error}") from None
     changes = {field.name: getattr(flags, field.name) for field in dataclasses.fields(RunConfig)}
     changes["env_options"] = env_options(flags.env_options)
-    for table in ("pretrain", "agent", "grid"):
+    for table in ("pretrain", "agent", *OF_RULES):
         changes[table] = _given(vars(changes[table]))
     return base.changed(_given(changes))
 

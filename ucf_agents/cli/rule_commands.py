@@ -1,8 +1,8 @@
-"""Commands for the rules of a grid model. Each imports the library only when it runs."""
+"""Commands for learned rules. Each imports the library only when it runs."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tyro.conf import Positional
 
@@ -18,7 +18,7 @@ _MARK = "; Written by ucf-gym"
 @dataclass(frozen=True, kw_only=True)
 class _OfRules:
     source: Positional[str]
-    """A grid model's folder, or a bundled name such as sokoban."""
+    """A model's folder, or a bundled name such as sokoban."""
     env: str | None = None
     """A Gymnasium id. By default, it is the env that the model was trained in."""
     env_options: EnvOptions = ()
@@ -36,10 +36,10 @@ class _OfRules:
 
 @dataclass(frozen=True, kw_only=True)
 class Check(_OfRules):
-    """Check a grid model again, as after an edit of its rules, and store the new verdict."""
+    """Check learned rules again, as after an edit, and store the new verdict."""
 
     data: Path | None = None
-    """A dataset to check it against, in place of an env."""
+    """A dataset to check a grid model against, in place of an env."""
     steps: int = 3000
     """The most steps that it takes in the env."""
 
@@ -50,19 +50,34 @@ class Check(_OfRules):
         from ucf_agents.grid.checks import GridWarning
         from ucf_agents.grid.model import load_grid_model
         from ucf_agents.grid.recheck import check_grid_model
+        from ucf_agents.objects.checks import ObjectWarning
+        from ucf_agents.objects.explore import check_object_model
+        from ucf_agents.objects.model import load_object_model
         from ucf_agents.storage import trees
 
         folder = trees.locate(self.source, self.trust_code)
-        model = load_grid_model(folder)
-        with warnings.catch_warnings(action="ignore", category=GridWarning):
+        has_objects = trees.newest(folder, ["grid-model", "object-model"]) == "object-model"
+        if has_objects and self.data:
+            raise ValueError("An object model is checked by playing. Leave out --data.")
+        load, check = (
+            (load_object_model, check_object_model)
+            if has_objects
+            else (load_grid_model, check_grid_model)
+        )
+        model: Any = load(folder)
+        with warnings.catch_warnings():
+            for printed_below in (GridWarning, ObjectWarning):
+                warnings.simplefilter("ignore", printed_below)
             if self.data:
                 model = check_grid_model(model, load_transitions(self.data))
             else:
                 with self.recipe().make() as env:
-                    model = check_grid_model(model, env, self.steps, self.seed)
+                    model = check(model, env, self.steps, self.seed)
         print(model.diagnosis)
         if folder.parent != trees.BUNDLED:
-            trees.update(folder, "grid-model", *model.stored_parts())
+            trees.update(
+                folder, "object-model" if has_objects else "grid-model", *model.stored_parts()
+            )
         if not model.diagnosis.ok:
             raise SystemExit(1)
 

@@ -52,7 +52,7 @@ class Play:
         subject: Any = learner.subject()
         model = getattr(subject, "agent", None) or subject.model
         if not hasattr(subject, "plan"):
-            raise ValueError(f"{self.env} has a latent but no agent, so it knows no rewards.")
+            raise ValueError(f"{self.env} is no agent or grid model, so it has no imagined env.")
         data = collect_for(learner.config, _STEPS_TO_IMAGINE_FROM, seed=0)
         return imagined_env(model, data, render_mode="rgb_array")
 

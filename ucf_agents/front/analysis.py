@@ -1,6 +1,6 @@
 """The names of `ucf_agents.analysis`."""
 
-from ucf_agents.analysis.attention import plot_attention
+from ucf_agents.analysis.attention import plot_attention, plot_things
 from ucf_agents.analysis.belief_figures import plot_belief
 from ucf_agents.analysis.curves import plot_learning_curve
 from ucf_agents.analysis.decoded import plot_imagined_plan, plot_swaps
@@ -18,6 +18,7 @@ from ucf_agents.analysis.measures import (
     wall_accuracy,
 )
 from ucf_agents.analysis.mistake_figures import plot_mistake
+from ucf_agents.analysis.object_figures import plot_object_plan
 from ucf_agents.analysis.panels import plot_latent, plot_plans
 from ucf_agents.analysis.probes import Probe, probe
 from ucf_agents.analysis.rule_figures import plot_rules, plot_symbols
@@ -42,4 +43,3 @@ from ucf_agents.suite.symmetry_figures import (
 from ucf_agents.suite.ucf_figures import plot_all_states, plot_catcher
 from ucf_agents.sweeps.comparing import compare
 from ucf_agents.sweeps.comparison import Comparison
-from ucf_agents.things.picture import plot_things

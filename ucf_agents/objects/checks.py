@@ -1,8 +1,11 @@
 """The verdict on an object model, from steps of its own play that the rules have not seen."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ucf_agents.core.diagnosis import Diagnosis
+from ucf_agents.data.transitions import Transitions
 from ucf_agents.objects.learning import find_agent
 from ucf_agents.objects.model import SUBJECT, ObjectModel
 from ucf_agents.objects.replay import Rows, predicted_moves, with_agent_first
@@ -23,19 +26,20 @@ class ObjectWarning(UserWarning):
     """An object model failed a check."""
 
 
-def payoffs_of(steps: np.ndarray, reward_scale: float) -> np.ndarray:
-    """The rewards as the planner counts them, with a cost for an ending that has none."""
-    is_unpaid = steps["terminated"] & (steps["reward"] == 0)
-    return np.asarray(steps["reward"] - reward_scale * is_unpaid)
+def payoff_of(data: Transitions) -> list[float]:
+    """The mean reward of a step, and the share of steps that end an episode without one."""
+    return [float(data.rewards.mean()), float(np.mean(data.terminated & (data.rewards == 0)))]
 
 
-def diagnosed(model: ObjectModel, held_out: Rows, at_random: np.ndarray) -> Diagnosis:
-    """`held_out` is the planner's play, and `at_random` has the steps of random play."""
+def diagnosed(model: ObjectModel, held_out: Rows, by_luck: Sequence[float]) -> Diagnosis:
+    """`held_out` is the planner's play, and `by_luck` is the `payoff_of` random play."""
     rows = with_agent_first(held_out, model.agent_kind)
     is_agent = rows.objects[:, KIND] == model.agent_kind
     errors = np.abs(predicted_moves(model.program, rows) - rows.did[:, :EVENT]).max(axis=1)
     is_right = (errors <= max(model.frame) // 100)[~rows.is_gone]
-    payoffs = payoffs_of(rows.steps, model.reward_scale)
+    # As for the planner, an ending without a reward costs as much as a usual reward pays.
+    rewards = rows.steps["reward"]
+    payoffs = rewards - model.reward_scale * (rows.steps["terminated"] & (rewards == 0))
     foreseen = _foreseen(model, rows, payoffs)
     scores = {
         "agent_seen": is_agent[rows.starts[:-1]].mean(),
@@ -43,7 +47,7 @@ def diagnosed(model: ObjectModel, held_out: Rows, at_random: np.ndarray) -> Diag
         "move_accuracy": _mean(is_right),
         "rewards_foreseen": _mean(foreseen),
         "reward_a_step": payoffs.mean(),
-        "random_reward_a_step": payoffs_of(at_random, model.reward_scale).mean(),
+        "random_reward_a_step": by_luck[0] - model.reward_scale * by_luck[1],
     }
     scores = {name: float(value) for name, value in scores.items()}
     kind, nats = find_agent(rows, model.spaces.actions)
@@ -59,10 +63,10 @@ def diagnosed(model: ObjectModel, held_out: Rows, at_random: np.ndarray) -> Diag
             f"The rules foresee only {foreseen.mean():.0%} of the rewards and endings, "
             f"{_STEPS_AHEAD} steps ahead."
         )
-    earned, by_luck = scores["reward_a_step"], scores["random_reward_a_step"]
-    if earned - by_luck <= 2 * payoffs.std() / np.sqrt(len(payoffs)):
+    earned, at_random = scores["reward_a_step"], scores["random_reward_a_step"]
+    if earned - at_random <= 2 * payoffs.std() / np.sqrt(len(payoffs)):
         problems.append(
-            f"The planner earns {earned:.2g} a step, which is no clear gain on the {by_luck:.2g} "
+            f"The planner earns {earned:.2g} a step, which is no clear gain on the {at_random:.2g} "
             "of random play."
         )
     problems[-1:] = [f"{each} {_ADVICE}" for each in problems[-1:]]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import Spaces
+from ucf_agents.data.transitions import Transitions
 from ucf_agents.objects.state import MOST_KINDS, MOST_OBJECTS
 from ucf_agents.rules.names import colour_name
 from ucf_agents.things.blobs import KIND, SHADES
@@ -36,9 +37,9 @@ class Detector:
     """The colour or the channel of each kind of object."""
 
     @classmethod
-    def fitted(cls, spaces: Spaces, before: np.ndarray, after: np.ndarray) -> Self:
-        """From the observations before and after some steps."""
-        spaces = spaces.scaled_to(after)
+    def fitted(cls, data: Transitions) -> Self:
+        before, after = data.frames[data.frame_index], data.frames[data.frame_index + 1]
+        spaces = data.spaces.scaled_to(after)
         pixels = as_pixels(after, spaces)
         layout = Layout.of(as_pixels(before, spaces), pixels)
         recolouring = Recolouring.of(layout.frame(pixels[:: len(after) // _FRAMES_FOR_COLOURS + 1]))

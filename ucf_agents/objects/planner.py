@@ -13,7 +13,7 @@ from ucf_agents.objects.simulation import imagined
 from ucf_agents.objects.state import COLUMNS, IDENTITY, KIND, PLACE, SIZE, agent_first
 from ucf_agents.objects.tracking import tracked
 
-NO_BONUSES = np.zeros((1, 1))
+_NO_BONUSES = np.zeros((1, 1))
 
 
 class Controller:
@@ -86,7 +86,7 @@ class ObjectPlanner:
         for row in np.flatnonzero(np.broadcast_to(True if active is None else active, len(frames))):
             controller = self._controllers[row]
             controller.observe(model.detector.boxes(frames[row]), starts[row])
-            actions[row] = controller.action(model, NO_BONUSES, self._rng)
+            actions[row] = controller.action(model, _NO_BONUSES, self._rng)
         actions += model.spaces.first_action
         return int(actions[0]) if single else actions
 
@@ -100,6 +100,5 @@ class ObjectPlanner:
         if controller is None or (objects := controller.agent_first(self.model)) is None:
             return []
         course = np.vstack([objects, imagined(self.model.program, objects, controller.plan)[:, 1:]])
-        identities = dict.fromkeys(course[:, IDENTITY].tolist())
-        paths = [course[course[:, IDENTITY] == each] for each in identities]
+        paths = [course[course[:, IDENTITY] == each] for each in objects[:, IDENTITY]]
         return [(self.model.names.symbols[own[0, KIND]], own[:, PLACE : SIZE + 2]) for own in paths]

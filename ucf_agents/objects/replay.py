@@ -45,30 +45,34 @@ class ReplayBuffer:
     def __init__(self) -> None:
         self._steps: deque[tuple[np.ndarray, np.ndarray, tuple]] = deque(maxlen=_MOST_STEPS)
 
-    def __len__(self) -> int:
-        return len(self._steps)
-
     def add(self, objects: np.ndarray, did: np.ndarray, step: tuple) -> None:
-        if len(objects):
-            self._steps.append((objects, did, step))
+        self._steps.append((objects, did, step))
 
-    def rows(self, last: int = _MOST_STEPS) -> Rows:
-        objects, did, steps = zip(*list(self._steps)[-last:], strict=True)
-        starts = np.cumsum([0, *map(len, objects)])
-        return Rows(np.concatenate(objects), np.concatenate(did), starts, np.array([*steps], STEP))
+    def rows(self, part: slice = slice(None)) -> Rows:
+        """Of some steps, less those in which no object was seen."""
+        kept = [each for each in list(self._steps)[part] if len(each[0])]
+        if not kept:
+            raise ValueError(
+                "No objects were found: nothing differs from the background. Check that the "
+                "observations show the game, and that something in them moves."
+            )
+        return _joined(kept)
 
     def state(self) -> dict[str, Any]:
-        if not self._steps:
-            return {}
-        rows = self.rows()
+        rows = _joined(list(self._steps))
         return rows._asdict() | {"steps": {name: rows.steps[name] for name in STEP.names or ()}}
 
     def restore(self, state: dict[str, Any]) -> None:
-        if state:
-            cuts = as_numpy(state["starts"])[1:-1]
-            parts = (np.split(as_numpy(state[name]), cuts) for name in ("objects", "did"))
-            steps = zip(*(state["steps"][name].tolist() for name in STEP.names or ()), strict=True)
-            self._steps.extend(zip(*parts, steps, strict=True))
+        cuts = as_numpy(state["starts"])[1:-1]
+        parts = (np.split(as_numpy(state[name]), cuts) for name in ("objects", "did"))
+        steps = zip(*(state["steps"][name].tolist() for name in STEP.names or ()), strict=True)
+        self._steps.extend(zip(*parts, steps, strict=True))
+
+
+def _joined(kept: list[tuple[np.ndarray, np.ndarray, tuple]]) -> Rows:
+    objects, did, steps = zip(*kept, strict=True)
+    starts = np.cumsum([0, *map(len, objects)])
+    return Rows(np.concatenate(objects), np.concatenate(did), starts, np.array([*steps], STEP))
 
 
 @compiled()

@@ -12,11 +12,14 @@ from ucf_agents.core.profiles import ATARI, EVERY_ENV, preset_changes, presets_o
 from ucf_agents.core.settings import OF_BATCHING, Changes, Settings, setting
 from ucf_agents.data.recipe import EnvRecipe
 from ucf_agents.grid.config import GridConfig
+from ucf_agents.objects.config import ObjectConfig
 from ucf_agents.pretraining.methods.ucf_settings import UCFConfig
 from ucf_agents.pretraining.settings import AUTO
 from ucf_envs import ENV_IDS
 
-TABLES = ("env_options", "pretrain", "agent", "grid")
+OF_RULES = {"grid": GridConfig, "objects": ObjectConfig}
+"""The learners of rules, each with the settings of its table."""
+TABLES = ("env_options", "pretrain", "agent", *OF_RULES)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -43,7 +46,7 @@ class RunConfig(Settings):
     learner: str = setting(
         AUTO,
         "'ddqn' and 'sac' learn on a pretrained latent, and 'auto' picks by the kind of actions. "
-        "'grid' learns a gridworld's rules and plans.",
+        "'grid' learns a gridworld's rules and plans, and 'objects' those of an arcade game.",
     )
     method: str = setting(
         AUTO,
@@ -66,6 +69,7 @@ class RunConfig(Settings):
     pretrain: dict[str, Any] = setting({}, "Changes to the method's preset.")
     agent: dict[str, Any] = setting({}, "Changes to the agent's preset.")
     grid: dict[str, Any] = setting({}, "Changes to the grid learner's settings.")
+    objects: dict[str, Any] = setting({}, "Changes to the objects learner's settings.")
     train_agent: bool = setting(True, "Train an agent after pretraining.")
     remember_data: bool | None = setting(
         None,
@@ -164,6 +168,6 @@ class RunConfig(Settings):
 
 
 def _refuse_misplaced(name: str) -> None:
-    for table, kind in (("pretrain", UCFConfig), ("agent", DDQNConfig), ("grid", GridConfig)):
+    for table, kind in ({"pretrain": UCFConfig, "agent": DDQNConfig} | OF_RULES).items():
         if name in kind.__dataclass_fields__:
             raise ValueError(f"{name!r} belongs in a table. Did you mean '{table}.{name}'?")

@@ -1,7 +1,6 @@
 """The grid planner as a learner."""
 
 import contextlib
-import dataclasses
 
 from matplotlib.figure import Figure
 
@@ -12,7 +11,7 @@ from ucf_agents.analysis.mistake_figures import plot_mistake
 from ucf_agents.analysis.rule_figures import plot_rules
 from ucf_agents.core.compute import pick_device
 from ucf_agents.core.diagnosis import Diagnosis
-from ucf_agents.core.profiles import EVERY_ENV, preset_changes, presets_of, profile_of
+from ucf_agents.core.profiles import preset_changes, presets_of, profile_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.rollout import Rollout
@@ -23,13 +22,10 @@ from ucf_agents.grid.explore import Exploration
 from ucf_agents.grid.fit import fitted_model
 from ucf_agents.grid.model import GridModel, load_grid_model
 from ucf_agents.grid.planner import GridPlanner
-from ucf_agents.pretraining.method import method_class
-from ucf_agents.pretraining.presets import method_for
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.inputs import in_fitting_env
 from ucf_agents.runs.interrupts import deferred_signals
-from ucf_agents.runs.learner import Figures, Learner
+from ucf_agents.runs.learner import Figures, Learner, resolved_for_rules
 from ucf_agents.runs.logbook import Logbook
 from ucf_agents.runs.playing import (
     baseline_scores,
@@ -42,14 +38,6 @@ from ucf_agents.storage import trees
 _EXPLORING_ENVS = 8
 _MOST_UNREAD = 0.5
 _STEPS_BEFORE_A_PICTURE = 200
-_OF_TRAINING_A_LATENT = (
-    "method",
-    "preset",
-    "remember_data",
-    "act_by_planning",
-    "curve_every",
-    "curve_episodes",
-)
 
 
 class GridLearner(Learner):
@@ -60,17 +48,7 @@ class GridLearner(Learner):
 
     @classmethod
     def resolved(cls, asked: RunConfig) -> RunConfig:
-        if asked.pretrain or asked.agent or asked.representation or not asked.train_agent:
-            raise ValueError(
-                "The grid learner has no pretraining, representation or agent. Leave out those "
-                "settings, and use `ucf train`."
-            )
-        method_class(method_for(asked.method, asked.preset, None))  # a mistyped name is an error
-        pick_device(asked.device)
-        asked.warn_unused([*cls.unused_settings, *_OF_TRAINING_A_LATENT], "The grid learner")
-        config, env_id = in_fitting_env(asked)
-        config = config.filled(None, preset_changes("fast", *presets_of("grid", EVERY_ENV, env_id)))
-        return config.changed({"grid": dataclasses.asdict(GridConfig().changed(config.grid))})
+        return resolved_for_rules(asked, cls.unused_settings, GridConfig)
 
     def prepare(self, resumed: RunFolder | None) -> None:
         config = self.config

@@ -61,8 +61,6 @@ class LatentLearner(Learner):
 
     @classmethod
     def resolved(cls, asked: RunConfig) -> RunConfig:
-        if asked.grid:
-            raise ValueError("The grid settings are for the grid learner. Pass --learner grid.")
         if not asked.train_agent:
             asked.warn_unused(("agent", "act_by_planning", "remember_data"), "A run with no agent")
         if asked.representation:

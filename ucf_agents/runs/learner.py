@@ -1,21 +1,36 @@
 """What runs and commands ask of a learner, so that they never ask which kind they hold."""
 
+import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import torch
 from matplotlib.figure import Figure
 
 from ucf_agents.analysis.views import Subject
+from ucf_agents.core.compute import pick_device
 from ucf_agents.core.diagnosis import Diagnosis
-from ucf_agents.core.settings import Changes
+from ucf_agents.core.profiles import EVERY_ENV, preset_changes, presets_of
+from ucf_agents.core.settings import Changes, Settings
 from ucf_agents.core.spaces import AnyEnv
 from ucf_agents.data.recipe import EnvRecipe
+from ucf_agents.pretraining.method import method_class
+from ucf_agents.pretraining.presets import method_for
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
+from ucf_agents.runs.inputs import in_fitting_env
 
 Figures = dict[str, Callable[[], Figure | None]]
+
+_OF_TRAINING_A_LATENT = (
+    "method",
+    "preset",
+    "remember_data",
+    "act_by_planning",
+    "curve_every",
+    "curve_episodes",
+)
 
 
 class Learner(ABC):
@@ -73,3 +88,21 @@ class Learner(ABC):
     def explorer(self) -> dict[str, Any] | None:
         """The data of the report's latent explorer, if the model has a latent."""
         return None
+
+
+def resolved_for_rules(
+    asked: RunConfig, unused: Sequence[str], settings: type[Settings]
+) -> RunConfig:
+    """For a learner of rules, whose `settings` are in the table of its own name."""
+    name = asked.learner
+    if asked.pretrain or asked.agent or asked.representation or not asked.train_agent:
+        raise ValueError(
+            f"The {name} learner has no pretraining, representation or agent. Leave out those "
+            "settings, and use `ucf train`."
+        )
+    method_class(method_for(asked.method, asked.preset, None))  # a mistyped name is an error
+    pick_device(asked.device)
+    asked.warn_unused([*unused, *_OF_TRAINING_A_LATENT], f"The {name} learner")
+    config, env_id = in_fitting_env(asked)
+    config = config.filled(None, preset_changes("fast", *presets_of(name, EVERY_ENV, env_id)))
+    return config.changed({name: dataclasses.asdict(settings().changed(getattr(config, name)))})

@@ -12,12 +12,14 @@ from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.grid_learner import GridLearner
 from ucf_agents.runs.latent_learner import LatentLearner
 from ucf_agents.runs.learner import Learner
+from ucf_agents.runs.object_learner import ObjectLearner
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike
 from ucf_envs.checks import unknown
 
 LEARNERS: dict[str, type[Learner]] = {
     "grid": GridLearner,
+    "objects": ObjectLearner,
     **dict.fromkeys(("ddqn", "sac", "auto"), LatentLearner),
 }
 

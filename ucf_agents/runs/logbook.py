@@ -9,13 +9,14 @@ from ucf_agents.agents.training import Trainer
 from ucf_agents.core.compute import Record
 from ucf_agents.core.progress import progress_bar
 from ucf_agents.grid.explore import Exploration
+from ucf_agents.objects.explore import ObjectExploration
 from ucf_agents.pretraining.loop import Pretrainer
 from ucf_agents.runs.config import RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.interrupts import Interrupted, deferred_signals
 from ucf_agents.storage import trees
 
-Stepped = Pretrainer | Trainer | Exploration
+Stepped = Pretrainer | Trainer | Exploration | ObjectExploration
 
 
 class Logbook:

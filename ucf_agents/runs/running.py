@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from ucf_agents.runs.config import RunConfig
+from ucf_agents.runs.config import OF_RULES, RunConfig
 from ucf_agents.runs.folder import RunFolder
 from ucf_agents.runs.inputs import checksums, portable
 from ucf_agents.runs.learner import Learner
@@ -81,6 +81,11 @@ def _warn_if_no_better_than_chance(results: dict[str, float]) -> None:
 def prepared(asked: RunConfig, progress: bool = False) -> Learner:
     """A learner that is ready to start. This raises whatever a run would be refused for."""
     kind = learner_class(asked)
+    for table in set(OF_RULES) - {asked.learner}:
+        if getattr(asked, table):
+            raise ValueError(
+                f"The {table} settings are for the {table} learner. Pass --learner {table}."
+            )
     learner = kind(kind.resolved(asked), progress)
     learner.prepare(None)
     return learner

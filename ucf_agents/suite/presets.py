@@ -136,6 +136,7 @@ _EVERY_ENV = {
         },
     },
     "grid": {"fast": {"transitions": 20_000}},
+    "objects": {"fast": {"transitions": 10_000, "num_envs": 1, "episodes": 10}},
     "run": {"fast": _RUN | {"transitions": 20_000}, "paper": _RUN | {"transitions": 50_000}},
 }
 

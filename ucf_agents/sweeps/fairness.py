@@ -21,6 +21,7 @@ _ENCODER = (
 )
 _OF_NO_CONSEQUENCE = ("seed", "method", "threads", "checkpoint_seconds", "tensorboard")
 _SHARED = tuple(f"pretrain.{field.name}" for field in dataclasses.fields(MethodConfig))
+_PRIORS_OF_RULES = {"grid": "a lattice of tiles", "objects": "sprites of flat colour"}
 _ABSENT = "–"
 
 
@@ -36,7 +37,7 @@ def with_equal_budgets(
     terms = {name: _without_method(config) for name, config in arms.items()}
     for name, config in arms.items():
         rivals = [other for other in arms if terms[other] == terms[name]]
-        is_pretrained = config.learner != "grid" and not config.representation
+        is_pretrained = config.learner not in _PRIORS_OF_RULES and not config.representation
         if is_pretrained and len({arms[other].method for other in rivals}) > 1:
             budget = {
                 key: max(resolved[other].pretrain[key] for other in rivals) for key in _BUDGET
@@ -65,8 +66,8 @@ def _has_zu(config: RunConfig) -> bool:
 
 def priors_of(run: RunFolder) -> str:
     config = run.config()
-    if config.learner == "grid":
-        return "a lattice of tiles"
+    if config.learner in _PRIORS_OF_RULES:
+        return _PRIORS_OF_RULES[config.learner]
     if not trees.exists(run.path, "representation"):
         return ""
     stored = trees.read_manifest(run.path, "representation")["content"]

@@ -3,13 +3,10 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from ucf_agents.analysis.attention import plot_sight
 from ucf_agents.core.figures import show_image
 from ucf_agents.networks.viewing import viewable
-from ucf_agents.pretraining.representation import Representation
 from ucf_agents.things.encoder import ThingEncoder
 from ucf_agents.things.latent import PRESENT, SPEED_X, SPEED_Y, X, Y, boxes_of, parts_of
 from ucf_agents.things.seeing import ANY_KIND
@@ -20,21 +17,6 @@ _KIND_COLOURS = ("#00e5ff", "#ffd600", "#00e676", "#ff6d00", "#8c9eff", "#c6ff00
 _STEPS_OF_A_TAIL = 3
 _MARGIN = 0.015  # so that a box does not hide a small thing
 _WHOLE_IMAGE = (-1, 1, 1, -1)
-
-
-def plot_things(representation: Representation, observations: Any) -> Figure:
-    """Draw one observation, or a batch of up to 24, with what the method "things" sees in it.
-
-    The player has a pink box. Each other thing has the colour of its kind, or white if it is in a
-    slot for any kind. A line shows where a thing will be in three steps at its present speed. A
-    blue tint marks the cells of the map that hold still things, such as pellets or a score.
-    """
-    if not isinstance(representation.encoder, ThingEncoder):
-        raise ValueError(
-            f"This picture needs a latent of the method 'things', not of "
-            f"{representation.method!r}. For any other, use plot_attention."
-        )
-    return plot_sight(representation, observations)
 
 
 def draw_things(axes: Any, encoder: ThingEncoder, frame: np.ndarray) -> None:
