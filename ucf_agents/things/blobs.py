@@ -17,11 +17,11 @@ from ucf_agents.things.latent import (
 )
 
 SHADES = 256
-KIND, MOVES = FIELDS, FIELDS + 1
+KIND, MOVES, VARIANT = range(FIELDS, FIELDS + 3)
 """A thing that has been found has these columns after its fields."""
 
 # A run is a stretch of pixels of one kind within a row.
-_LAYER, _ROW, _FIRST, _LAST, _RUN_KIND, _RUN_MOVES = range(6)
+_LAYER, _ROW, _FIRST, _LAST, _RUN_KIND, _RUN_MOVES, _RUN_VARIANT = range(7)
 _MOST_RUNS = 4000
 _MOST_THINGS = 200
 _ROWS_A_SAMPLE = 3
@@ -48,6 +48,7 @@ def find_runs(
     background: np.ndarray,
     is_still: np.ndarray,
     kinds: np.ndarray,
+    variants: np.ndarray,
     is_sought: np.ndarray,
     scenery_area: int,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +61,7 @@ def find_runs(
     cell_x = cells_along(columns)
     share_of_cell = min(MAP_CELLS / (rows * columns), 1)
     still = np.zeros((MAP_SIDE, MAP_SIDE), np.float32)
-    runs = np.empty((_MOST_RUNS, 6), np.int32)
+    runs = np.empty((_MOST_RUNS, 7), np.int32)
     count = 0
     for layer in range(layers):
         is_scenery = scenery_of(shades[layer], background[layer], scenery_area)
@@ -83,10 +84,13 @@ def find_runs(
                     runs[count - 1, _LAST] = x
                     runs[count - 1, _RUN_MOVES] |= not stands
                 elif count < _MOST_RUNS:
-                    runs[count] = layer, y, x, x, kind, int(not stands)
+                    runs[count] = layer, y, x, x, kind, int(not stands), 0
                     count += 1
                 else:  # the table is full, so this run is lost
                     continue
+                runs[count - 1, _RUN_VARIANT] = max(
+                    runs[count - 1, _RUN_VARIANT], variants[layer, shade]
+                )
                 last_x = x
                 last_kind = kind
     return runs[:count], still
@@ -98,7 +102,7 @@ def blobs_by_shade(
     """The blobs of all the frames, with each shade as a kind of its own, and the frame of each."""
     layers, rows, columns = background.shape
     kinds = np.arange(layers * SHADES).reshape(layers, SHADES)
-    rules = (is_still, kinds, np.zeros(kinds.shape, bool))
+    rules = (is_still, kinds, kinds, np.zeros(kinds.shape, bool))
     found = [
         blobs_of(find_runs(frame, background, *rules, scenery_area)[0], rows, columns)
         for frame in frames
@@ -125,20 +129,21 @@ def scenery_of(shades: np.ndarray, background: np.ndarray, area: int) -> np.ndar
 
 @compiled()
 def blobs_of(runs: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """A thing for each group of runs, with no speed yet, as (things, fields + 2)."""
+    """A thing for each group of runs, with no speed yet, as (things, fields + 3)."""
     groups = _group_runs(runs, gap_in(rows, columns))
     count = min(groups.max() + 1, _MOST_THINGS) if len(runs) else 0
-    things = np.zeros((count, FIELDS + 2), np.float32)
+    things = np.zeros((count, FIELDS + 3), np.float32)
     areas = np.zeros(count)
     moments = np.zeros((count, 2))
     lows = np.full((count, 2), max(rows, columns))
     highs = np.zeros((count, 2))
     for run, blob in enumerate(groups):
         if blob < count:
-            _, y, first, last, kind, moves = runs[run]
+            _, y, first, last, kind, moves, variant = runs[run]
             length = last - first + 1
             things[blob, KIND] = kind
             things[blob, MOVES] = max(things[blob, MOVES], moves)
+            things[blob, VARIANT] = max(things[blob, VARIANT], variant, kind)
             areas[blob] += length
             for axis, low, high in ((0, first, last), (1, y, y)):
                 moments[blob, axis] += length * (low + high) / 2

@@ -23,7 +23,7 @@ from ucf_agents.things.shades import Layout, as_bytes, as_pixels
 _STEPS_FOR_LAYOUT = 100
 _PIXELS_AT_ONCE = 2**22
 # A file without these sees as a blank sight would.
-_LATER_FIELDS = ("is_sought", "scenery_area", "scrolls", "new_shades")
+_LATER_FIELDS = ("is_sought", "scenery_area", "scrolls", "new_shades", "variants")
 
 
 class ThingEncoder(nn.Module):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
-from ucf_agents.things.blobs import KIND, MOVES, SHADES, cells_along, gap_in
+from ucf_agents.things.blobs import KIND, MOVES, SHADES, VARIANT, cells_along, gap_in
 from ucf_agents.things.latent import MAP_SIDE, boxes_of
 from ucf_agents.things.player import Path, find_player
 from ucf_agents.things.scenery import (
@@ -30,6 +30,8 @@ _FRAMES_FOR_KINDS = 300
 _FRAMES_FOR_PLAYER = 2000
 _SAME_SPRITE_ABOVE = 0.75  # the share of a shade's blobs that touch another shade
 _PLAYERS_OWN_ABOVE = 0.4  # the share of a shade's blobs that touch the player's shade
+_VARIANT_SHOWN_ABOVE = 0.2  # of the frames
+_VARIANTS_MEET_BELOW = 0.3  # the share of a shade's blobs
 _WORTH_A_SLOT_ABOVE = 0.02  # the share of frames in which the slot is filled
 _NEVER_MOVES_ABOVE = 0.9  # the share of the cells in which a shade stands still
 _SLOTS_FOR_ANY_KIND = 0.2  # of all slots
@@ -44,6 +46,7 @@ def blank_sight(shape: tuple[int, ...], slots: int, looks: int = 1) -> Sight:
         is_still=np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), bool),
         scenery_area=np.array([np.iinfo(np.int64).max]),
         kinds=np.full((layers, SHADES), ANY_KIND),
+        variants=np.zeros((layers, SHADES), np.int64),
         player_kind=np.full(looks, ANY_KIND),
         is_sought=np.zeros((layers, SHADES), bool),
         player_odds=np.zeros((looks * TRAITS, TRAIT_BINS), np.float32),
@@ -69,10 +72,11 @@ def fitted_sight(frames: np.ndarray, steps: np.ndarray, actions: np.ndarray, slo
         _seek(path, frames, contacts, sight)
     _wake_resting_sprites(some, sight)
     player_kind = np.array([sight.kinds[path.layer, path.shade] for path in looks])
+    _find_variants(some, contacts, player_kind, sight)
     followed = spread(steps, min(_FRAMES_FOR_PLAYER, len(steps)))
     things = [find_things(frames[each], sight)[0] for each in followed]
-    if scrolls.any():
-        is_still[np.isin(sight.kinds, _kinds_of_ground(things, slots)) & ~sight.is_sought] = True
+    if len(ground := _kinds_of_ground(things, slots)):
+        is_still[np.isin(sight.kinds, ground) & ~sight.is_sought] = True
         things = [find_things(frames[each], sight)[0] for each in followed]
     examples = [
         examples_of(things, kind, path.blobs[followed], path.chances[followed])
@@ -122,6 +126,25 @@ def find_kinds(frames: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarray
     return kinds, contacts
 
 
+def _find_variants(
+    frames: np.ndarray, contacts: np.ndarray, player_kind: np.ndarray, sight: Sight
+) -> None:
+    """Change the sight so that common shades of one kind which never meet mark its variants."""
+    for layer, kinds in enumerate(sight.kinds):
+        shown = np.array([np.bincount(each.ravel(), minlength=SHADES) for each in frames[:, layer]])
+        areas, is_common = shown.sum(axis=0), (shown > 0).mean(axis=0) > _VARIANT_SHOWN_ABOVE
+        for kind in np.setdiff1d(kinds[is_common], [ANY_KIND, *player_kind]):
+            own = np.flatnonzero((kinds == kind) & is_common)
+            among = contacts[layer][np.ix_(own, own)]
+            are_apart = np.maximum(among, among.T) < _VARIANTS_MEET_BELOW
+            marks: list[int] = []
+            for each in np.argsort(-areas[own], kind="stable"):
+                if are_apart[each].any() and are_apart[each, marks].all():
+                    marks.append(each)
+            first = max(sight.kinds.max(), sight.variants.max()) + 1
+            sight.variants[layer, own[marks]] = first + np.arange(len(marks))
+
+
 def _count_contacts(
     frames: np.ndarray, background: np.ndarray, is_still: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -144,7 +167,7 @@ def _count_contacts(
 
 
 def _kinds_of_ground(things: list[np.ndarray], slots: int) -> np.ndarray:
-    """In a view that scrolls, pebbles and grass move too, and would take every slot."""
+    """Pebbles or lane marks that scroll past would take every slot."""
     counts = np.bincount(np.concatenate(things)[:, KIND].astype(int))
     return np.flatnonzero(counts > slots * len(things))
 
@@ -165,16 +188,16 @@ def _fixtures_in_reach(frames: np.ndarray, path: Path) -> np.ndarray:
 
 
 def _share_out_slots(things: list[np.ndarray], player_kind: np.ndarray, slots: int) -> np.ndarray:
-    """Each kind gets the slots that it fills most often. Those left over take any kind."""
+    """By how often each kind fills them, with D'Hondt's divisors. Those left take any kind."""
     times_filled: Counter[tuple[int, int]] = Counter()
     for found in things:
-        counts = Counter(found[found[:, MOVES] > 0, KIND].astype(int).tolist())
+        counts = Counter(found[found[:, MOVES] > 0, VARIANT].astype(int).tolist())
         counts.subtract(set(player_kind.tolist()))
         del counts[ANY_KIND]
         times_filled.update((kind, rank) for kind, count in counts.items() for rank in range(count))
-    kinds = [
-        kind
-        for (kind, _), times in times_filled.most_common(int(slots * (1 - _SLOTS_FOR_ANY_KIND)))
-        if times > _WORTH_A_SLOT_ABOVE * len(things)
+    worthy = [
+        each for each, times in times_filled.items() if times > _WORTH_A_SLOT_ABOVE * len(things)
     ]
+    worthy.sort(key=lambda each: -times_filled[each] / (each[1] + 1))
+    kinds = [kind for kind, _ in worthy[: int(slots * (1 - _SLOTS_FOR_ANY_KIND))]]
     return np.array(sorted(kinds) + [ANY_KIND] * (slots - len(kinds)))

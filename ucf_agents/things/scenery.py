@@ -16,6 +16,7 @@ _MOVES_ABOVE_IF_COARSE = 0.07
 _PRIOR_STEPS = 20
 _STEADY_ABOVE = 0.9  # of the frames
 _GROUND_ABOVE = 0.01  # of the background
+_LOCAL_BELOW = 0.3  # of the rows of the map
 _SCENERY_ABOVE = 0.08  # of the image
 _FEWEST_PIXELS_OF_SCENERY = 500
 _OFTEN_SCENERY_ABOVE = 0.02  # of the frames
@@ -70,7 +71,7 @@ def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndar
     It is asked cell by cell, because a score or a brick may have the shade of a moving thing.
     Where a shade was seldom seen, it is taken to do what it does elsewhere.
     """
-    seen, changed = _count_changes(frames, steps, background)
+    seen, changed = _count_changes(frames, steps, background, scenery_area_of(background))
     is_coarse = min(background.shape[1:]) < COARSE_BELOW
     moves_above = _MOVES_ABOVE_IF_COARSE if is_coarse else _MOVES_ABOVE
     areas = np.stack([np.bincount(each.ravel(), minlength=SHADES) for each in background])
@@ -79,7 +80,13 @@ def find_still_shades(frames: np.ndarray, steps: np.ndarray, background: np.ndar
     # Cells are counted and not steps, or a twin that always rests would outweigh the player.
     cells_moved_in = (changed > moves_above * seen).sum(axis=(2, 3))
     elsewhere = (cells_moved_in + if_never_seen) / (np.count_nonzero(seen, axis=(2, 3)) + 1)
-    here = (changed + _PRIOR_STEPS * elsewhere[..., None, None]) / (seen + _PRIOR_STEPS)
+    # A shade of a score or a frame keeps to a few rows, and says nothing of the others.
+    is_in_row = seen.any(axis=3, keepdims=True)
+    is_local = (is_in_row.mean(axis=(2, 3)) < _LOCAL_BELOW) & (
+        areas < _SCENERY_ABOVE * background[0].size
+    )
+    prior = np.where(is_local[..., None, None] & ~is_in_row, 1, elsewhere[..., None, None])
+    here = (changed + _PRIOR_STEPS * prior) / (seen + _PRIOR_STEPS)
     return np.asarray(here < moves_above) | still_as_scenery(frames, background)
 
 
@@ -121,9 +128,12 @@ def still_as_scenery(frames: np.ndarray, background: np.ndarray) -> np.ndarray:
 
 @compiled()
 def _count_changes(
-    frames: np.ndarray, steps: np.ndarray, background: np.ndarray
+    frames: np.ndarray, steps: np.ndarray, background: np.ndarray, scenery_area: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """In how many steps a shade was in a cell, and in how many it gave way to the background."""
+    """In how many steps a shade was in a cell, and in how many it gave way to the background.
+
+    A flash says nothing of a sprite that has its shade.
+    """
     layers, rows, columns = background.shape
     seen = np.zeros((layers, SHADES, MAP_SIDE, MAP_SIDE), np.int32)
     changed = np.zeros_like(seen)
@@ -131,11 +141,14 @@ def _count_changes(
     last_changed = np.full(seen.shape, -1)
     cell_y = cells_along(rows)
     cell_x = cells_along(columns)
-    for step in steps:
-        for layer, y, x in np.ndindex(layers, rows, columns):
-            if frames[step, layer, y, x] == background[layer, y, x]:
+    for number, layer in np.ndindex(len(steps), layers):
+        step = steps[number]
+        is_flash = scenery_of(frames[step, layer], background[layer], scenery_area)
+        for y, x in np.ndindex(rows, columns):
+            shade = frames[step, layer, y, x]
+            if shade == background[layer, y, x] or is_flash[shade]:
                 continue
-            key = (layer, frames[step, layer, y, x], cell_y[y], cell_x[x])
+            key = (layer, shade, cell_y[y], cell_x[x])
             seen[key] += last_seen[key] != step
             last_seen[key] = step
             if frames[step + 1, layer, y, x] == background[layer, y, x]:

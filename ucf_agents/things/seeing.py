@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ucf_agents.core.compiled import compiled
-from ucf_agents.things.blobs import KIND, MOVES, blobs_of, find_runs
+from ucf_agents.things.blobs import KIND, MOVES, VARIANT, blobs_of, find_runs
 from ucf_agents.things.latent import FIELDS, HEIGHT, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y
 from ucf_agents.things.scroll import scroll_between
 
@@ -36,6 +36,9 @@ class Sight(NamedTuple):
     """A shade that hides more pixels of the background than this is no sprite's, (1,)."""
     kinds: np.ndarray
     """The kind of thing that each shade belongs to, (layers, shades)."""
+    variants: np.ndarray
+    """A higher number in place of the kind, for shades that tell apart sprites which share another
+    shade, (layers, shades). It is 0 for the rest."""
     player_kind: np.ndarray
     """The player's kind in each of its looks, the likeliest first, (looks,)."""
     is_sought: np.ndarray
@@ -43,7 +46,7 @@ class Sight(NamedTuple):
     player_odds: np.ndarray
     """The log odds that a thing of that kind is the player, (looks × traits, bins)."""
     slot_kinds: np.ndarray
-    """The kind that each slot of zu is kept for, (slots,)."""
+    """The kind or the variant that each slot of zu is kept for, (slots,)."""
     new_shades: np.ndarray
     """Of shades first seen in play: their steps, pixels and changed pixels, (3, layers, shades)."""
 
@@ -70,6 +73,7 @@ def find_things(shades: np.ndarray, sight: Sight) -> tuple[np.ndarray, np.ndarra
         sight.background,
         sight.is_still,
         sight.kinds,
+        sight.variants,
         sight.is_sought,
         sight.scenery_area[0],
     )
@@ -142,7 +146,7 @@ def _in_slots(things: np.ndarray, slot_kinds: np.ndarray) -> np.ndarray:
     slots = np.zeros((len(slot_kinds), FIELDS), np.float32)
     for thing in things:
         for slot, kind in enumerate(slot_kinds):
-            suits = kind == thing[KIND] or kind == ANY_KIND
+            suits = kind == thing[VARIANT] or kind == ANY_KIND
             if suits and thing[PRESENT] and thing[MOVES] and not slots[slot, PRESENT]:
                 for field in range(FIELDS):
                     slots[slot, field] = thing[field]
