@@ -40,5 +40,5 @@ gridworlds: setup
 	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
 		> "$$(echo .venv-gridworlds/lib/python*/site-packages)/ucf.pth"
 	.venv-gridworlds/bin/pip install --quiet --no-deps "setuptools<80" pybind11 \
-		griddly==1.6.7 gym==0.26.2 gym-notices minihack==1.0.2 nle==1.3.0
+		gameworld==0.1.0 griddly==1.6.7 gym==0.26.2 gym-notices minihack==1.0.2 nle==1.3.0
 	.venv-gridworlds/bin/pip install --quiet "craftax<2"

@@ -1,13 +1,10 @@
 """The method "things" under the rules of Atari 100k.
 
     python benchmarks/atari.py games      # all 26 games, with pictures of the play in runs/atari
-    python benchmarks/atari.py player     # two further seeds of each game's pretraining
-    python benchmarks/atari.py pong       # twelve further seeds of Pong, which varies most
+    python benchmarks/atari.py seeds      # two further seeds of Asterix, Assault and Road Runner
+    python benchmarks/atari.py lookahead  # the 13 tuning games of `games`, with and without it
     python benchmarks/atari.py minatar    # MinAtar's five games, with the same settings
-    python benchmarks/atari.py planning   # six agents of `games` with lookahead
-    python benchmarks/atari.py places     # whether zu holds the ball's or the rival's place
     python benchmarks/atari.py cost       # the whole command beside Stable-Baselines3's DQN
-    python benchmarks/atari.py parts      # seeing and updating beside the emulator
 
 A game and a seed after the stage's name choose one run of it. It needs the benchmarks extra.
 Delete a stage's file in benchmarks/results to run it anew.
@@ -25,9 +22,9 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import torch
+from make_tables import TUNED_ON
 from recording import RESULTS, is_recorded, record, timed_python
-from sklearn.linear_model import Ridge
-from sklearn.metrics import r2_score
+from rule_lookahead import RuleLookahead
 
 from ucf_agents import (
     DDQN,
@@ -41,7 +38,6 @@ from ucf_agents import (
 )
 
 PUBLISHED = json.loads((RESULTS / "atari-published.json").read_text(encoding="utf-8"))
-SIX = ("Pong", "Boxing", "Breakout", "Freeway", "Seaquest", "MsPacman")
 GAMES = list(PUBLISHED["random_and_human"])
 ALL_STEPS = 100_000
 RANDOM_STEPS = 5000
@@ -49,14 +45,11 @@ FRESH_STEPS = 1000
 ENVS = 8
 EPISODES = 10
 EPISODES_OF_THE_BENCHMARK = 30
+LOOKAHEAD_EPISODES = 3
 TEST_ENVS = 5
 EPSILON = 0.001  # the benchmark's usual chance of a random action in the test games
 STICKY = 0.25  # the chance that an action is repeated, as in the v5 games
 AGENTS = Path("runs") / "atari"
-
-# The addresses in RAM are those of AtariARI (Anand et al. 2019).
-PLACES_IN_RAM = {"Pong": {"ball": [49, 54], "rival": [50]}, "Boxing": {"rival": [33, 35]}}
-PROBED_STEPS = 6000
 
 # The Atari settings of RL Baselines3 Zoo, with a shorter warm-up and longer returns for the budget.
 THEIR_AGENT = {
@@ -121,16 +114,6 @@ def games(game, seed):
     return {"return": score.mean_return} | seen
 
 
-def player(game, seed):
-    representation = pretrain(collect(batch_of(game, ENVS), RANDOM_STEPS, seed), "things", seed)
-    return seeing(representation, game, seed)
-
-
-def pong(game, seed):
-    score = evaluate(trained(game, seed), batch_of(game, TEST_ENVS), EPISODES, epsilon=EPSILON)
-    return {"return": score.mean_return}
-
-
 def minatar(game, seed):
     folder = AGENTS / f"MinAtar-{game}-{seed}"
     command = ["-m", "ucf_agents", "train", "--env", f"MinAtar/{game}-v1", "--method", "things"]
@@ -139,43 +122,27 @@ def minatar(game, seed):
     return json.loads((folder / "results.json").read_text())
 
 
-def planning(game, seed):
+def lookahead(game, seed):
+    """One step of equation 9, through the networks Tc and Tu or through learned object rules."""
     agent = load_agent(AGENTS / f"{game}-{seed}")
     env = for_things(game)
-    found = {"planner_ok": int(agent.diagnosis.ok)}
-    for depth in (0, 1):
-        policy = LatentPlanner(agent, depth) if depth else agent
-        found[f"depth_{depth}_return"] = evaluate(policy, env, 2, epsilon=EPSILON).mean_return
-    return found
+    policies = {
+        "none": agent,
+        "networks": LatentPlanner(agent, 1),
+        "rules": RuleLookahead(agent, collect(env, RANDOM_STEPS, seed, policy=exploring(agent))),
+    }
+    scores = {
+        name: evaluate(policy, env, LOOKAHEAD_EPISODES, epsilon=EPSILON).mean_return
+        for name, policy in policies.items()
+    }
+    return {f"{name}_return": score for name, score in scores.items()}
 
 
-def places(game, seed):
-    def truth(env, _):
-        return {"uncontrollable": env.unwrapped.ale.getRAM()}
-
-    found = {}
-    methods = (
-        ("things", for_things, RANDOM_STEPS),
-        ("tracked-inverse", small_frames, 2 * RANDOM_STEPS),
+def exploring(agent):
+    rng = np.random.default_rng(0)
+    return lambda frame: (
+        int(rng.integers(agent.spaces.actions)) if rng.random() < 0.3 else agent.act(frame)
     )
-    for method, make, steps in methods:
-        representation = pretrain(collect(make(game), steps, seed), method, seed)
-        fresh = analysis.probe(make(game), PROBED_STEPS, 1000 + seed, truth)
-        zu = representation.encode(fresh.frames).uncontrollable.cpu().numpy()
-        for name, addresses in PLACES_IN_RAM[game].items():
-            true_places = fresh.factors["uncontrollable"][:, addresses]
-            found[f"{method}_{name}_r2"] = held_out_r2(zu, true_places)
-            if name == "ball":  # between points there is none, and RAM has 0 for its row
-                in_play = true_places[:, 1] > 0
-                found[f"{method}_in_play_r2"] = held_out_r2(zu[in_play], true_places[in_play])
-    return found
-
-
-def held_out_r2(zu, true_places):
-    """Of a linear map that is fitted on the first half of the play, since zu has many values."""
-    first_zu, second_zu = np.array_split(zu, 2)
-    first_places, second_places = np.array_split(true_places, 2)
-    return r2_score(second_places, Ridge().fit(first_zu, first_places).predict(second_zu))
 
 
 def cost(game, seed):
@@ -208,48 +175,13 @@ def their_dqn(game, seed):
     return {"dqn_cpu_seconds": seconds, "dqn_return": evaluate(model, env, EPISODES).mean_return}
 
 
-def parts(game, seed):
-    env = for_things(game)
-    data = collect(env, RANDOM_STEPS, seed)
-    agent = DDQN(pretrain(data, "things", seed), env.action_space, seed)
-    agent.remember(data)
-    bare = gym.make(f"ale_py:ALE/{game}-v5", obs_type="grayscale")
-    bare.reset(seed=seed)
-    batches = itertools.cycle(np.array_split(data.frames, len(data.frames) // ENVS))
-
-    def step():
-        if bare.step(bare.action_space.sample())[2]:
-            bare.reset()
-
-    emulator = milliseconds(step)
-    seeing = milliseconds(lambda: agent.representation.encode(next(batches))) / ENVS
-    update = milliseconds(agent.update)
-    return {
-        "emulator_milliseconds": emulator,
-        "seeing_ratio": seeing / emulator,
-        "update_ratio": update / emulator,
-        "update_ratio_a_step": update / emulator / agent.config.steps_per_update,
-    }
-
-
-def milliseconds(call, times=500):
-    call()
-    start = time.process_time()
-    for _ in range(times):
-        call()
-    return 1000 * (time.process_time() - start) / times
-
-
 # A stage has a function, its arms and its seeds.
 STAGES = {
     "games": (games, GAMES, [0]),
-    "player": (player, GAMES, [1, 2]),
-    "pong": (pong, ["Pong"], range(1, 13)),
+    "seeds": (games, ["Asterix", "Assault", "RoadRunner"], [1, 2]),
+    "lookahead": (lookahead, TUNED_ON, [0]),
     "minatar": (minatar, ["Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders"], [0]),
-    "planning": (planning, SIX, [0]),
-    "places": (places, PLACES_IN_RAM, [0]),
     "cost": (cost, ["Pong"], [0]),
-    "parts": (parts, ["Pong", "MsPacman"], [0]),
 }
 
 if __name__ == "__main__":
