@@ -22,7 +22,7 @@ import torch
 from recording import is_recorded, record
 
 from ucf_agents import ObjectPlanner, evaluate, explore_objects
-from ucf_agents.data.recipe import known_id
+from ucf_agents.data.env_config import known_id
 
 STEPS = 10_000
 TUNED_ON = ("Bounce", "Explode", "Hunt", "Impact", "Jump")

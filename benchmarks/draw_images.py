@@ -28,8 +28,8 @@ from ucf_agents.analysis import (
     plot_things,
     record_gif,
 )
-from ucf_agents.analysis.drawing import colour
 from ucf_agents.core.figures import new_figure
+from ucf_agents.inspection.drawing import colour
 from ucf_envs import HELD_OUT_LEVEL
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"

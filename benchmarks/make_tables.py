@@ -10,7 +10,7 @@ from recording import RESULTS, recorded
 from scipy.stats import trim_mean
 
 from ucf_agents.runs import Statistics
-from ucf_agents.runs.latent_scores import DEPTHS
+from ucf_agents.workbench.latent_scores import DEPTHS
 
 PAGES = sorted((Path(__file__).parent.parent / "docs" / "results").glob("*.md"))
 PUBLISHED = RESULTS / "atari-published.json"

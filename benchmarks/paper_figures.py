@@ -14,9 +14,9 @@ from make_tables import runs_by_arm
 from recording import ROOT, is_recorded, keep, recorded
 
 from ucf_agents import LatentPlanner, load_agent, load_representation
-from ucf_agents.analysis.curves import compared_curves
-from ucf_agents.analysis.panels import Scene
-from ucf_agents.analysis.sketches import Sketch, sketch_rows
+from ucf_agents.inspection.curves import compared_curves
+from ucf_agents.inspection.panels import Scene
+from ucf_agents.inspection.sketches import Sketch, sketch_rows
 from ucf_agents.suite.ucf_figures import catcher_sketches
 from ucf_envs import HELD_OUT_LEVEL
 

@@ -9,6 +9,7 @@ bundle() {
     rm -rf "$folder"
     mkdir -p "$folder"
     cp "runs/bundled/$name/run.json" "runs/bundled/$name/$kind"* "$folder"
+    find "runs/bundled/$name" -maxdepth 1 \( -name rules.yaml -o -name tiles.png \) -exec cp {} "$folder" \;
 }
 
 bundle catcher agent train --env UCF/Catcher-v0
@@ -24,3 +25,4 @@ bundle large-maze grid-model train --learner grid --env UCF/LargeMaze-v0 --episo
     --env-options style=corridors
 bundle crafter grid-model train --learner grid --env ucf_agents.integrations.crafter:Crafter-v1
 bundle sokoban grid-model train --learner grid --env UCF/Sokoban-v0 --episodes 200
+bundle catcher-objects object-model train --learner objects --env UCF/Catcher-v0

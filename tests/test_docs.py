@@ -15,12 +15,12 @@ import pytest
 import ucf_agents
 from ucf_agents import analysis, load_agent
 from ucf_agents.agents import ddqn
-from ucf_agents.analysis import forests
 from ucf_agents.cli import parse
+from ucf_agents.inspection import forests
 from ucf_agents.pretraining import representation
-from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.running import prepared
 from ucf_agents.suite import surveys
+from ucf_agents.workbench.config import RunConfig
+from ucf_agents.workbench.running import prepared
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -190,14 +190,18 @@ def test_the_demo(capsys, monkeypatch, tmp_path, scores):
 
 
 @pytest.mark.parametrize(
-    ("name", "steps", "line"),
-    [("own_loop.py", 1200, "success with planning: #%"), ("sb3_ppo.py", 1000, "PPO catches #%")],
+    ("name", "steps", "line", "least"),  # random play has 7% and 20%
+    [
+        ("own_loop.py", 6000, "success with planning: #%", 0.5),
+        ("sb3_ppo.py", 15_000, "PPO catches #%", 0.4),
+    ],
 )
-def test_an_example_prints_the_success_that_it_measured(
-    name, steps, line, capsys, monkeypatch, scores
+def test_an_example_learns_and_prints_its_success(
+    name, steps, line, least, capsys, monkeypatch, scores
 ):
     output = run_example(name, capsys, monkeypatch, "--steps", steps)
     assert figures(line, output) == pytest.approx([100 * scores[-1].success])
+    assert scores[-1].success > least
 
 
 def test_the_example_of_a_minigrid_room(capsys, monkeypatch, scores):

@@ -34,9 +34,9 @@ from ucf_agents import (
 from ucf_agents.cli import main
 from ucf_agents.integrations.sb3 import FrozenEncoder
 from ucf_agents.runs import RunConfig, grid, run, summarise, sweep, write_report
-from ucf_agents.runs.learner import Learner
-from ucf_agents.runs.loading import LEARNERS
 from ucf_agents.storage import folders, trees
+from ucf_agents.workbench.learner import Learner
+from ucf_agents.workbench.loading import LEARNERS
 
 BEACH = "Tests/Beach-v0"
 QUICK = {"warmup_steps": 100, "steps_per_update": 8}

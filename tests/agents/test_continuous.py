@@ -169,5 +169,5 @@ def test_deepmind_control_gives_frames_and_its_bodies_positions():
     assert probe.frames.shape == (6, 32, 32, 3)
     assert np.ptp(probe.factors["controllable"], axis=0).any()
     assert not np.ptp(probe.factors["uncontrollable"], axis=0).any()
-    assert not probe.data.recipe.obstacle
+    assert not probe.data.env_config.obstacle
     env.close()

@@ -7,7 +7,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3 import PPO
 
 from ucf_agents import collect, evaluate
-from ucf_agents.data.recipe import EnvRecipe
+from ucf_agents.data.env_config import EnvConfig
 from ucf_agents.integrations.sb3 import VecEnvAdapter
 
 MAZE, PONG = "UCF/RandomMaze-v0", "ale_py:ALE/Pong-v5"
@@ -84,11 +84,11 @@ def test_success_is_the_users_to_define_in_a_game_of_points():
 
 def test_wrappers_are_named_in_text():
     names = ["resizeobservation((24, 24))", "FrameStackObservation(stack_size=3)"]
-    assert EnvRecipe(MAZE, {}, names).make().observation_space.shape[:3] == (3, 24, 24)
+    assert EnvConfig(MAZE, {}, names).make().observation_space.shape[:3] == (3, 24, 24)
     for text, message in (
         ("FrameStak(3)", "Did you mean"),
         ("os.system('true')", "wrapper"),
         ("TimeLimit(len('a'))", "plain values"),
     ):
         with pytest.raises(ValueError, match=message):
-            EnvRecipe(MAZE, {}, [text]).make()
+            EnvConfig(MAZE, {}, [text]).make()

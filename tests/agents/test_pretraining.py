@@ -17,9 +17,9 @@ from ucf_agents import (
 from ucf_agents.analysis import measure, rotation_error
 from ucf_agents.pretraining.batches import Batch, Sampler
 from ucf_agents.pretraining.methods.forward_vae import find_action_groups
-from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.running import prepared
 from ucf_agents.suite.experiments import EXPERIMENTS
+from ucf_agents.workbench.config import RunConfig
+from ucf_agents.workbench.running import prepared
 from ucf_envs import ENV_IDS
 
 METHODS = ("ucf", "multistep-inverse", "autoencoder", "cci-vae", "forward-vae", "things")
@@ -56,7 +56,7 @@ def test_forward_vae_learns_rotations(grid_data):
     assert torch.equal(matrices[3, :2], torch.eye(4)[:2])
 
 
-def test_the_published_forward_vae_recipe_learns_the_rotations(grid_data):
+def test_the_published_forward_vae_env_config_learns_the_rotations(grid_data):
     # The paper preset on small networks. Without its noise floor, the latent collapses.
     frames = grid_data.frames[:, 2::4, 2::4]
     small = dataclasses.replace(grid_data, frames=frames, spaces=Spaces(frames.shape[1:], 4))

@@ -670,7 +670,7 @@ def test_minatar_needs_only_its_id(tmp_path):
     command += ["--transitions", "1500", "--pretrain.dynamics-updates", "5"]
     assert main([*command, "--out", str(tmp_path)]) == 0
     representation = load_representation(tmp_path)
-    frames = collect(representation.recipe.make(), 100).frames
+    frames = collect(representation.env_config.make(), 100).frames
     rows = frames[:, -1, :, :, 0].any(axis=2).argmax(axis=1)
     assert seen(representation, frames).player[:, Y] == pytest.approx(
         (rows + 0.5) / 5 - 1, abs=1e-4
@@ -709,7 +709,7 @@ def after_an_update(game):
 
 def test_actions_that_do_the_same_share_their_advantages(tmp_path):
     agent = after_an_update(WithIdleButton())
-    mixing = agent.world_model.q.likeness.mixing.clone()
+    mixing = agent.world_model.q.similarity.mixing.clone()
     assert mixing.argsort(descending=True)[:, 1].tolist() == [3, 4, 5, 0, 1, 2]
     assert torch.linalg.matrix_rank(mixing) == 6
 
@@ -717,8 +717,50 @@ def test_actions_that_do_the_same_share_their_advantages(tmp_path):
     loaded = load_agent(tmp_path)
     loaded.remember(collect(stacked(Unplugged()), 1000))
     assert loaded.update()
-    assert torch.equal(loaded.world_model.q.likeness.mixing, mixing)
+    assert torch.equal(loaded.world_model.q.similarity.mixing, mixing)
 
 
 def test_actions_with_no_effect_to_see_share_nothing():
-    assert torch.equal(after_an_update(Unplugged()).world_model.q.likeness.mixing, torch.eye(6))
+    assert torch.equal(after_an_update(Unplugged()).world_model.q.similarity.mixing, torch.eye(6))
+
+
+class Lanes(gym.Env):
+    """A friend and a foe share an outline. Twenty marks drift past, and a flash has a ship's grey."""
+
+    action_space = gym.spaces.Discrete(3)
+    observation_space = gym.spaces.Box(0, 255, (SIDE, SIDE), np.uint8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.player, self.time = 36, int(self.np_random.integers(1000))
+        return self.frame(), {}
+
+    def step(self, action):
+        self.player, self.time = np.clip(self.player + 4 * (action - 1), 0, 72), self.time + 1
+        return self.frame(), 0.0, False, self.time % 100 == 0, {}
+
+    def frame(self, ship=None):
+        frame = np.full((SIDE, SIDE), 77 * (self.time % 97 == 5 and not ship), np.uint8)
+        for row, column in np.ndindex(4, 5):
+            frame[40 + 6 * row, (16 * column + 3 * self.time) % 78 :][:2] = 230
+        for top, speed, inside in ((4, 2, 140), (16, 3, 180)):
+            frame[top : top + 6, (left := speed * self.time % 74) : left + 6] = 100
+            frame[top + 1 : top + 5, left : left + 6] = inside
+        if ship:
+            frame[28:32, ship : ship + 6] = 77
+        frame[72:76, self.player : self.player + 8] = 250
+        return frame
+
+
+def test_friend_foe_and_a_later_ship_get_slots_and_drifting_marks_get_none():
+    env = Lanes()
+    representation = pretrain(collect(env, 800), "things", config={"dynamics_updates": 0})
+    slots = []
+    for env.player, env.time in ((0, 1), (72, 25)):  # now the one is nearer, and now the other
+        zu = representation.encode(env.frame(ship=30)).uncontrollable[:108].reshape(12, 9)
+        rows = ((zu[:, Y] + 1) * SIDE / 2).round().int()
+        slots.append({int(rows[slot]): int(slot) for slot in zu[:, PRESENT].nonzero()})
+    assert sorted(slots[0]) == [7, 19, 30]
+    assert slots[0] == slots[1]
+    kinds = representation.encoder.appearance.slot_kinds
+    assert kinds[slots[0][7]] != kinds[slots[0][19]]

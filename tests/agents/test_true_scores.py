@@ -37,7 +37,7 @@ def test_atari_frames_can_be_copied_and_needs_single_frames():
 @pytest.mark.parametrize("options", [{"frameskip": 1}, {"obs_type": "grayscale"}, {}])
 def test_no_option_drops_the_rules_of_atari_100k(options):
     config = RunConfig(env="ALE/Pong-v5", env_options=options | {"max_episode_steps": 3})
-    env = config.recipe.with_history(2).make()
+    env = config.env_config.with_history(2).make()
     first = env.reset(seed=0)[1]["episode_frame_number"]
     steps = [env.step(0) for _ in range(3)]
     assert [each[4]["episode_frame_number"] - first for each in steps] == [4, 8, 12]
@@ -47,7 +47,7 @@ def test_no_option_drops_the_rules_of_atari_100k(options):
 @pytest.mark.parametrize("options", [{"frameskip": 4}, {"obs_type": "rgb"}, {"mode": 1}])
 def test_an_option_that_does_not_suit_the_game_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
-        RunConfig(env="ALE/Breakout-v5", env_options=options).recipe.with_history(2).make()
+        RunConfig(env="ALE/Breakout-v5", env_options=options).env_config.with_history(2).make()
 
 
 def test_a_game_that_never_starts_is_cut_off():
@@ -159,8 +159,8 @@ def test_an_env_of_the_old_gym_is_told_so(kind, checked):
         disable_env_checker=not checked,
         kwargs={"rewards": [0]},
     )
-    recipe = RunConfig(env="Old-v0").recipe
-    for make in (lambda: kind([0]), recipe.make, lambda: recipe.make_batch(2)):
+    env_config = RunConfig(env="Old-v0").env_config
+    for make in (lambda: kind([0]), env_config.make, lambda: env_config.make_batch(2)):
         with pytest.raises(ValueError, match="old Gym"):
             collect(make(), 5)
 
@@ -182,6 +182,6 @@ def test_a_stall_is_noticed_in_a_batch_that_was_made_by_hand():
 
 
 def test_minatar_repeats_for_a_seed_whatever_was_played_before():
-    envs = RunConfig(env="MinAtar/Breakout-v1").recipe.make_batch(30)
+    envs = RunConfig(env="MinAtar/Breakout-v1").env_config.make_batch(30)
     first, second = (collect(envs, 90).frames for _ in range(2))
     assert np.array_equal(first, second)

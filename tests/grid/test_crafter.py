@@ -10,7 +10,15 @@ import pytest
 from crafter_score import checked_recipes
 from gymnasium.utils.env_checker import check_env
 
-from ucf_agents import GridPlanner, GridWarning, analysis, collect, fit_grid_model, load_grid_model
+from ucf_agents import (
+    GridPlanner,
+    GridWarning,
+    analysis,
+    collect,
+    explore_grid,
+    fit_grid_model,
+    load_grid_model,
+)
 from ucf_agents.integrations.crafter import achievement_rates, crafter_score
 
 ENV_ID = "ucf_agents.integrations.crafter:Crafter-v1"
@@ -48,9 +56,11 @@ def test_the_score_is_a_geometric_mean_of_the_rates():
     assert crafter_score(episodes) == pytest.approx((101 * 51) ** (1 / 22) - 1)
 
 
-def test_the_bundled_recipes_are_those_of_the_game(model):
-    right, wrong = checked_recipes(model)
-    assert (len(right), wrong) == (17, [])
+@pytest.mark.filterwarnings("ignore::ucf_agents.GridWarning")
+def test_the_first_recipes_that_it_learns_are_those_of_the_game():
+    right, wrong = checked_recipes(explore_grid(gym.make(ENV_ID), 3500))
+    assert len(right) >= 5, (right, wrong)
+    assert len(wrong) <= 2, wrong
 
 
 @pytest.mark.parametrize(("daylight", "least_read"), [(0.6, 1), (0.3, 0.95), (0.02, 0.5)])
@@ -82,6 +92,7 @@ def test_an_episode_may_start_in_the_dark_of_sleep(model):
 
 @pytest.mark.filterwarnings("ignore::ucf_agents.GridWarning")
 def test_the_bundled_model_makes_its_tools(model):
+    assert [len(each) for each in checked_recipes(model)] == [17, 0]
     env, planner = gym.make(ENV_ID, length=140), GridPlanner(model)
     best = 0
     for seed in range(2):

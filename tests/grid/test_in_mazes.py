@@ -13,7 +13,7 @@ from ucf_agents import (
     load_grid_model,
 )
 from ucf_agents.analysis import plot_grid_plan
-from ucf_agents.analysis.watch import Viewer
+from ucf_agents.inspection.watch import Viewer
 
 MAZE, LARGE_MAZE = "UCF/RandomMaze-v0", "UCF/LargeMaze-v0"
 RING = """

@@ -19,7 +19,7 @@ from ucf_agents import (
 )
 from ucf_agents.analysis import plot_mistake
 from ucf_agents.grid.playtest import Playtest
-from ucf_agents.rules.form import BEYOND, About, Condition
+from ucf_agents.rules.form import BEYOND, About, Precondition
 
 pytestmark = [
     pytest.mark.filterwarnings("error::ucf_agents.GridWarning"),
@@ -193,7 +193,7 @@ def test_levels_that_cannot_be_won_fail_no_model_but_a_way_that_it_missed_does()
     model = explore_grid(small_games.Game(3), 2000)
     [exit_rule] = [rule for rule in model.rulebook.stated if rule.outcomes[0].ending]
     narrow = exit_rule._replace(
-        conditions=(Condition(About.TILE, BEYOND, *[model.reader.tiles.floor] * 2),)
+        conditions=(Precondition(About.TILE, BEYOND, *[model.reader.tiles.floor] * 2),)
     )
     stated = tuple(narrow if rule is exit_rule else rule for rule in model.rulebook.stated)
     model.rulebook = dataclasses.replace(model.rulebook, stated=stated)

@@ -23,12 +23,12 @@ from ucf_agents.rules.form import (
     TICK,
     WALK,
     About,
-    Condition,
     Does,
     Effect,
     Ending,
     Frame,
     Outcome,
+    Precondition,
     Rule,
 )
 from ucf_agents.rules.tracker import assignment, tracked
@@ -42,7 +42,7 @@ BEHIND = PLACES.index((-1, 0))
 
 def rule(verb, anchor, *effects, when=(), frame=Frame.HEADING, reward=0.0, ending=Ending.NONE):
     outcome = Outcome(1.0, reward, tuple(Effect(*each) for each in effects), ending)
-    return Rule(verb, anchor, tuple(Condition(*each) for each in when), (outcome,), frame)
+    return Rule(verb, anchor, tuple(Precondition(*each) for each in when), (outcome,), frame)
 
 
 RULES = (
@@ -141,7 +141,7 @@ def test_the_tree_finds_a_conjunction_and_leaves_chance_alone():
     rng = np.random.default_rng(0)
     numbers = rng.integers(2, size=(400, 12))
     columns = {(About.CARRIED, n): n for n in range(12)}
-    tree = DecisionTree(numbers, columns, {Condition(*each, 1, 1): 3.0 for each in columns})
+    tree = DecisionTree(numbers, columns, {Precondition(*each, 1, 1): 3.0 for each in columns})
     root = Leaf((), np.arange(400))
     leaves, _ = tree.leaves(root, numbers[:, 3] & numbers[:, 7])
     assert ({each.which for each in leaves[0].conditions}, len(leaves)) == ({3, 7}, 3)

@@ -51,7 +51,7 @@ def finished_run(tiny, made_once):
 @pytest.fixture
 def bare_figures(monkeypatch):
     """Laying out a run's pictures takes a third of a tiny run. Those of finished_run are real."""
-    monkeypatch.setattr("ucf_agents.runs.folder.as_file", lambda *_: b"a picture by ucf-gym")
+    monkeypatch.setattr("ucf_agents.workbench.folder.as_file", lambda *_: b"a picture by ucf-gym")
 
 
 @pytest.fixture

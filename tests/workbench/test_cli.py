@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ucf_agents import DDQNConfig, load_agent, load_representation, load_transitions
-from ucf_agents.analysis.glossary import meaning
 from ucf_agents.cli import COMMANDS
+from ucf_agents.inspection.glossary import meaning
 from ucf_agents.pretraining.methods.ucf_settings import UCFConfig
 from ucf_agents.pretraining.presets import method_config
-from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.toml import read_settings
+from ucf_agents.workbench.config import RunConfig
+from ucf_agents.workbench.folder import RunFolder
+from ucf_agents.workbench.toml import read_settings
 
 CLEAN = 'preset = "paper"\ntransitions = 50000\n[pretrain]\nencoder_lr = 0.0001\ncontrast = 7.0\n'
 

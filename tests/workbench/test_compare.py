@@ -6,10 +6,10 @@ import io
 import json
 import re
 import shutil
-import subprocess
 
 import gymnasium as gym
 import pytest
+from pylatexenc.latexwalker import LatexCommentNode, LatexGroupNode, LatexWalker
 from torch import nn
 
 from ucf_agents import (
@@ -59,7 +59,7 @@ def shapes(representation):
 @pytest.mark.parametrize("env", ["UCF/RandomMaze-v0", "UCF/Catcher-v0", "unknown"])
 def test_a_users_method_gets_the_encoder_that_ucf_gets(env):
     data = collect(gym.make_vec(env.replace("unknown", "UCF/Catcher-v0"), 2), 40)
-    data = dataclasses.replace(data, recipe=None) if env == "unknown" else data
+    data = dataclasses.replace(data, env_config=None) if env == "unknown" else data
     ours = pretrain(data, "ucf", steps=0, config={"controllable_size": 2})
     assert shapes(pretrain(data, "whole", steps=0)) == shapes(ours)
     without_zu = {name: each for name, each in shapes(ours).items() if "uncontrollable" not in name}
@@ -169,13 +169,16 @@ def test_the_table_has_means_intervals_seeds_and_the_control(folder):
         analysis.compare(folder, ["positon_r2"])
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="It needs LaTeX.")
-def test_the_latex_compiles(folder, tmp_path):
-    body = analysis.compare(folder).to_latex()
-    page = f"\\documentclass{{article}}\\begin{{document}}\n{body}\\end{{document}}"
-    (tmp_path / "page.tex").write_text(page, encoding="utf-8")
-    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "page.tex"]
-    subprocess.run(command, cwd=tmp_path, check=True, stdin=subprocess.DEVNULL)
+def test_the_latex_parses_into_the_cells_of_the_table(folder):
+    table = analysis.compare(folder)
+    nodes, *_ = LatexWalker(table.to_latex(), tolerant_parsing=False).get_latex_nodes()
+    [group] = [each for each in nodes if each.isNodeType(LatexGroupNode)]
+    [tabular] = [each for each in group.nodelist if getattr(each, "envname", "") == "tabular"]
+    breaks = [n for n in tabular.nodelist if getattr(n, "macroname", "") == "\\"]
+    separators = [n for n in tabular.nodelist if getattr(n, "specials_chars", "") == "&"]
+    rows = table.cells()
+    assert (len(breaks), len(separators)) == (len(rows), len(rows) * (len(rows[0]) - 1))
+    assert not [n for n in tabular.nodelist if n.isNodeType(LatexCommentNode)]
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

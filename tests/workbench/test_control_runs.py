@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("bare_figures")
 
 @pytest.fixture(autouse=True)
 def short_probes(monkeypatch):
-    monkeypatch.setattr("ucf_agents.analysis.probes._STEPS_OF_OWN_PROBE", 40)
+    monkeypatch.setattr("ucf_agents.inspection.probes._STEPS_OF_OWN_PROBE", 40)
 
 
 def checksum(folder):

@@ -39,7 +39,7 @@ def test_a_failed_verdict_is_printed_and_stored(ucf, one_level):
 def test_each_episode_starts_again_from_its_seed(ucf):
     assert ucf("collect", "--policy", "random-maze", "--steps", 30, "--out", "data")[0] == 0
     data = load_transitions("data")
-    env = data.recipe.make()
+    env = data.env_config.make()
     firsts = [env.reset(seed=seed)[0] for seed in data.episode_seeds]
     assert np.array_equal(firsts, [each["observations"][0] for each in data.episodes()])
     assert len(np.unique(firsts, axis=0)) > 2

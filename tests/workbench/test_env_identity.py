@@ -39,14 +39,14 @@ ENVS = {
 def test_a_stored_env_plays_as_the_first_did(name, tmp_path):
     data = collect(ENVS[name](), 140)
     data.save(tmp_path)
-    again = collect(load_transitions(tmp_path).recipe.make(), 140)
+    again = collect(load_transitions(tmp_path).env_config.make(), 140)
     for column in ("frames", "rewards", "episode_lengths"):
         assert np.array_equal(getattr(again, column), getattr(data, column))
 
 
 def test_a_batch_knows_the_wrappers_of_its_envs():
     data = collect(gym.vector.SyncVectorEnv([ENVS["clipped"]] * 2), 20)
-    assert collect(data.recipe.make(), 20).rewards.min() == 0
+    assert collect(data.env_config.make(), 20).rewards.min() == 0
 
 
 class Forgetful(gym.RewardWrapper):
@@ -80,7 +80,7 @@ def test_an_env_that_cannot_be_made_again_says_so_and_asks_for_one(wrap, cause, 
 def test_a_wrapper_of_a_whole_batch_is_not_dropped():
     envs = wrappers.vector.ClipReward(gym.make_vec(MAZE, 2), 0, 1)
     with pytest.raises(ValueError, match="whole batch"):
-        collect(envs, 10).recipe.make()
+        collect(envs, 10).env_config.make()
 
 
 class Logging(gym.Wrapper):
@@ -123,7 +123,7 @@ gym.register("Dots-v0", Dots)
 import sys, gymnasium as gym, ucf_agents as ucf
 ucf.collect(gym.make("dots:Dots-v0"), 2).save("data")
 del sys.modules["dots"], gym.registry["Dots-v0"]
-ucf.load_transitions("data").recipe.make()
-ucf.load_grid_model("crafter").recipe.make()
+ucf.load_transitions("data").env config.make()
+ucf.load_grid_model("crafter").env config.make()
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=os.environ, check=True)

@@ -5,7 +5,7 @@ import imageio.v3 as imageio
 import numpy as np
 
 from ucf_agents import GridPlanner, evaluate, load_grid_model
-from ucf_agents.grid.explore import Exploration
+from ucf_agents.grid.explore import GridExploration
 
 LARGE_MAZE = "UCF/LargeMaze-v0"
 
@@ -66,7 +66,7 @@ def test_one_command_solves_a_level_file(ucf, tmp_path):
 
 
 def test_a_stopped_grid_run_goes_on_from_its_steps(ucf, monkeypatch):
-    step, starts = Exploration.step, []
+    step, starts = GridExploration.step, []
 
     def stopped_once(exploration):
         starts.append(exploration.done)
@@ -74,7 +74,7 @@ def test_a_stopped_grid_run_goes_on_from_its_steps(ucf, monkeypatch):
             signal.raise_signal(signal.SIGTERM)
         return step(exploration)
 
-    monkeypatch.setattr(Exploration, "step", stopped_once)
+    monkeypatch.setattr(GridExploration, "step", stopped_once)
     command = ("train", "--learner", "grid", "--transitions", 2000, "--episodes", 3, "--out", "run")
     assert "Saved" in ucf(*command)[2]
     assert ucf(*command, "--resume")[0] == 0

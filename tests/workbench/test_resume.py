@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from ucf_agents.cli import main
-from ucf_agents.runs.folder import RunFolder
+from ucf_agents.workbench.folder import RunFolder
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"),

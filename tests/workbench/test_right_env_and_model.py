@@ -66,7 +66,7 @@ def test_a_dataset_keeps_every_option_and_wrapper(ucf):
         ucf("collect", *flags, "--wrappers", "AtariPreprocessing", "--steps", 1, "--out", "d")[0]
         == 0
     )
-    env = load_transitions("d").recipe.make()
+    env = load_transitions("d").env_config.make()
     assert (env.observation_space.shape, env.spec.kwargs["difficulty"]) == ((84, 84), 1)
     for make in (gym.make, gym.make_vec):
         data = collect(make("UCF/RandomMaze-v0", max_episode_steps=7, size=6), 5)

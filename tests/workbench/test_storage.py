@@ -24,8 +24,8 @@ from ucf_agents import (
     load_representation,
     load_transitions,
 )
-from ucf_agents.runs.folder import RunFolder
 from ucf_agents.storage.folders import VERSIONS
+from ucf_agents.workbench.folder import RunFolder
 
 pytestmark = pytest.mark.usefixtures("bare_figures")
 
@@ -220,8 +220,8 @@ def test_an_older_dataset_keeps_its_envs_step_limit(before, options, wrappers, t
     shutil.copytree(STORED / "v3/dataset", tmp_path, dirs_exist_ok=True)
     changes = {"env_id": before["id"], "recipe": before}
     edit(tmp_path / "dataset.json", lambda manifest: manifest["content"].update(changes))
-    recipe = load_transitions(tmp_path).recipe
-    assert (recipe.options, recipe.wrappers) == (options, wrappers)
+    env_config = load_transitions(tmp_path).env_config
+    assert (env_config.options, env_config.wrappers) == (options, wrappers)
 
 
 def test_a_stored_model_of_a_view_that_turns_still_plays():

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from ucf_agents import LatentPlanner, load_agent
-from ucf_agents.analysis.watch import Viewer
+from ucf_agents.inspection.watch import Viewer
 from ucf_envs.window import Window
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")

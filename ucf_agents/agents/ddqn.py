@@ -18,7 +18,7 @@ from ucf_agents.agents.training import Trainer, learn
 from ucf_agents.core.compute import Device, Record, generator, pick_device, repeatable, seeded
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.pixels import as_numpy
-from ucf_agents.core.policy import Exploration, Policy
+from ucf_agents.core.policy import EpsilonGreedy, Policy
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.env_checks import checked_rewards
@@ -81,7 +81,7 @@ class DDQN(Policy):
                 )
             self.representation.diagnosis = None
         rng = generator(seed, "agent")
-        self.exploration = Exploration(
+        self.exploration = EpsilonGreedy(
             rng, config.epsilon_floor, config.epsilon_half_life, 0, config.epsilon_decay
         )
         with seeded(rng):

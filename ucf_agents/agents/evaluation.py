@@ -13,13 +13,13 @@ from gymnasium.vector import AutoresetMode
 
 from ucf_agents.agents.baselines import baseline
 from ucf_agents.core.compute import generator
-from ucf_agents.core.policy import Actor, Exploration
+from ucf_agents.core.policy import Actor, EpsilonGreedy
 from ucf_agents.core.profiles import profile_of
 from ucf_agents.core.progress import progress_bar
 from ucf_agents.core.spaces import AnyEnv, Spaces, single_spaces
 from ucf_agents.data.atari import is_atari
 from ucf_agents.data.env_checks import first_spec
-from ucf_agents.data.recipe import EnvRecipe, clips_rewards, known_id
+from ucf_agents.data.env_config import EnvConfig, clips_rewards, known_id
 from ucf_agents.data.rollout import Rollout, Step, autoreset_mode
 from ucf_agents.data.transitions import Transitions
 from ucf_envs.checks import integer
@@ -99,9 +99,9 @@ def evaluate(
     require_fit = getattr(policy, "require_fit", lambda envs: None)
     with contextlib.ExitStack() as made:
         if isinstance(env, str):
-            recipe = EnvRecipe(known_id(env), options).fitting(require_fit)
-            recipe = recipe.for_evaluation().with_options(options)
-            env = made.enter_context(batch_for(recipe, episodes))
+            env_config = EnvConfig(known_id(env), options).fitting(require_fit)
+            env_config = env_config.for_evaluation().with_options(options)
+            env = made.enter_context(batch_for(env_config, episodes))
         elif clips_rewards(env.spec):
             warnings.warn(
                 "This env clips its rewards. Make it with reward_clipping=False.", stacklevel=2
@@ -142,18 +142,20 @@ def score_of(data: Transitions, success: Callable[[Episode], bool] | None) -> Sc
             scored = bool((rewards[:-1] > 0).any())
             played.append(Episode(rewards.sum(), rewards[-1], len(rewards), terminated, scored))
     return (
-        _score(played, success, data.recipe and data.recipe.id) if played else Score(np.nan, np.nan)
+        _score(played, success, data.env_config and data.env_config.id)
+        if played
+        else Score(np.nan, np.nan)
     )
 
 
-def batch_for(recipe: EnvRecipe, episodes: int) -> contextlib.closing[AnyEnv]:
+def batch_for(env_config: EnvConfig, episodes: int) -> contextlib.closing[AnyEnv]:
     """As many envs as it is worth stepping together for so many episodes."""
-    count = min(episodes, profile_of(recipe.id).envs_at_once)
-    if recipe.is_world and count > 1:
-        with contextlib.closing(recipe.make_batch(1)) as one:
+    count = min(episodes, profile_of(env_config.id).envs_at_once)
+    if env_config.is_world and count > 1:
+        with contextlib.closing(env_config.make_batch(1)) as one:
             frame_bytes = math.prod(one.unwrapped.single_observation_space.shape or ())  # type: ignore[union-attr]
         count = min(count, _MOST_BATCH_BYTES // frame_bytes + 1)
-    return contextlib.closing(recipe.make_batch(count))
+    return contextlib.closing(env_config.make_batch(count))
 
 
 def _can_skip_frames(env: AnyEnv) -> bool:
@@ -225,7 +227,7 @@ class _PolicyPlayer:
 
 
 def _with_random_actions(player: Player, epsilon: float, spaces: Spaces, seed: int) -> Player:
-    exploration = Exploration(generator(seed, "random actions"), epsilon)
+    exploration = EpsilonGreedy(generator(seed, "random actions"), epsilon)
     return lambda *now: exploration.mixed_into(np.atleast_1d(player(*now)), spaces)
 
 

@@ -89,8 +89,8 @@ class Learner(OffPolicyLearner):
         env_steps = self.exploration.env_steps
         if self.replay is None or len(self.replay) < config.warmup_steps:
             return {}
-        if (likeness := self.model.q.likeness) and not likeness.is_fitted:
-            likeness.fit(self.replay)
+        if (similarity := self.model.q.similarity) and not similarity.is_fitted:
+            similarity.fit(self.replay)
             self.target.load_state_dict(self.model.q.state_dict())
         with repeatable():
             losses = self._losses(self.replay)

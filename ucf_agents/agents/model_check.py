@@ -1,4 +1,4 @@
-"""Scoring an agent's world model on new transitions, just before it may train on them.
+"""Prequential evaluation of a world model: each transition is scored before it is trained on.
 
 Lookahead replaces a Q-value by an imagined reward and the value of an imagined latent. That helps
 only if the result is nearer than the Q-value to the target that the real step then gives.

@@ -1,4 +1,4 @@
-"""An agent's networks, which together are its one world model."""
+"""An agent's Q-network, and its world model: Tc, Tu, and the reward and discount predictors."""
 
 import copy
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ucf_agents.agents.action_similarity import ActionSimilarity
 from ucf_agents.agents.config import DDQNConfig
-from ucf_agents.agents.likeness import ActionLikeness
-from ucf_agents.core.policy import Exploration
+from ucf_agents.core.policy import EpsilonGreedy
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.networks.layers import to_images
 from ucf_agents.pretraining.representation import Representation
@@ -29,7 +29,9 @@ class QNetwork(nn.Module):
         scaler = copy.deepcopy(representation.model.dynamics.scaler)
         self.scaler = scaler if config.standardise and config.network == "tanh" else None
         self.dueling = config.dueling
-        self.likeness = ActionLikeness(self.spaces.actions) if config.shares_advantages else None
+        self.similarity = (
+            ActionSimilarity(self.spaces.actions) if config.shares_advantages else None
+        )
         self.head = representation.model.predictor(
             config.network, scaler, config.q_widths, 1 + self.dueling, is_q=True
         )
@@ -44,7 +46,7 @@ class QNetwork(nn.Module):
 
     def of_latents(self, latents: Tensor) -> Tensor:
         outputs = self.head(self.scaler(latents) if self.scaler else latents)
-        advantages = self.likeness(outputs[..., 0]) if self.likeness else outputs[..., 0]
+        advantages = self.similarity(outputs[..., 0]) if self.similarity else outputs[..., 0]
         if not self.dueling:
             return advantages
         value = outputs[..., 1].mean(dim=1, keepdim=True)
@@ -55,7 +57,7 @@ class AgentModel:
     """The `WorldModel` of an agent. Its Tc and Tu are those of the agent's representation."""
 
     def __init__(
-        self, representation: Representation, config: DDQNConfig, exploration: Exploration
+        self, representation: Representation, config: DDQNConfig, exploration: EpsilonGreedy
     ) -> None:
         self.representation = representation
         self.config = config

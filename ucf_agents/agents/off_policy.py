@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ucf_agents.core.compute import Record
 from ucf_agents.core.pixels import as_numpy
-from ucf_agents.core.policy import Exploration
+from ucf_agents.core.policy import EpsilonGreedy
 from ucf_agents.data.env_checks import checked_rewards
 from ucf_agents.data.replay import NO_SLOT, Experience, Replay
 from ucf_agents.data.rollout import Step
@@ -19,7 +19,7 @@ from ucf_agents.pretraining.representation import Representation
 
 class OffPolicyLearner(ABC):
     def __init__(
-        self, representation: Representation, config: Any, exploration: Exploration, links: bool
+        self, representation: Representation, config: Any, exploration: EpsilonGreedy, links: bool
     ) -> None:
         """With `links`, the replay knows which transition follows which."""
         self.representation = representation

@@ -18,7 +18,7 @@ from ucf_agents.agents.config import SACConfig
 from ucf_agents.agents.off_policy import OffPolicyLearner
 from ucf_agents.agents.training import Trainer, learn
 from ucf_agents.core.compute import Device, Record, generator, pick_device, seeded
-from ucf_agents.core.policy import Exploration
+from ucf_agents.core.policy import EpsilonGreedy
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import AnyEnv, Spaces
 from ucf_agents.data.transitions import Transitions
@@ -58,7 +58,7 @@ def new_sac(inputs: gym.Space[Any], actions: gym.Space[Any], config: SACConfig, 
 class SACLearner(OffPolicyLearner):
     def __init__(self, representation: Representation, config: SACConfig, seed: int) -> None:
         rng = generator(seed, "agent")
-        exploration = Exploration(rng, floor=0, env_steps=0)  # the actor adds its own noise
+        exploration = EpsilonGreedy(rng, floor=0, env_steps=0)  # the actor adds its own noise
         super().__init__(representation, config, exploration, links=True)
         inputs = gym.spaces.Box(-_FARTHEST, _FARTHEST, (representation.sizes.latent,))
         actions = gym.spaces.Box(-1, 1, self.spaces.action_shape)

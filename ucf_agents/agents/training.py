@@ -1,4 +1,4 @@
-"""The loop that lets an agent act in an env and learn, one resumable step at a time."""
+"""The off-policy training loop, one resumable step at a time."""
 
 import warnings
 import zlib

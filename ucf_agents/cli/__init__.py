@@ -14,7 +14,7 @@ import tyro
 from ucf_agents.cli.rule_commands import Check, Export
 from ucf_agents.cli.training_commands import Collect, Pretrain, Reproduce, Sweep, Train
 from ucf_agents.cli.viewing_commands import Compare, Evaluate, Play, Report, Solve, Watch
-from ucf_agents.runs.interrupts import Interrupted
+from ucf_agents.workbench.interrupts import Interrupted
 
 __all__ = ["main"]
 

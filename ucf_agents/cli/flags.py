@@ -24,9 +24,9 @@ from ucf_agents.pretraining.methods.vae_settings import (
 )
 from ucf_agents.pretraining.presets import method_config
 from ucf_agents.pretraining.settings import LoopConfig
-from ucf_agents.runs.config import OF_RULES, RunConfig
-from ucf_agents.runs.toml import parse_pairs, parse_value, read_settings
 from ucf_agents.things.settings import ThingsConfig
+from ucf_agents.workbench.config import OF_RULES, RunConfig
+from ucf_agents.workbench.toml import parse_pairs, parse_value, read_settings
 
 EnvOptions = Annotated[
     tuple[str, ...],

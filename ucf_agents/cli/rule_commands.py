@@ -10,7 +10,7 @@ from ucf_agents.cli.flags import EnvOptions, TrustCode, Wrappers, env_options
 from ucf_agents.storage.files import require_ours, write_atomically
 
 if TYPE_CHECKING:
-    from ucf_agents.data.recipe import EnvRecipe
+    from ucf_agents.data.env_config import EnvConfig
 
 _MARK = "; Written by ucf-gym"
 
@@ -27,11 +27,11 @@ class _OfRules:
     """The seed of the env."""
     trust_code: TrustCode = False
 
-    def recipe(self) -> "EnvRecipe":
-        from ucf_agents.runs.loading import load
+    def env_config(self) -> "EnvConfig":
+        from ucf_agents.workbench.loading import load
 
         changes = {"env_options": env_options(self.env_options), "wrappers": self.wrappers}
-        return load(self.source, self.env, changes, self.trust_code).config.test_recipe
+        return load(self.source, self.env, changes, self.trust_code).config.test_env_config
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +71,7 @@ class Check(_OfRules):
             if self.data:
                 model = check_grid_model(model, load_transitions(self.data))
             else:
-                with self.recipe().make() as env:
+                with self.env_config().make() as env:
                     model = check(model, env, self.steps, self.seed)
         print(model.diagnosis)
         if folder.parent != trees.BUNDLED:
@@ -99,7 +99,7 @@ class Export(_OfRules):
         if self.plan:
             print(*model.actions_from_pddl(read_text(self.plan, 2**22)))
             return
-        with self.recipe().make() as env:
+        with self.env_config().make() as env:
             texts = model.to_pddl(env.reset(seed=self.seed)[0])
         paths = [self.out.expanduser() / f"{name}.pddl" for name in ("domain", "problem")]
         for path in paths:

@@ -7,8 +7,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from ucf_agents.analysis.glossary import meaning
 from ucf_agents.core.text import as_text
+from ucf_agents.inspection.glossary import meaning
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:

@@ -11,10 +11,10 @@ from tyro.conf import Positional
 from ucf_agents.cli.flags import EnvOptions, RunFlags, TrustCode, Wrappers, env_options, run_config
 from ucf_agents.cli.tables import print_measures, print_results, print_table
 from ucf_agents.core.profiles import CONTINUOUS
-from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.toml import parse_pairs, parse_value
 from ucf_agents.storage.trust import trust
 from ucf_agents.suite.experiments import EXPERIMENTS
+from ucf_agents.workbench.config import RunConfig
+from ucf_agents.workbench.toml import parse_pairs, parse_value
 from ucf_envs.checks import unknown
 
 if TYPE_CHECKING:
@@ -66,10 +66,10 @@ class Collect:
             to_minari(data, self.to_minari)
 
     def _collected(self) -> "Transitions":
-        from ucf_agents.data.recipe import known_id
+        from ucf_agents.data.env_config import known_id
         from ucf_agents.data.wrappers import check_typed
-        from ucf_agents.runs.loading import load
-        from ucf_agents.runs.playing import collect_for, demonstrations
+        from ucf_agents.workbench.loading import load
+        from ucf_agents.workbench.playing import collect_for, demonstrations
 
         options = env_options(self.env_options)
         changes = {"env_options": options, "wrappers": self.wrappers, "transitions": self.steps}
@@ -77,9 +77,9 @@ class Collect:
             env = known_id(self.env or RunConfig.env)
             check_typed(self.wrappers)
             config = RunConfig(env=env).changed(changes)
-            config = config.in_env(config.recipe.with_frames())
-            if is_continuous := config.recipe.is_continuous:
-                config = config.in_env(config.recipe.with_history(2))
+            config = config.in_env(config.env_config.with_frames())
+            if is_continuous := config.env_config.is_continuous:
+                config = config.in_env(config.env_config.with_history(2))
             config = config.filled(CONTINUOUS if is_continuous else env, {})
             return collect_for(config, config.transitions, self.seed)
         learner = load(self.policy, self.env, changes, self.trust_code)
@@ -106,9 +106,9 @@ class _Run(RunFlags):
     trust_code: TrustCode = False
 
     def execute(self, train_agent: bool) -> None:
-        from ucf_agents.runs.folder import RunFolder
-        from ucf_agents.runs.loading import learner_in
-        from ucf_agents.runs.running import run
+        from ucf_agents.workbench.folder import RunFolder
+        from ucf_agents.workbench.loading import learner_in
+        from ucf_agents.workbench.running import run
 
         folder = RunFolder(self.out)
         if self.trust_code:

@@ -10,11 +10,11 @@ from tyro.conf import Positional
 from ucf_agents.cli.flags import EnvOptions, TrustCode, Wrappers, env_options
 from ucf_agents.cli.tables import print_results
 from ucf_agents.grid.config import GridConfig
-from ucf_agents.runs.config import RunConfig
 from ucf_agents.storage.trust import without_module
+from ucf_agents.workbench.config import RunConfig
 
 if TYPE_CHECKING:
-    from ucf_agents.runs.learner import Learner
+    from ucf_agents.workbench.learner import Learner
 
 
 _STEPS_TO_IMAGINE_FROM = 10_000
@@ -44,8 +44,8 @@ class Play:
 
     def _imagined_env(self) -> Any:
         from ucf_agents.planning.imagined_env import imagined_env
-        from ucf_agents.runs.loading import load
-        from ucf_agents.runs.playing import collect_for
+        from ucf_agents.workbench.loading import load
+        from ucf_agents.workbench.playing import collect_for
 
         changes = {"env_options": env_options(self.env_options), "device": "cpu"}
         learner = load(self.env, None, changes, self.trust_code)
@@ -72,7 +72,7 @@ class _OfModel:
     trust_code: TrustCode = False
 
     def load(self, **changes: Any) -> "Learner":
-        from ucf_agents.runs.loading import load
+        from ucf_agents.workbench.loading import load
 
         changes |= {"env_options": env_options(self.env_options), "wrappers": self.wrappers}
         changes |= {"depth": self.depth, "device": self.device}
@@ -117,11 +117,11 @@ class Watch(_OfModel):
     """The number of frames to record."""
 
     def run(self) -> None:
-        from ucf_agents.analysis.watch import record_gif, watch
+        from ucf_agents.inspection.watch import record_gif, watch
 
         learner = self.load()
         subject = learner.subject()
-        env = learner.config.test_recipe.make()
+        env = learner.config.test_env_config.make()
         if self.gif:
             record_gif(subject, env, self.gif, self.frames, self.seed or 0)
             print(f"Saved {self.gif}")

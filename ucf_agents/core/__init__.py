@@ -1,1 +1,1 @@
-"""What every other layer shares: spaces, latents, protocols, settings and storage."""
+"""What every other layer shares: spaces, latents, policies and settings."""

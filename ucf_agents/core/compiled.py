@@ -4,55 +4,69 @@ Compiled code checks no index, so whoever calls it must check the shapes first. 
 callers do, run the tests with NUMBA_BOUNDSCHECK=1.
 """
 
-import contextlib
 import enum
 import functools
 import hashlib
 import inspect
+import os
+import shutil
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
+
+_LEAST_FREE_BYTES = 2**27
+_END_OF_A_PICKLE = b"."
 
 
 def compiled(**options: Any) -> Callable[[Any], Any]:
     """A decorator, with the options of `numba.njit`."""
 
     def decorate(function: Any) -> Any:
-        dispatcher: Any = numba.njit(**options)(function)
-        with contextlib.suppress(RuntimeError):  # no folder can be written, so nothing is kept
-            dispatcher._cache = _Cache(function)  # noqa: SLF001 (Numba has no public way to set it)
-        return dispatcher
+        config: Any = numba.config
+        folder, usual = _cache_folder(function.__module__), config.CACHE_DIR
+        config.CACHE_DIR = str(folder)  # Numba reads it as the function is decorated
+        try:
+            return numba.njit(cache=bool(folder), **options)(function)
+        finally:
+            config.CACHE_DIR = usual
 
     return decorate
 
 
 def inlined(function: Any) -> Any:
-    """For a small function of an inner loop. It may make no array, so it counts no references."""
+    """For a small function of an inner loop. It counts no references, so it returns no array."""
     return compiled(forceinline=True, _nrt=False, error_model="numpy")(function)
 
 
-class _Cache(FunctionCache):
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+@functools.cache
+def _cache_folder(module_name: str) -> Path | None:
+    """The first that can be written. It is emptied if a file in it was cut short."""
+    config: Any = numba.config
+    beside = Path(inspect.getfile(sys.modules[module_name])).parent / "__pycache__"
+    of_user = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache")).expanduser() / "ucf-gym"
+    name = f"numba-{_fingerprint(module_name)[:16]}" + "-checked" * bool(config.BOUNDSCHECK)
+    for parent in filter(None, (config.CACHE_DIR, beside, of_user)):
+        folder = Path(parent, name)
         try:
-            return super().load_overload(sig, target_context)
-        except Exception:  # unpickling a damaged file can raise anything
-            with contextlib.suppress(OSError):
-                self.flush()
-            return None
+            if not all(map(_is_whole, folder.glob("*/*.nb?"))):
+                shutil.rmtree(folder)
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > _LEAST_FREE_BYTES:
+                return folder
+        except OSError:
+            continue
+    return None
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(Exception):  # a full disk, or a damaged index that had to stay
-            super().save_overload(sig, data)
 
-    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, ...]:
-        built_from = _fingerprint(self._py_func.__module__)
-        checks_bounds = vars(numba.config)["BOUNDSCHECK"]
-        return (*super()._index_key(sig, codegen), built_from, checks_bounds)
+def _is_whole(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1, 0))
+        return file.read() == _END_OF_A_PICKLE
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The optimiser that every learner uses."""
+"""The optimiser of every learner: AdamW, with Muon for chosen matrices."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -1,4 +1,4 @@
-"""What our agents and planners share as policies, and how any policy is asked for actions."""
+"""The base class of policies, ε-greedy exploration, and an adapter for anybody's policy."""
 
 import inspect
 import math
@@ -17,7 +17,7 @@ class UnreachableWarning(UserWarning):
 
 
 @dataclass
-class Exploration:
+class EpsilonGreedy:
     """Random actions, with a chance ε that falls from 1 to a half in `half_life` env steps."""
 
     rng: np.random.Generator
@@ -43,7 +43,7 @@ class Exploration:
 
 class Policy:
     spaces: Spaces
-    exploration: Exploration
+    exploration: EpsilonGreedy
     remembers = False
     is_repeatable = True  # whether the same frame always gets the same action
 

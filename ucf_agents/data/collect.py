@@ -75,9 +75,9 @@ def collect(
         episode_seeds=tuple(rollout.episode_seeds[: len(lengths)]),
         metadata={"algorithm": _name_of(policy), "action_names": action_names(env)},
     )
-    recipe = origin(env, rollout.observations[0], first_seed, next(data.episodes()))
+    env_config = origin(env, rollout.observations[0], first_seed, next(data.episodes()))
     return dataclasses.replace(
-        data, recipe=recipe and dataclasses.replace(recipe, channels=channels)
+        data, env_config=env_config and dataclasses.replace(env_config, channels=channels)
     )
 
 

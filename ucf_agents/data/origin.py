@@ -1,4 +1,4 @@
-"""Reading the recipe off an env that a user made, and confirming it by replaying some steps."""
+"""Reading the config off an env that a user made, and confirming it by replaying some steps."""
 
 import contextlib
 import dataclasses
@@ -13,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
 from ucf_agents.core.settings import OF_BATCHING, Changes
 from ucf_agents.core.spaces import AnyEnv, is_single, single_spaces
-from ucf_agents.data.recipe import EnvRecipe, findable_id
+from ucf_agents.data.env_config import EnvConfig, findable_id
 from ucf_agents.data.rollout import Rollout
 from ucf_agents.data.wrappers import Call, call_of, only_watches, read_wrapper, shaping_layers
 from ucf_agents.storage.files import writing_nothing
@@ -38,7 +38,7 @@ def world_of(env: AnyEnv) -> World | None:
     return world if isinstance(world, World) and keeps_frames else None
 
 
-def origin(env: AnyEnv, seen: np.ndarray, seed: int, episode: Episode) -> EnvRecipe | None:
+def origin(env: AnyEnv, seen: np.ndarray, seed: int, episode: Episode) -> EnvConfig | None:
     """`seen` is the first env's present observation, and `episode` is its first, from `seed`."""
     with contextlib.ExitStack() as made:
         core: Any = env.unwrapped
@@ -54,20 +54,22 @@ def origin(env: AnyEnv, seen: np.ndarray, seed: int, episode: Episode) -> EnvRec
             seen = first.reset(seed=0)[0]
         if not isinstance(first.unwrapped.spec, EnvSpec):
             return None
-        recipe = EnvRecipe.that_made(env) or _described(first, seed, episode)
+        env_config = EnvConfig.that_made(env) or _described(first, seed, episode)
         if not is_single(env) and (layers := shaping_layers(env)):
             obstacle = f"{type(layers[0]).__name__} wraps the whole batch"
-            recipe = dataclasses.replace(recipe, obstacle=obstacle)
+            env_config = dataclasses.replace(env_config, obstacle=obstacle)
         own_frames = _shows_own_frames(first, seen) and _shows_own_frames(env, seen)
-        return dataclasses.replace(recipe, own_frames=own_frames)
+        return dataclasses.replace(env_config, own_frames=own_frames)
 
 
-def spec_of(recipe: EnvRecipe) -> EnvSpec:
-    """A spec from which `gym.make` gives the recipe's env. A wrapped env's own may not."""
-    with contextlib.closing(dataclasses.replace(recipe, wrappers=()).make()) as bare:
+def spec_of(env_config: EnvConfig) -> EnvSpec:
+    """A spec from which `gym.make` gives the env config's env. A wrapped env's own may not."""
+    with contextlib.closing(dataclasses.replace(env_config, wrappers=()).make()) as bare:
         spec: Any = bare.spec
     calls = (
-        each for each in map(read_wrapper, recipe.wrappers) if not only_watches(each.kind.__name__)
+        each
+        for each in map(read_wrapper, env_config.wrappers)
+        if not only_watches(each.kind.__name__)
     )
     above = (WrapperSpec(each.kind.__name__, each.path, each.arguments) for each in calls)
     return dataclasses.replace(spec, additional_wrappers=(*spec.additional_wrappers, *above))
@@ -90,7 +92,7 @@ def _plain(value: Any) -> Any:
     return value.tolist()
 
 
-def _described(env: Any, seed: int, episode: Episode) -> EnvRecipe:
+def _described(env: Any, seed: int, episode: Episode) -> EnvConfig:
     core = env.unwrapped
     spec = core.spec
     world = getattr(core, "world", None)
@@ -100,26 +102,28 @@ def _described(env: Any, seed: int, episode: Episode) -> EnvRecipe:
     # A None that the user gave may differ from the env's own default.
     unset = {name for name, v in given.items() if v is None and usual.get(name, 0) is not None}
     unset -= {*OF_BATCHING, "render_mode", "max_episode_steps", "wrappers"}
-    recipe = EnvRecipe(
+    env_config = EnvConfig(
         findable_id(spec, type(world if is_world else core)),
         storable(given) | {name: None for name in unset if not is_world},
         own_vector_env=not (is_single(env) or is_world),
     )
     try:
-        for name in set(given) - {*recipe.options, *OF_BATCHING, "render_mode"}:
+        for name in set(given) - {*env_config.options, *OF_BATCHING, "render_mode"}:
             if given[name] is not None:
                 raise ValueError(f"its option {name} is no plain value")
         if not is_single(env):
-            return _with_limit(recipe, spec.kwargs.get("max_episode_steps", _usual_limit(recipe)))
+            return _with_limit(
+                env_config, spec.kwargs.get("max_episode_steps", _usual_limit(env_config))
+            )
         layers = shaping_layers(env)
         if all(isinstance(layer, gym.wrappers.TimeLimit) for layer in layers):
-            return _with_layers(recipe, core, layers)
+            return _with_layers(env_config, core, layers)
         with writing_nothing("it"), warnings.catch_warnings(action="ignore"):
-            recipe = _with_layers(recipe, core, _beyond_those_of_the_id(recipe, layers))
-            return _confirmed(recipe, env, seed, episode)
+            env_config = _with_layers(env_config, core, _beyond_those_of_the_id(env_config, layers))
+            return _confirmed(env_config, env, seed, episode)
     except Exception as error:  # whatever a user's env raises, the data is still good
         obstacle = str(error).partition(". ")[0].rstrip(".") or repr(error)
-        return dataclasses.replace(recipe, obstacle=obstacle)
+        return dataclasses.replace(env_config, obstacle=obstacle)
 
 
 def _beyond_the_registered(spec: EnvSpec) -> dict[str, Any]:
@@ -129,20 +133,22 @@ def _beyond_the_registered(spec: EnvSpec) -> dict[str, Any]:
     return {name: v for name, v in spec.kwargs.items() if name in plain or name not in usual}
 
 
-def _usual_limit(recipe: EnvRecipe) -> int | None:
-    return getattr(gym.registry.get(recipe.name), "max_episode_steps", None)
+def _usual_limit(env_config: EnvConfig) -> int | None:
+    return getattr(gym.registry.get(env_config.name), "max_episode_steps", None)
 
 
-def _with_limit(recipe: EnvRecipe, limit: int | None) -> EnvRecipe:
-    if limit == _usual_limit(recipe):
-        return recipe
-    options = recipe.options | {"max_episode_steps": int(limit or -1)}
-    return dataclasses.replace(recipe, options=options)
+def _with_limit(env_config: EnvConfig, limit: int | None) -> EnvConfig:
+    if limit == _usual_limit(env_config):
+        return env_config
+    options = env_config.options | {"max_episode_steps": int(limit or -1)}
+    return dataclasses.replace(env_config, options=options)
 
 
-def _beyond_those_of_the_id(recipe: EnvRecipe, layers: list[Any]) -> list[Any]:
+def _beyond_those_of_the_id(env_config: EnvConfig, layers: list[Any]) -> list[Any]:
     """An id may bring wrappers of its own."""
-    unlimited = dataclasses.replace(recipe, options=recipe.options | {"max_episode_steps": -1})
+    unlimited = dataclasses.replace(
+        env_config, options=env_config.options | {"max_episode_steps": -1}
+    )
     with contextlib.closing(unlimited.make()) as bare:
         of_id = [type(layer) for layer in shaping_layers(bare)]
     others = []
@@ -154,14 +160,16 @@ def _beyond_those_of_the_id(recipe: EnvRecipe, layers: list[Any]) -> list[Any]:
     return others
 
 
-def _with_layers(recipe: EnvRecipe, core: Any, layers: list[Any]) -> EnvRecipe:
+def _with_layers(env_config: EnvConfig, core: Any, layers: list[Any]) -> EnvConfig:
     """The limit beneath all other wrappers is an option of gym.make. A world may keep its own."""
     keeps_own = getattr(core, "keeps_own_limit", None)
     limit = -1 if keeps_own is False else None
     if layers and isinstance(layers[0], gym.wrappers.TimeLimit) and not keeps_own:
         limit = layers[0].spec.max_episode_steps  # type: ignore[union-attr]
         layers = layers[1:]
-    return dataclasses.replace(_with_limit(recipe, limit), wrappers=tuple(map(_written, layers)))
+    return dataclasses.replace(
+        _with_limit(env_config, limit), wrappers=tuple(map(_written, layers))
+    )
 
 
 def _written(layer: Any) -> str:
@@ -176,22 +184,22 @@ def _written(layer: Any) -> str:
     return str(call)
 
 
-def _confirmed(recipe: EnvRecipe, env: Any, seed: int, episode: Episode) -> EnvRecipe:
+def _confirmed(env_config: EnvConfig, env: Any, seed: int, episode: Episode) -> EnvConfig:
     actions = episode["actions"][:_REPLAYED_STEPS]
     played = _fingerprint(episode["observations"], episode["rewards"], len(actions))
-    with contextlib.closing(recipe.make()) as again:
+    with contextlib.closing(env_config.make()) as again:
         forms = [(single_spaces(each), [*map(type, shaping_layers(each))]) for each in (env, again)]
         is_same = forms[0] == forms[1] and _replayed(again, seed, actions) == played
-    if is_same or (forms[0] == forms[1] and not _repeats(recipe, seed, actions)):
-        return recipe
+    if is_same or (forms[0] == forms[1] and not _repeats(env_config, seed, actions)):
+        return env_config
     raise ValueError("with the wrappers that it seems to have, the same actions play otherwise")
 
 
-def _repeats(recipe: EnvRecipe, seed: int, actions: np.ndarray) -> bool:
+def _repeats(env_config: EnvConfig, seed: int, actions: np.ndarray) -> bool:
     """A replay says nothing of an env that its seed does not determine."""
     plays = set()
     for _ in range(3):
-        with contextlib.closing(recipe.make()) as env:
+        with contextlib.closing(env_config.make()) as env:
             plays.add(_replayed(env, seed, actions))
     return len(plays) == 1
 

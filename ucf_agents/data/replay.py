@@ -1,4 +1,4 @@
-"""A ring buffer of transitions."""
+"""The replay buffer, a ring of transitions."""
 
 from typing import Any, NamedTuple
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ucf_agents.core.pixels import as_numpy, require_scale
 from ucf_agents.core.spaces import Channels, Spaces
-from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, bare_recipe, stored_recipe
+from ucf_agents.data.env_config import EnvConfig, KnowsEnv, bare_env_config, stored_env_config
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike
 
@@ -36,7 +36,7 @@ class Transitions(KnowsEnv):
     """The number of steps in each episode, (episodes,)."""
     spaces: Spaces
     """The shape of the observations, and the actions."""
-    recipe: EnvRecipe | None = None
+    env_config: EnvConfig | None = None
     episode_seeds: tuple[int, ...] = ()
     """The seed of each episode's `reset`, if a policy played in a single env."""
     metadata: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -104,7 +104,7 @@ class Transitions(KnowsEnv):
             truncated.astype(bool),
             np.array([len(each) for each in columns["actions"]]),
             Spaces.with_actions(frames.shape[1:], action_space).ordered(channels),
-            bare_recipe(env_id),
+            bare_env_config(env_id),
         )
 
     def __len__(self) -> int:
@@ -156,7 +156,7 @@ def load_transitions(folder: PathLike) -> Transitions:
         return Transitions(
             **arrays,
             spaces=Spaces(**tree["spaces"]),
-            recipe=stored_recipe(tree),
+            env_config=stored_env_config(tree),
             episode_seeds=tuple(tree["episode_seeds"].tolist()),
             metadata=dict(tree["metadata"]),
         )

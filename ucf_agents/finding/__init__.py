@@ -1,1 +1,1 @@
-"""The one way to find the agent: evidence of the action, joined into a track."""
+"""Finding the agent without labels: a local inverse model, smoothed by a hidden Markov model."""

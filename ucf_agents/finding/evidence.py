@@ -1,4 +1,4 @@
-"""How much the change around each cell tells of the action.
+"""A cross-fitted inverse model on patches: how well the change around a cell tells the action.
 
 A small network guesses the action from one patch of two successive frames. It is not told where
 the patch lies, so its guess is good only where the change depends on the action: at the agent.
@@ -30,7 +30,7 @@ _LEVELS_A_UNIT = 16  # pixels are kept as signed bytes
 _BATCH_SIZE = 256
 _LEARNING_RATE = 2e-3
 _FOLD_STEPS = 50
-_DOUBT = 0.1  # the chance that a patch has nothing to do with the action, whatever it seems to say
+_NOISE = 0.1  # the chance that a patch has nothing to do with the action, whatever it seems to say
 
 
 class Patches:
@@ -99,7 +99,7 @@ class ActionReaders:
                 inputs, actions = patches.examples(some)
                 chances = reader(inputs).softmax(dim=1)[torch.arange(len(some)), actions]
                 ratios = chances / patches.action_frequencies[actions]
-                evidence[*patches.where[some].T] = (1 - _DOUBT) * ratios.numpy() + _DOUBT
+                evidence[*patches.where[some].T] = (1 - _NOISE) * ratios.numpy() + _NOISE
         return evidence
 
     def _train(self, reader: nn.Module, batches: np.ndarray) -> None:

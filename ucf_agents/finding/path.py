@@ -1,4 +1,4 @@
-"""Joining the evidence of single steps into a path.
+"""The forward-backward algorithm, which joins the evidence of single steps into a path.
 
 One step says little about where the agent is: the action may be blocked, late or ignored. But the
 agent moves smoothly, so weak evidence adds up along its path, and along no other. The path is the

@@ -1,4 +1,4 @@
-"""Whether the view itself moves with the agent, so that the agent has no place to be found in."""
+"""Detecting a camera that follows the agent, by block matching between frames."""
 
 import itertools
 

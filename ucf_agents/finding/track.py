@@ -1,4 +1,4 @@
-"""Following the agent through a dataset, from pixels and actions alone."""
+"""Tracking the agent through a dataset by expectation maximisation, from pixels and actions."""
 
 import weakref
 from typing import NamedTuple

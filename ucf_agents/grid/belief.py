@@ -1,4 +1,4 @@
-"""What is known of a moment: the agent's own part, which is zc, and the map, which is zu."""
+"""The belief state: the agent's cell, pose and inventory, which are zc, and the map, zu."""
 
 from typing import NamedTuple
 

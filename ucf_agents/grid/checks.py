@@ -1,4 +1,4 @@
-"""Whether a gridworld is what the model takes it for."""
+"""The held-out checks of a grid model."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -111,7 +111,7 @@ def _scores(fit: Fit) -> tuple[dict[str, float], np.ndarray]:
     """The scores, and the steps that the rules got wrong."""
     evidence = fit.evidence
     steps = evidence.steps
-    poses = fit.reader.look_poses[fit.symbol_table.sightings.looks]
+    poses = fit.reader.prototype_poses[fit.symbol_table.sightings.prototypes]
     pose = poses[steps.before]
     next_pose = poses[steps.after]
     is_wrong_turn = fit.rulebook.moves.pose_chances[pose, steps.actions, next_pose] == 0
@@ -144,11 +144,11 @@ def _broken_assumptions(fit: Fit, scores: dict[str, float]) -> Iterator[str]:
     if np.mean(seen.misfits >= LOST_FROM) > MOST_MISSED_STEPS:
         yield ("The view moves, but its frames often do not fit together as one map. " + USE_DDQN)
         return
-    is_hidden = (seen.looks[steps.after] == UNKNOWN) & ~steps.terminated
+    is_hidden = (seen.prototypes[steps.after] == UNKNOWN) & ~steps.terminated
     if is_hidden.mean() > 0.05:
         yield f"The agent cannot be seen in many frames. {USE_DDQN}"
     predicted = predictions(fit.rulebook, evidence)
-    poses = fit.reader.look_poses[seen.looks]
+    poses = fit.reader.prototype_poses[seen.prototypes]
     is_timed = follows_the_past(fit.rulebook, evidence, predicted)
     is_no_chance = is_timed or repeats_itself(fit.rulebook, evidence, predicted, seen, poses)
     if trouble := _exogenous_trouble(fit, is_no_chance or _is_often_wrong(scores)):

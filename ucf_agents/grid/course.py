@@ -1,4 +1,4 @@
-"""Following a route: step by step in a still world, and by lookahead among moving objects."""
+"""Plan execution: open-loop in a still world, and with replanning among moving objects."""
 
 import dataclasses
 import functools

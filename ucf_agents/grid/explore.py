@@ -1,4 +1,4 @@
-"""Learning a gridworld's rules by going to the situations that have not been tried."""
+"""Active learning of a gridworld's rules: by turns a fit, and count-based exploration."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ from ucf_agents.grid.seeing.camera import CameraModel, find_camera_model
 from ucf_agents.grid.seeing.clutter import covered_values
 from ucf_agents.grid.seeing.daylight import find_lit_palette
 from ucf_agents.grid.seeing.lattice import Lattice
-from ucf_agents.grid.seeing.palette import MOST_LOOKS, find_palette
+from ucf_agents.grid.seeing.palette import MOST_PROTOTYPES, find_palette
 from ucf_agents.grid.seeing.symbols import find_symbols
 from ucf_agents.grid.steps import Steps
 from ucf_envs.checks import integer
@@ -75,7 +75,7 @@ def explore_grid(
         channels: Whether they come "first" or "last" in an observation, as in `collect`.
         progress: Whether to show a progress bar.
     """
-    exploration = Exploration(
+    exploration = GridExploration(
         env, steps, seed, GridConfig(cell=cell, ignore=tuple(ignore)), channels
     )
     for _ in records_of(exploration, "explore", progress):
@@ -85,7 +85,7 @@ def explore_grid(
     return model
 
 
-class Exploration:
+class GridExploration:
     """Random steps, and then by turns a fit and some steps that go by it."""
 
     def __init__(
@@ -119,7 +119,7 @@ class Exploration:
         self.done = self._buffer.steps_taken
         if self._buffer.palette.is_overfull:
             raise NoGridError(
-                f"The tiles have more than {MOST_LOOKS} looks, which is too many to explore. Give "
+                f"The game has over {MOST_PROTOTYPES} distinct tiles, too many to explore. Give "
                 "random steps from collect to fit_grid_model, which then reads them with a network."
             )
         if ended is None or self.done >= 3 * self._last_news + _RANDOM_STEPS:
@@ -180,7 +180,7 @@ class Exploration:
         self.total = self.done
 
     def _open_runners(self, sample: Transitions) -> None:
-        self._origin = (sample.recipe, sample.metadata)
+        self._origin = (sample.env_config, sample.metadata)
         self._runners = [
             EnvRunner(each, Spaces.of(each, self._channels), self._buffer, self._rng)
             for each in self._envs

@@ -10,7 +10,7 @@ import numpy as np
 from ucf_agents.core.compute import generator, seeded
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.env_checks import checked_rewards
-from ucf_agents.data.recipe import EnvRecipe
+from ucf_agents.data.env_config import EnvConfig
 from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.grid.checks import USE_DDQN, Fit, GridWarning, NoGridError, examine
 from ucf_agents.grid.config import GridConfig
@@ -45,7 +45,7 @@ _STEPS_AN_UPDATE = 20
 _FEWEST_UPDATES = 300
 _MOST_UPDATES = 5000
 _FEWEST_MOVES = 20
-_FEW_LOOKS = 16
+_FEW_PROTOTYPES = 16
 
 _NOTHING_MOVES = f"Nothing that the actions change moves from cell to cell. {USE_DDQN}"
 
@@ -97,31 +97,33 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
                 data, steps, tiles, lattice, config.updates or usual, rng
             )
         return checked_model(
-            fit_rules(symbol_table, steps, spaces, lattice), data.recipe, data.metadata
+            fit_rules(symbol_table, steps, spaces, lattice), data.env_config, data.metadata
         )
 
     palette = find_palette([tiles], spaces, covered_values(data, lattice, config.boxes))
     if lit := None if palette else find_lit_palette([tiles], spaces):
         buffer = ReplayBuffer(lit, lattice, spaces)
         buffer.add_walk(data)
-        of_looks, its_steps = buffer.as_data()
-        symbol_table = find_symbols(buffer.palette, of_looks, spaces.image[2])
+        of_prototypes, its_steps = buffer.as_data()
+        symbol_table = find_symbols(buffer.palette, of_prototypes, spaces.image[2])
         return checked_model(
-            fit_rules(symbol_table, its_steps, spaces, lattice), data.recipe, data.metadata
+            fit_rules(symbol_table, its_steps, spaces, lattice), data.env_config, data.metadata
         )
     if palette:
-        palette, looks = palette.along(tiles, spaces)
+        palette, prototypes = palette.along(tiles, spaces)
     if not palette or palette.is_overfull:
         return by_network()
-    of_looks = _with_looks(data, looks[frame_numbers])
-    require_changes(Steps(of_looks), of_looks.frames)
-    symbol_table = find_symbols(palette, of_looks, spaces.image[2])
+    of_prototypes = _with_prototypes(data, prototypes[frame_numbers])
+    require_changes(Steps(of_prototypes), of_prototypes.frames)
+    symbol_table = find_symbols(palette, of_prototypes, spaces.image[2])
     model = checked_model(
-        fit_rules(symbol_table, Steps(of_looks), spaces, lattice), data.recipe, data.metadata
+        fit_rules(symbol_table, Steps(of_prototypes), spaces, lattice),
+        data.env_config,
+        data.metadata,
     )
     # Where cells are not whole pixels, a larger map would show each sprite in yet other ways. And
     # the network is less upset by things that wander over tiles, textures and stacked frames.
-    is_varied = len(palette.looks) > _FEW_LOOKS or palette.is_noisy
+    is_varied = len(palette.prototypes) > _FEW_PROTOTYPES or palette.is_noisy
     is_fragile = is_varied and not lattice.cell.is_integer()
     is_cluttered = (
         symbol_table.animated or symbol_table.movers or palette.is_noisy or len(spaces.shape) == 4
@@ -129,13 +131,13 @@ def fitted_model(data: Transitions, seed: int, config: GridConfig) -> GridModel:
     if is_fragile or (is_cluttered and not model.diagnosis.ok):
         with contextlib.suppress(NoGridError):
             other = by_network()
-            # Noisy looks that come and go are more likely a texture than things.
+            # Noisy prototypes that come and go are more likely a texture than objects.
             is_texture = palette.is_noisy and bool(symbol_table.animated)
             return other if other.diagnosis.ok or is_texture else model
     return model
 
 
-def checked_model(fit: Fit, recipe: EnvRecipe | None, metadata: dict[str, Any]) -> GridModel:
+def checked_model(fit: Fit, env_config: EnvConfig | None, metadata: dict[str, Any]) -> GridModel:
     names = first_names(
         symbol_names(fit.reader), fit.reader.spaces, metadata.get("action_names", ())
     )
@@ -148,7 +150,7 @@ def checked_model(fit: Fit, recipe: EnvRecipe | None, metadata: dict[str, Any]) 
     shown = (seen.in_sight if seen.shown is None else seen.shown)[fit.steps.before]
     shown[np.arange(len(shown)), *seen.places[fit.steps.before].T] = OUTSIDE
     counts = tuple(np.bincount(shown.ravel()).tolist())
-    return GridModel(fit.reader, rounded(rulebook), recipe, *verdict, counts)
+    return GridModel(fit.reader, rounded(rulebook), env_config, *verdict, counts)
 
 
 def require_lattice(datasets: Sequence[Transitions], config: GridConfig) -> Lattice:
@@ -165,10 +167,10 @@ def require_lattice(datasets: Sequence[Transitions], config: GridConfig) -> Latt
     return without_bleeding(datasets[0], lattice, config.boxes)
 
 
-def _with_looks(data: Transitions, looks: np.ndarray) -> Transitions:
-    """The same steps, in whose frames a pixel is the look of a cell."""
-    spaces = Spaces(looks.shape[1:], data.spaces.actions, data.spaces.first_action)
-    return without_blank_ends(dataclasses.replace(data, frames=looks, spaces=spaces))
+def _with_prototypes(data: Transitions, prototypes: np.ndarray) -> Transitions:
+    """The same steps, in whose frames a pixel is the prototype of a cell."""
+    spaces = Spaces(prototypes.shape[1:], data.spaces.actions, data.spaces.first_action)
+    return without_blank_ends(dataclasses.replace(data, frames=prototypes, spaces=spaces))
 
 
 def require_changes(steps: Steps, frames: np.ndarray) -> None:
@@ -190,20 +192,22 @@ def fit_rules(
     if (seen.shifts(steps).any(axis=1) & ~steps.terminated).sum() < _FEWEST_MOVES:
         raise NoGridError(_NOTHING_MOVES)
     grounds = find_grounds(seen, steps)
-    moves, look_poses, attempts = learn_moves(symbol_table, steps, grounds)
-    look_grounds = commonest(
-        seen.looks[steps.before], grounds.before, np.full(len(look_poses), classifier.floor)
+    moves, prototype_poses, attempts = learn_moves(symbol_table, steps, grounds)
+    prototype_grounds = commonest(
+        seen.prototypes[steps.before],
+        grounds.before,
+        np.full(len(prototype_poses), classifier.floor),
     )
     reader = Reader(
         spaces,
         lattice,
         classifier,
-        look_poses,
-        look_grounds,
+        prototype_poses,
+        prototype_grounds,
         camera_model.margins,
         symbol_table.camera,
     )
-    evidence = gather_evidence(symbol_table, steps, moves, attempts, grounds, look_grounds)
+    evidence = gather_evidence(symbol_table, steps, moves, attempts, grounds, prototype_grounds)
     if symbol_table.counts.size:
         evidence = with_counts(evidence, symbol_table)
     learner = RuleLearner(evidence, classifier.error_rate, usual_grounds(seen, steps))

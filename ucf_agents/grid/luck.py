@@ -1,4 +1,4 @@
-"""Giving up on an uncertain outcome that keeps failing, as at a door that is in fact locked."""
+"""A sequential test that gives up on an uncertain outcome, as at a door that is in fact locked."""
 
 from typing import NamedTuple
 

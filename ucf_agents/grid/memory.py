@@ -1,4 +1,4 @@
-"""Keeping a belief up to date from frame to frame."""
+"""Filtering: updating the belief state with each action and frame."""
 
 import itertools
 from collections.abc import Iterator

@@ -10,7 +10,7 @@ import numpy as np
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.figures import as_png
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, stored_recipe
+from ucf_agents.data.env_config import EnvConfig, KnowsEnv, stored_env_config
 from ucf_agents.grid import pddl, stored
 from ucf_agents.grid.belief import Belief, Successor
 from ucf_agents.grid.legend import legend
@@ -52,7 +52,7 @@ class GridModel(KnowsEnv):
 
     reader: Reader
     rulebook: Rulebook
-    recipe: EnvRecipe | None
+    env_config: EnvConfig | None
     diagnosis: Diagnosis
     """The verdict on steps that the rules were not learned from."""
     mistake: Mistake | None = None
@@ -211,7 +211,7 @@ class GridModel(KnowsEnv):
         return cls(
             reader,
             rulebook,
-            stored_recipe(tree),
+            stored_env_config(tree),
             diagnosis,
             mistake,
             tuple(map(int, tree.get("symbol_counts", ()))),

@@ -19,11 +19,11 @@ from ucf_agents.rules.form import (
     TICK,
     WALK,
     About,
-    Condition,
     Does,
     Effect,
     Frame,
     Outcome,
+    Precondition,
     Rule,
 )
 
@@ -94,7 +94,7 @@ def _place_in_words(rule: Rule, place: int) -> str:
     return " and ".join("two " * (cells == 2) + words[cells > 0] for cells, words in axes if cells)
 
 
-def _condition_in_words(names: list[str], rule: Rule, condition: Condition) -> str:
+def _condition_in_words(names: list[str], rule: Rule, condition: Precondition) -> str:
     about, which, least, most = condition
     if about in (About.FREE, About.TILE):
         tile = ("not free", "free")[least] if about == About.FREE else names[least]

@@ -1,4 +1,4 @@
-"""Why there is no way: what lies on the path that passes the fewest tiles which block."""
+"""Explaining an unreachable goal, by the shortest path through the fewest blocking tiles."""
 
 from collections.abc import Iterator
 
@@ -60,9 +60,11 @@ class Obstacles:
     def _way(self, is_blocked: np.ndarray, is_goal: np.ndarray) -> list[Cell]:
         rulebook, cells = self._rulebook, self._map.size
         becomes = heuristics.what_symbols_become(rulebook.rules, rulebook.symbol_count)
-        tolls = np.where(becomes.sum(axis=1) > 1, _STEPS_FOR_A_CHANGE, _STEPS_FOR_A_WALL)
-        tolls += np.bincount(self._map.ravel(), minlength=len(tolls))  # gates are rare
-        costs = np.append(1 + is_blocked * tolls[self._map], np.inf)
+        costs_of_entry = np.where(becomes.sum(axis=1) > 1, _STEPS_FOR_A_CHANGE, _STEPS_FOR_A_WALL)
+        costs_of_entry += np.bincount(
+            self._map.ravel(), minlength=len(costs_of_entry)
+        )  # gates are rare
+        costs = np.append(1 + is_blocked * costs_of_entry[self._map], np.inf)
         ends = heuristics.cells_ahead(self._map, rulebook.moves.aims, rulebook.wraps)
         starts = np.broadcast_to(np.arange(cells + 1), ends.shape)
         graph = sparse.csr_array((costs[ends].ravel(), (starts.ravel(), ends.ravel())))

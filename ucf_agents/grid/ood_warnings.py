@@ -1,4 +1,4 @@
-"""Saying why a frame cannot be trusted to be what the model takes it for."""
+"""Out-of-distribution warnings: unknown tiles, another cell size, a step against the rules."""
 
 import math
 

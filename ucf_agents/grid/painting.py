@@ -42,10 +42,10 @@ class Painter:
         return frame
 
     def _agent_tile(self, belief: Belief) -> np.ndarray:
-        has_pose = self._reader.look_poses == belief.pose
-        has_ground = self._reader.look_grounds == belief.symbols[belief.cell]
-        look = (2 * has_pose + has_ground).argmax()
-        return np.asarray(self._reader.tiles.agent_tiles[look])
+        has_pose = self._reader.prototype_poses == belief.pose
+        has_ground = self._reader.prototype_grounds == belief.symbols[belief.cell]
+        prototype = (2 * has_pose + has_ground).argmax()
+        return np.asarray(self._reader.tiles.agent_tiles[prototype])
 
     def _paint(self, images: np.ndarray, row: int, column: int, tile: np.ndarray) -> None:
         lattice = self._reader.lattice

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.rules.form import MANY, Condition, Ending, Outcome
+from ucf_agents.rules.form import MANY, Ending, Outcome, Precondition
 
 _DIRECTIONS = (("up", "down"), ("left", "right"))
 
@@ -26,7 +26,7 @@ def direction_in_words(offset: Sequence[int]) -> str:
     return " and ".join(parts) or "nowhere"
 
 
-def amount_in_words(condition: Condition) -> str:
+def amount_in_words(condition: Precondition) -> str:
     *_, least, most = condition
     return (
         str(least)
@@ -37,12 +37,12 @@ def amount_in_words(condition: Condition) -> str:
     )
 
 
-def counted_in_words(condition: Condition, name: str) -> str:
+def counted_in_words(condition: Precondition, name: str) -> str:
     usual = {(0, 0): f"no {name}", (1, 1): f"just one {name}", (1, MANY): name}
     return usual.get(condition[2:], f"{amount_in_words(condition)} of {name}")
 
 
-def clock_in_words(condition: Condition) -> str:
+def clock_in_words(condition: Precondition) -> str:
     _, period, least, most = condition
     steps = [step + 1 for step in range(3 * period) if least <= step % period <= most]
     return f"it is step {', '.join(map(str, steps))}, …"

@@ -47,16 +47,16 @@ class _Way(NamedTuple):
 class GridPlan(_Way):
     """The way to the goal from one observation."""
 
-    _explained: Callable[[], str] | None = None
+    explanation: Callable[[], str] | None = None
 
     def __getstate__(self) -> None:
         """A copy is plain data."""
 
     def explain(self) -> str:
         """Return the plan as a few subgoals with their reasons, or else what blocks the way."""
-        if self._explained is None:
+        if self.explanation is None:
             raise ValueError("Only a plan that comes straight from a planner can be explained.")
-        return self._explained()
+        return self.explanation()
 
     @property
     def gave_up(self) -> bool:
@@ -199,7 +199,7 @@ class GridPlanner:
         numbered = np.array(actions, np.int64) + self.model.spaces.first_action
         is_looking = not isinstance(row.guide, Solution) and row.guide.is_looking
         plan = GridPlan(numbered, cells, row.advice.reachable, values, is_looking)
-        plan._explained = functools.partial(self._explained, row, is_looking)  # noqa: SLF001
+        plan.explanation = functools.partial(self._explained, row, is_looking)
         return plan
 
     def _explained(self, row: _Row, is_looking: bool) -> str:

@@ -38,8 +38,8 @@ def to_tree(reader: Reader, rulebook: Rulebook) -> Tree:
         "spaces": dataclasses.asdict(reader.spaces),
         "lattice": dataclasses.asdict(reader.lattice),
         "tiles": reader.tiles.to_tree(),
-        "look_poses": reader.look_poses,
-        "look_grounds": reader.look_grounds,
+        "look_poses": reader.prototype_poses,
+        "look_grounds": reader.prototype_grounds,
         "margins": list(reader.margins),
         "camera": reader.camera._asdict(),
         "moves": rulebook.moves._asdict(),
@@ -116,6 +116,7 @@ def palette_from(tree: Tree) -> Palette:
         for name in ("looks", "shade", "is_lit", "covered")
         if tree.get(name) is not None
     }
+    fields["prototypes"] = fields.pop("looks")
     return (LitPalette if "shade" in tree else Palette)(**fields)
 
 
@@ -153,9 +154,9 @@ def _require_fit(reader: Reader, rulebook: Rulebook) -> None:
     poses = len(aim_chances)
     actions = reader.spaces.actions
     count = rulebook.symbol_count
-    symbols = [*reader.look_grounds, reader.camera.fog[0], *rulebook.passable]
+    symbols = [*reader.prototype_grounds, reader.camera.fog[0], *rulebook.passable]
     symbols += [tile for tiles in rulebook.passable.values() for tile in tiles]
-    ranges: list[Any] = [(reader.look_poses, 0, poses), (verbs, 0, actions + 1), (aims, -2, 3)]
+    ranges: list[Any] = [(reader.prototype_poses, 0, poses), (verbs, 0, actions + 1), (aims, -2, 3)]
     chances: list[Any] = [*aim_chances.reshape(-1, len(aims)), *pose_chances.reshape(-1, poses)]
     if not all(np.isclose(np.sum(each), 1) and min(each) >= 0 for each in chances):
         raise ValueError("the chances of an action do not add up to 1")

@@ -30,10 +30,10 @@ from ucf_agents.rules.form import (
     TELEPORT,
     WALK,
     About,
-    Condition,
     Does,
     Effect,
     Outcome,
+    Precondition,
     Rule,
     built_by,
     falling_counts,
@@ -230,7 +230,7 @@ def _action_in_words(reader: Reader, rulebook: Rulebook, action: int) -> str:
 
 
 def _condition_in_words(
-    reader: Reader, rulebook: Rulebook, names: Sequence[str], condition: Condition
+    reader: Reader, rulebook: Rulebook, names: Sequence[str], condition: Precondition
 ) -> str:
     about, which, least, most = condition
     if about == About.TILE:

@@ -14,8 +14,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from ucf_agents.core.memory import require_memory
+from ucf_agents.data.env_config import EnvConfig, bare_env_config, stored_env_config
 from ucf_agents.data.origin import spec_of, storable
-from ucf_agents.data.recipe import EnvRecipe, bare_recipe, stored_recipe
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.data.wrappers import only_watches
 from ucf_agents.storage.files import writing
@@ -103,10 +103,12 @@ def from_minari(dataset_id: str) -> Transitions:
     require_memory(needed, f"The dataset {dataset_id}", "Use a smaller one.")
     ours = minari_metadata(dataset.storage.metadata)
     note_stored_names(ours, get_dataset_path(dataset_id))
-    recipe = stored_recipe(ours) or _recipe_of(None if key else dataset.env_spec)
+    env_config = stored_env_config(ours) or _env_config_of(None if key else dataset.env_spec)
     if dataset.storage.jpeg_encoding and is_image_space(space):
         obstacle = "its frames went through JPEG, and are no longer those that it gives"
-        recipe = recipe and dataclasses.replace(recipe, own_frames=False, obstacle=obstacle)
+        env_config = env_config and dataclasses.replace(
+            env_config, own_frames=False, obstacle=obstacle
+        )
         warnings.warn(
             f"{dataset_id} holds JPEG frames, which differ from the env's own, so a model of them "
             "may fail in the env. If you can, record it again with jpeg_encoding=False.",
@@ -133,7 +135,7 @@ def from_minari(dataset_id: str) -> Transitions:
     algorithm = dataset.storage.metadata.get("algorithm_name")
     return dataclasses.replace(
         data,
-        recipe=recipe,
+        env_config=env_config,
         episode_seeds=() if None in seeds else tuple(map(int, seeds)),
         metadata=ours.get("metadata", {"algorithm": algorithm} if algorithm else {}),
     )
@@ -171,21 +173,21 @@ def _space_and_spec(data: Transitions) -> tuple[gym.Space[Any], dict[str, str]]:
     frames = data.frames
     # There is none if no single env gives these frames, or if the spec holds a function.
     with contextlib.suppress(ValueError, TypeError, OSError):
-        if data.recipe and not data.recipe.has_no_single:
-            with contextlib.closing(data.recipe.make()) as env:
+        if data.env_config and not data.env_config.has_no_single:
+            with contextlib.closing(data.env_config.make()) as env:
                 space = env.observation_space
             if (space.shape, space.dtype) == (data.spaces.shape, frames.dtype):
-                return space, {"env_spec": spec_of(data.recipe).to_json()}
+                return space, {"env_spec": spec_of(data.env_config).to_json()}
     plain: Any = float if frames.dtype.kind == "f" else int
     low, high = (0, 255) if frames.dtype == np.uint8 else map(plain, (frames.min(), frames.max()))
     return gym.spaces.Box(low, high, data.spaces.shape, frames.dtype.type), {}
 
 
-def _recipe_of(spec: EnvSpec | None) -> EnvRecipe | None:
+def _env_config_of(spec: EnvSpec | None) -> EnvConfig | None:
     """Of a dataset that Minari's collector wrote. Its spec cannot be trusted with wrappers."""
     if spec is None or not all(only_watches(each.name) for each in spec.additional_wrappers):
         return None
     options = {name: value for name, value in spec.kwargs.items() if name != "world"}
     if spec.max_episode_steps != getattr(gym.registry.get(spec.id), "max_episode_steps", None):
         options["max_episode_steps"] = spec.max_episode_steps or -1
-    return bare_recipe(spec.id, storable(options))
+    return bare_env_config(spec.id, storable(options))

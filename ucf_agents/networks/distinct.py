@@ -1,4 +1,4 @@
-"""Saving work on images that repeat themselves, with the same result as doing all of it."""
+"""Computing each distinct patch of an image only once, with the same result."""
 
 from collections.abc import Callable
 

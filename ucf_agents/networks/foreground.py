@@ -1,4 +1,4 @@
-"""What a frame shows beyond the usual picture."""
+"""Background subtraction, by the median frame."""
 
 import math
 from typing import Self

@@ -15,7 +15,8 @@ from ucf_agents.objects.tracking import EVENT
 from ucf_agents.objects.value import Value
 
 _AGENT_ABOVE = 0.02  # nats a step
-_MOVES_ABOVE = 0.8
+_DRAWS = 8
+_MOVES_ABOVE = 0.9
 _FORESEEN_ABOVE = 0.5
 _STEPS_AHEAD = 3
 _FEWEST_PAYOFFS = 8
@@ -35,7 +36,9 @@ def diagnosed(model: ObjectModel, held_out: Rows, by_luck: Sequence[float]) -> D
     """`held_out` is the planner's play, and `by_luck` is the `payoff_of` random play."""
     rows = with_agent_first(held_out, model.agent_kind)
     is_agent = rows.objects[:, KIND] == model.agent_kind
-    errors = np.abs(predicted_moves(model.program, rows) - rows.did[:, :EVENT]).max(axis=1)
+    # A move by chance, as after a sticky action, is right if some draw has it.
+    moves = np.array([predicted_moves(model.program, rows, draw) for draw in range(_DRAWS)])
+    errors = np.abs(moves - rows.did[:, :EVENT]).max(axis=2).min(axis=0)
     is_right = (errors <= max(model.frame) // 100)[~rows.is_gone]
     # As for the planner, an ending without a reward costs as much as a usual reward pays.
     rewards = rows.steps["reward"]
@@ -84,7 +87,9 @@ def _foreseen(model: ObjectModel, rows: Rows, payoffs: np.ndarray) -> np.ndarray
         if objects[0, KIND] == model.agent_kind and not rows.steps["ended"][own[:-1]].any():
             # A step late is still foreseen.
             plan = rows.steps["action"][None, [*own, last]].copy()
-            draws = [returns_of(model.program, objective, objects, plan, 9 * n) for n in range(8)]
+            draws = [
+                returns_of(model.program, objective, objects, plan, 9 * n) for n in range(_DRAWS)
+            ]
             found.append(np.mean(draws) / payoffs[last] > 0.25)
     return np.array(found)
 

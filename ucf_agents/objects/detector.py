@@ -13,13 +13,13 @@ from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.transitions import Transitions
 from ucf_agents.objects.state import MOST_KINDS, MOST_OBJECTS
 from ucf_agents.rules.names import colour_name
-from ucf_agents.things.blobs import KIND, SHADES
+from ucf_agents.things.blobs import COLOURS, KIND
+from ucf_agents.things.channels import Layout, as_pixels
 from ucf_agents.things.colours import Recolouring
-from ucf_agents.things.fitting import blank_sight, find_kinds
+from ucf_agents.things.fitting import blank_appearance, find_kinds
 from ucf_agents.things.latent import boxes_of
-from ucf_agents.things.scenery import COARSE_BELOW, commonest_shades, find_background
-from ucf_agents.things.seeing import Sight, find_things
-from ucf_agents.things.shades import Layout, as_pixels
+from ucf_agents.things.scenery import COARSE_BELOW, commonest_colours, find_background
+from ucf_agents.things.seeing import Appearance, find_objects
 
 _UNNUMBERED = -1
 _FRAMES_FOR_COLOURS = 12
@@ -30,9 +30,9 @@ class Detector:
     spaces: Spaces
     layout: Layout
     recolouring: Recolouring
-    sight: Sight
+    appearance: Appearance
     numbers: np.ndarray
-    """The kind of object that each of the sight's kinds is, in the order of their first showing."""
+    """The kind of object that each of the model's kinds is, in the order of their first showing."""
     labels: list[str]
     """The colour or the channel of each kind of object."""
 
@@ -43,43 +43,43 @@ class Detector:
         pixels = as_pixels(after, spaces)
         layout = Layout.of(as_pixels(before, spaces), pixels)
         recolouring = Recolouring.of(layout.frame(pixels[:: len(after) // _FRAMES_FOR_COLOURS + 1]))
-        frames = layout.shades(pixels, recolouring)
-        sight = _with_scenery(blank_sight(frames.shape[1:], 0), frames)
-        kinds, _ = find_kinds(frames, sight)
+        frames = layout.colours(pixels, recolouring)
+        appearance = _with_scenery(blank_appearance(frames.shape[1:], 0), frames)
+        kinds, _ = find_kinds(frames, appearance)
         # A colour that has not shown yet will be a kind of its own.
         kinds[kinds == 0] = kinds.max() + 1 + np.arange((kinds == 0).sum())
         numbers = np.full(2 * kinds.size + 1, _UNNUMBERED)
-        return cls(spaces, layout, recolouring, sight._replace(kinds=kinds), numbers, [])
+        return cls(spaces, layout, recolouring, appearance._replace(kinds=kinds), numbers, [])
 
     def refit(self, observations: np.ndarray) -> None:
         """Learn the scenery anew. The kinds keep their numbers."""
-        self.sight = _with_scenery(self.sight, self.shades(observations))
+        self.appearance = _with_scenery(self.appearance, self.colours(observations))
 
-    def shades(self, observations: np.ndarray) -> np.ndarray:
-        return self.layout.shades(as_pixels(observations, self.spaces), self.recolouring)
+    def colours(self, observations: np.ndarray) -> np.ndarray:
+        return self.layout.colours(as_pixels(observations, self.spaces), self.recolouring)
 
     def foreground_share(self, observation: np.ndarray) -> float:
-        return float((self.shades(observation[None])[0] != self.sight.background).mean())
+        return float((self.colours(observation[None])[0] != self.appearance.background).mean())
 
     def boxes(self, observation: np.ndarray, learns: bool = False) -> np.ndarray:
         """Rows of (kind, top, left, height, width). A new kind is left out unless it `learns`."""
-        [shades] = self.shades(observation[None])
-        if min(shades.shape[1:]) < COARSE_BELOW:  # each pixel is then a cell of the game
-            places = np.argwhere(shades != self.sight.background)
-            kinds = self.sight.kinds[places[:, 0], shades[*places.T]]
+        [colours] = self.colours(observation[None])
+        if min(colours.shape[1:]) < COARSE_BELOW:  # each pixel is then a cell of the game
+            places = np.argwhere(colours != self.appearance.background)
+            kinds = self.appearance.kinds[places[:, 0], colours[*places.T]]
             boxes = np.hstack([places[:, 1:], np.ones_like(places[:, 1:])])
         else:
-            found, _ = find_things(shades, self.sight)
-            starts, ends = ((each[:, ::-1] + 1) / 2 * shades.shape[1:] for each in boxes_of(found))
+            found, _ = find_objects(colours, self.appearance)
+            starts, ends = ((each[:, ::-1] + 1) / 2 * colours.shape[1:] for each in boxes_of(found))
             kinds, boxes = found[:, KIND].astype(int), np.rint(np.hstack([starts, ends - starts]))
         for kind in np.unique(kinds[self.numbers[kinds] == _UNNUMBERED]) if learns else ():
-            self._add(kind, shades, observation)
+            self._add(kind, colours, observation)
         numbered = np.column_stack([self.numbers[kinds], boxes]).astype(np.int32)
         return np.asarray(numbered[numbered[:, 0] != _UNNUMBERED][:MOST_OBJECTS])
 
-    def _add(self, kind: int, shades: np.ndarray, observation: np.ndarray) -> None:
+    def _add(self, kind: int, colours: np.ndarray, observation: np.ndarray) -> None:
         if len(self.labels) < MOST_KINDS:
-            kinds = self.sight.kinds[np.arange(len(shades))[:, None, None], shades]
+            kinds = self.appearance.kinds[np.arange(len(colours))[:, None, None], colours]
             [layer, y, x], *_ = np.argwhere(kinds == kind)
             [frame] = self.layout.frame(as_pixels(observation[None], self.spaces))
             self.numbers[kind] = len(self.labels)
@@ -93,9 +93,9 @@ class Detector:
             "spaces": dataclasses.asdict(self.spaces),
             "layout": list(self.layout),
             "recolouring": self.recolouring._asdict(),
-            "background": self.sight.background,
-            "is_scenery": self.sight.is_still[:, :, 0, 0],
-            "kinds": self.sight.kinds,
+            "background": self.appearance.background,
+            "is_scenery": self.appearance.is_still[:, :, 0, 0],
+            "kinds": self.appearance.kinds,
             "numbers": self.numbers,
             "labels": self.labels,
         }
@@ -106,29 +106,31 @@ class Detector:
         spaces = Spaces(**tree["spaces"]).require_images()
         layout = Layout(*tree["layout"])
         rows, columns, channels = spaces.image
-        sight = blank_sight((layout.layers(channels), rows, columns), 0)
-        sight.background[...] = as_numpy(tree["background"])
-        sight.is_still[...] = as_numpy(tree["is_scenery"])[..., None, None]
-        sight.kinds[...] = as_numpy(tree["kinds"])
+        appearance = blank_appearance((layout.layers(channels), rows, columns), 0)
+        appearance.background[...] = as_numpy(tree["background"])
+        appearance.is_still[...] = as_numpy(tree["is_scenery"])[..., None, None]
+        appearance.kinds[...] = as_numpy(tree["kinds"])
         numbers, labels = as_numpy(tree["numbers"]), tree["labels"]
         if len(labels) > MOST_KINDS or not np.isin(numbers, range(-1, len(labels))).all():
             raise ValueError("it numbers kinds of object that it does not have")
-        codes, shades, is_blended = (tree["recolouring"][name] for name in Recolouring._fields)
-        recolouring = Recolouring(as_numpy(codes), as_numpy(shades), is_blended)
-        return cls(spaces, layout, recolouring, sight, numbers, labels)
+        codes, colours, is_blended = (tree["recolouring"][name] for name in Recolouring._fields)
+        recolouring = Recolouring(as_numpy(codes), as_numpy(colours), is_blended)
+        return cls(spaces, layout, recolouring, appearance, numbers, labels)
 
 
-def _with_scenery(sight: Sight, frames: np.ndarray) -> Sight:
-    """Scenery is a shade of a large area, or one that never leaves the places where it is usual."""
-    if min(frames.shape[2:]) < COARSE_BELOW:  # all but the commonest shade of a layer is an object
+def _with_scenery(appearance: Appearance, frames: np.ndarray) -> Appearance:
+    """Scenery is the colour of a large area, or one that never leaves its usual places."""
+    if min(frames.shape[2:]) < COARSE_BELOW:  # all but the commonest colour of a layer is an object
         ground = [np.bincount(layer.ravel()).argmax() for layer in frames.swapaxes(0, 1)]
-        return sight._replace(background=np.ones_like(frames[0]) * np.uint8(ground)[:, None, None])
-    commonest, _ = commonest_shades(frames)
+        return appearance._replace(
+            background=np.ones_like(frames[0]) * np.uint8(ground)[:, None, None]
+        )
+    commonest, _ = commonest_colours(frames)
     large_areas = find_background(frames, follows_player=True)
-    background, is_still = large_areas.copy(), np.zeros_like(sight.is_still)
+    background, is_still = large_areas.copy(), np.zeros_like(appearance.is_still)
     for layer, usual in enumerate(commonest):
-        strays = np.bincount(frames[:, layer][frames[:, layer] != usual], minlength=SHADES) > 0
+        strays = np.bincount(frames[:, layer][frames[:, layer] != usual], minlength=COLOURS) > 0
         is_still[layer, large_areas[layer]] = True
         is_fixed = ~strays[usual] | is_still[layer, usual, 0, 0]
         background[layer, is_fixed] = usual[is_fixed]
-    return sight._replace(background=background, is_still=is_still)
+    return appearance._replace(background=background, is_still=is_still)

@@ -108,7 +108,7 @@ class ObjectExploration:
         diagnosis = dataclasses.replace(diagnosis, scores=diagnosis.scores | spent)
         names = names_of(self._player.detector, action_names(self._env))
         return dataclasses.replace(
-            self._model, names=names, recipe=self._recipe, diagnosis=diagnosis
+            self._model, names=names, env_config=self._env_config, diagnosis=diagnosis
         )
 
     def state(self) -> dict[str, Any]:
@@ -128,7 +128,7 @@ class ObjectExploration:
         self._total_reward, *self._by_luck = state["rewards"]
         self._rng.bit_generator.state = state["rng"]
         self._frames = list(as_numpy(state["frames"]))
-        self._recipe = collect(self._env, 1, channels=self._channels).recipe
+        self._env_config = collect(self._env, 1, channels=self._channels).env_config
         detector = Detector.from_tree(state["detector"])
         self._player = Player(self._env, detector, self._config, self._rng)
         self._player.buffer.restore(state["buffer"])
@@ -140,7 +140,7 @@ class ObjectExploration:
         data = collect(self._env, _RANDOM_STEPS, seed, channels=self._channels)
         self._player = Player(self._env, Detector.fitted(data), self._config, self._rng)
         self._player.remember(data)
-        self._recipe, self._by_luck = data.recipe, payoff_of(data)
+        self._env_config, self._by_luck = data.env_config, payoff_of(data)
         self._frames = list(data.frames[::3])
         self._started, self._strange_turns = self.done, 0
         self._fitted = self.done = self.done + len(data)

@@ -11,6 +11,7 @@ import numpy as np
 from ucf_agents.objects.form import Does, Feature, Trigger
 from ucf_agents.objects.program import effects_of, program_of
 from ucf_agents.objects.replay import Rows, numbers_of, predicted_moves
+from ucf_agents.objects.simulation import LIKELIEST
 from ucf_agents.objects.state import KIND, MOST_KINDS, MOVE, SIZE
 from ucf_agents.objects.thresholds import ThresholdTree
 from ucf_agents.objects.tracking import EVENT
@@ -85,7 +86,9 @@ class RuleLearner:
         rules = [rule for kind in self._kinds for rule in self._move_rules(kind, ~is_gone)]
         # What vanishes or jumps has moved first, as far as those rules can tell.
         program = program_of(rules, np.ones((MOST_KINDS, 2)), self._agent_kind, self._frame)
-        moves = np.where(is_gone[:, None], predicted_moves(program, rows), rows.did[:, :EVENT])
+        moves = np.where(
+            is_gone[:, None], predicted_moves(program, rows, LIKELIEST), rows.did[:, :EVENT]
+        )
         rules += [rule for kind in self._kinds for rule in self._event_rules(kind, moves)]
         rules += self._reward_rules(moves)
         return tuple(sorted(rules, key=lambda rule: (rule.anchor != self._agent_kind, rule.anchor)))

@@ -12,7 +12,7 @@ import numpy as np
 from ucf_agents.core.diagnosis import Diagnosis
 from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.data.recipe import EnvRecipe, KnowsEnv, stored_recipe
+from ucf_agents.data.env_config import EnvConfig, KnowsEnv, stored_env_config
 from ucf_agents.objects.config import ObjectConfig
 from ucf_agents.objects.detector import Detector
 from ucf_agents.objects.form import Does, Feature, Trigger
@@ -46,7 +46,7 @@ class ObjectModel(KnowsEnv):
     value: Value
     reward_scale: float
     config: ObjectConfig
-    recipe: EnvRecipe | None = None
+    env_config: EnvConfig | None = None
     diagnosis: Diagnosis = UNCHECKED
     """The verdict on steps that the rules were not learned from."""
     _file: bytes | None = None
@@ -145,7 +145,7 @@ class ObjectModel(KnowsEnv):
             value,
             float(tree["reward_scale"]),
             ObjectConfig().changed(tree["config"]),
-            stored_recipe(tree),
+            stored_env_config(tree),
             Diagnosis.from_tree(tree["diagnosis"], SUBJECT),
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ucf_agents.objects.form import NOTHING, UNCHANGED, Does, Trigger
 from ucf_agents.objects.state import MOST_KINDS
-from ucf_agents.rules.form import Condition, Effect, Outcome, Rule
+from ucf_agents.rules.form import Effect, Outcome, Precondition, Rule
 
 _BY_DEFAULT = {
     Trigger.DOWN: Outcome(1, 0, (Effect(Does.KEEP_MOVING),)),
@@ -65,10 +65,10 @@ def program_of(
 
 
 def _first_node(
-    rules: list[tuple[int, tuple[Condition, ...]]], otherwise: int, nodes: list[tuple[int, ...]]
+    rules: list[tuple[int, tuple[Precondition, ...]]], otherwise: int, nodes: list[tuple[int, ...]]
 ) -> int:
     """Rules in a row that begin with the same condition ask it once."""
-    groups: list[tuple[Condition, list]] = []
+    groups: list[tuple[Precondition, list]] = []
     for number, conditions in rules:
         if not conditions:
             otherwise = ~number

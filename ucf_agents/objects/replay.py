@@ -84,17 +84,18 @@ def with_agent_first(rows: Rows, agent_kind: int) -> Rows:
 
 
 @compiled()
-def predicted_moves(program: Program, rows: Rows) -> np.ndarray:
-    """The likeliest move of each row, once the agent's true move is known to the others."""
+def predicted_moves(program: Program, rows: Rows, draw: int) -> np.ndarray:
+    """The move of each row in one draw, once the agent's true move is known to the others."""
     moves = np.zeros((len(rows.objects), 2), np.int32)
     scene = empty_scene(program.frame)
     for number, step in enumerate(rows.steps):
         first, count = rows.starts[number], rows.starts[number + 1] - rows.starts[number]
         fill(scene, rows.objects[first : first + count])
         begin_step(scene, step["action"])
+        own_draw = draw if draw == LIKELIEST else draw * len(rows.steps) + number
         for row in range(count):
             for axis in range(2):
-                moves[first + row, axis] = move_for(program, scene, row, axis, LIKELIEST)
+                moves[first + row, axis] = move_for(program, scene, row, axis, own_draw)
             if row == 0:
                 expect_move(scene.objects[0], rows.did[first])
     return moves

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, FiniteFloat
 from ucf_agents.objects.form import ABSENT, Does, Feature, Trigger
 from ucf_agents.rules import files
 from ucf_agents.rules.files import LineError, Several, Strict, word
-from ucf_agents.rules.form import MANY, Condition, Effect, Ending, Outcome, Rule
+from ucf_agents.rules.form import MANY, Effect, Ending, Outcome, Precondition, Rule
 from ucf_agents.rules.names import Names
 
 _TITLE = "# The rules of an object model, in pixels. After an edit, run `ucf check`."
@@ -123,7 +123,7 @@ def read_rules(text: str, old: Names, first_action: int, agent_kind: int) -> tup
         if line.when == Trigger.REWARD and line.at != agent_kind:
             fix = f"A reward's rule is at the agent, which is {names.symbols[agent_kind]}."
             raise LineError(lines["rules", number], fix)
-        conditions = tuple(Condition(*about, *span) for about, span in line.conditions.items())
+        conditions = tuple(Precondition(*about, *span) for about, span in line.conditions.items())
         outcomes = tuple(
             Outcome(chance, o.reward, tuple(Effect(*e, v) for e, v in o.does.items()), o.ends)
             for o, chance in zip(line.then, files.chances_of(line.then), strict=True)
@@ -154,7 +154,7 @@ def rules_text(rules: Sequence[Rule], names: Names, first_action: int) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _span(condition: Condition) -> int | str:
+def _span(condition: Precondition) -> int | str:
     least, most = condition.least, condition.most
     if condition.about == Feature.ACTION or least == most:
         return max(least, 0) if condition.about == Feature.ACTION else least
@@ -177,7 +177,7 @@ def rules_in_words(rules: Sequence[Rule], names: Names) -> Iterator[str]:
             yield f"- {_TRIGGERS[rule.verb]}{case}: {outcomes}."
 
 
-def _asked(phrase: str, condition: Condition) -> str:
+def _asked(phrase: str, condition: Precondition) -> str:
     _, _, least, most = condition
     if condition.about == Feature.ACTION:
         return f"the agent {phrase if least > 0 else phrase.replace('does', 'does not do', 1)}"

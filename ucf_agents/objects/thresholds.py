@@ -4,7 +4,7 @@ import numpy as np
 
 from ucf_agents.core.compiled import compiled
 from ucf_agents.objects.form import ABSENT, Feature
-from ucf_agents.rules.form import MANY, Condition
+from ucf_agents.rules.form import MANY, Precondition
 from ucf_agents.rules.tree import Split, Tree, gains_of
 
 _ZERO_IS_A_CONTACT = [each for each in Feature if each.name.startswith(("GAP", "ROOM", "EXIT"))]
@@ -36,8 +36,8 @@ class ThresholdTree(Tree):
         holds = self._columns[column, rows] <= most
         # The rarer case is named, and the usual one is what remains.
         if holds.mean() > 0.5:
-            return Split(Condition(about, which, most + 1, MANY), ~holds, cost, net[best] <= 0)
-        return Split(Condition(about, which, -MANY, most), holds, cost, net[best] <= 0)
+            return Split(Precondition(about, which, most + 1, MANY), ~holds, cost, net[best] <= 0)
+        return Split(Precondition(about, which, -MANY, most), holds, cost, net[best] <= 0)
 
 
 @compiled()

@@ -1,4 +1,4 @@
-"""How each kind of model goes on from a real first frame."""
+"""Imagined rollouts of each kind of model, from a real first frame."""
 
 import copy
 from typing import NamedTuple, Protocol, Self
@@ -37,24 +37,24 @@ class LatentDream:
         self._seen_rewards = np.unique(data.rewards)
         # A map is made for scenes that never repeat. Any other zu is a code for those of the data.
         has_map = len(self._representation.sizes.uncontrollable_shape) == 2
-        self._known = None if has_map else _KnownStates.of(self._model, data)
+        self.known = None if has_map else _KnownStates.of(self._model, data)
 
     def without_frames(self, count: int) -> Self:
         """This dream as it would be without the first frames of its data, to be tested on those."""
         other = copy.copy(self)
-        other._known = self._known and self._known.after(count)  # noqa: SLF001 (its own class)
+        other.known = self.known and self.known.after(count)
         return other
 
     def start(self, frame: np.ndarray) -> np.ndarray:
         self._latent = self._model.encode(frame[None])
-        return frame.copy() if self._known else self._decoded()
+        return frame.copy() if self.known else self._decoded()
 
     @torch.no_grad()
     def step(self, action: int, rng: np.random.Generator) -> tuple[np.ndarray, float, bool]:
         latents, rewards, discounts = self._model.imagine(self._latent)
         self._latent = latents[:, action]
         # Small errors would add up over an episode, so the latent is read back off its frame.
-        if self._known and (found := self._known.nearest(self._latent)):
+        if self.known and (found := self.known.nearest(self._latent)):
             self._latent, frame = found
         else:
             frame = self._decoded()

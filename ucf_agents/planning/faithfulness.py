@@ -1,4 +1,4 @@
-"""Whether an agent's dream goes as the real episodes of its data went."""
+"""Checking imagined rollouts against the real episodes that have the same actions."""
 
 import itertools
 import warnings

@@ -62,7 +62,7 @@ class ImaginedEnv(gym.Env[np.ndarray, Any]):
         self._dream = dream
         self._limit = limit
         self._spaces = spaces = data.spaces.scaled_to(data.frames)
-        self._recipe = data.recipe
+        self._env_config = data.env_config
         self._starts = np.stack([episode["observations"][0] for episode in data.episodes()])
         self._frame: np.ndarray | None = None
         dtype: Any = data.frames.dtype
@@ -94,7 +94,7 @@ class ImaginedEnv(gym.Env[np.ndarray, Any]):
 
     def get_action_meanings(self) -> list[str]:
         """The real env's names, which give a player the arrow keys."""
-        if not (self._recipe and self._recipe.is_world):
+        if not (self._env_config and self._env_config.is_world):
             return []
-        with contextlib.closing(self._recipe.make()) as real:
+        with contextlib.closing(self._env_config.make()) as real:
             return list(named_actions(real).values())

@@ -14,7 +14,7 @@ from ucf_agents.agents.networks import AgentModel
 from ucf_agents.core.compute import generator
 from ucf_agents.core.latent import Latent, split
 from ucf_agents.core.pixels import as_numpy
-from ucf_agents.core.policy import Exploration, Policy, UnreachableWarning
+from ucf_agents.core.policy import EpsilonGreedy, Policy, UnreachableWarning
 from ucf_agents.core.spaces import Spaces
 from ucf_agents.core.world_model import WorldModel
 from ucf_agents.planning.goals import paths_to
@@ -71,7 +71,7 @@ class LatentPlanner(Policy):
         shape = self.model.observation_space.shape
         own = Spaces.with_actions(shape, self.model.action_space).require_discrete("LatentPlanner")
         self.spaces = ours.representation.spaces if ours else own
-        self.exploration = ours.exploration if ours else Exploration(generator(0, "planner"), 0.1)
+        self.exploration = ours.exploration if ours else EpsilonGreedy(generator(0, "planner"), 0.1)
         self.is_repeatable = ours is not None
         self._most_nodes = getattr(self.model, "most_nodes", None)
         if depth is None:

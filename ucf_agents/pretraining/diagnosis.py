@@ -1,4 +1,4 @@
-"""Judging a latent from pixels and actions alone: was the agent found, and is the split clean?"""
+"""The verdict on a latent, without labels: was the agent found, and is the split clean?"""
 
 import numpy as np
 from torch import Tensor

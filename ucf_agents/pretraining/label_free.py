@@ -197,14 +197,14 @@ def scene_in_zu(model: Method, data: Transitions) -> float | None:
         return None
 
     _, zu = _parts(model, model.encode(np.stack([each[0] for each in episodes])))
-    # A map gives the scene by a linear function, and a code for one of a few scenes by likeness.
+    # A map gives the scene by a linear function, and a code for one of a few scenes by similarity.
     early_left = early - LinearRegression().fit(zu, early).predict(zu)
     late_left = late - LinearRegression().fit(zu, late).predict(zu)
     lost_linearly = (early_left * late_left).sum() / spare_episodes
     pairs = KDTree(zu).query(zu, k=2)[1]
     nearest = np.where(pairs[:, 0] == np.arange(len(zu)), pairs[:, 1], pairs[:, 0])
-    lost_by_likeness = ((early - early[nearest]) * (late - late[nearest])).sum() / (2 * len(zu))
-    return float(1 - min(lost_linearly, lost_by_likeness) / still)
+    lost_by_similarity = ((early - early[nearest]) * (late - late[nearest])).sum() / (2 * len(zu))
+    return float(1 - min(lost_linearly, lost_by_similarity) / still)
 
 
 def _spread_over(frames: np.ndarray) -> np.ndarray:

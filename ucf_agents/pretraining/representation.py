@@ -16,7 +16,7 @@ from ucf_agents.core.profiles import CONTINUOUS
 from ucf_agents.core.progress import records_of
 from ucf_agents.core.settings import Changes
 from ucf_agents.core.spaces import Spaces
-from ucf_agents.data.recipe import KnowsEnv, bare_recipe, stored_recipe
+from ucf_agents.data.env_config import KnowsEnv, bare_env_config, stored_env_config
 from ucf_agents.data.transitions import Transitions, require_data
 from ucf_agents.networks import colour_key
 from ucf_agents.networks.dynamics import MatrixDynamics
@@ -70,7 +70,7 @@ class Representation(KnowsEnv, nn.Module):
         self.method = config.true_name(method, encoder is not None)
         self.config = config
         self.spaces = spaces
-        self.recipe = bare_recipe(env_id, env_options)
+        self.env_config = bare_env_config(env_id, env_options)
         self.diagnosis = None
         own = copy.deepcopy(encoder).cpu() if isinstance(encoder, nn.Module) else encoder
         with seeded(generator(seed, "representation")):
@@ -108,7 +108,7 @@ class Representation(KnowsEnv, nn.Module):
         # The control for this one's measures. Statistics of the frames are no learning.
         own = _reinitialised(self.encoder, seed) if self.model.has_own_encoder else None
         twin = Representation(self.method, self.config, None, self.spaces, seed, encoder=own)
-        twin.recipe = self.recipe
+        twin.env_config = self.env_config
         weights = self.encoder.state_dict()
         statistics = {
             name: weights[name] for name, _ in self.encoder.named_buffers() if name in weights
@@ -236,7 +236,7 @@ class Representation(KnowsEnv, nn.Module):
         config = method_class(method).config_class().changed(tree["config"])
         spaces = Spaces(**tree["spaces"]).require_images()
         loaded = cls(method, config, None, spaces, encoder=encoder)
-        loaded.recipe = stored_recipe(tree)
+        loaded.env_config = stored_env_config(tree)
         loaded.model.load_state_dict(tree["weights"])
         if weights := tree.get("decoder"):
             loaded.fitted_decoder = FittedDecoder(loaded.model)
@@ -342,7 +342,7 @@ def untrained(
         config = config.changed({"colour_key": "on" if is_wanted else "off"})
     spaces = data.spaces.scaled_to(data.frames)
     representation = Representation(method, config, None, spaces, seed, encoder=encoder)
-    representation.recipe = data.recipe
+    representation.env_config = data.env_config
     fit_statistics(representation.model, data)
     return representation.to(pick_device(device))
 

@@ -11,7 +11,7 @@ import pydantic
 import yaml
 from pydantic import BeforeValidator
 
-from ucf_agents.rules.form import MANY, Condition
+from ucf_agents.rules.form import MANY, Precondition
 from ucf_agents.rules.names import Names, checked_names, key_of
 from ucf_agents.storage.folders import RULES, attachment
 from ucf_agents.storage.trees import FormatError
@@ -112,9 +112,9 @@ def flow(value: Any) -> str:
     return str(yaml.safe_dump(value, width=MANY, **settings)).strip()  # type: ignore[call-overload]
 
 
-def joined(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+def joined(conditions: Iterable[Precondition]) -> tuple[Precondition, ...]:
     """With one range for each number that is asked for."""
-    ranges: dict[tuple, Condition] = {}
+    ranges: dict[tuple, Precondition] = {}
     for each in conditions:
         _, _, least, most = ranges.get(each[:2], each)
         ranges[each[:2]] = each._replace(least=max(least, each.least), most=min(most, each.most))

@@ -83,7 +83,7 @@ class About(enum.IntEnum):
     """The cells to the agent: forwards, sideways, or both, for a `which` of 0, 1 or 2."""
 
 
-class Condition(NamedTuple):
+class Precondition(NamedTuple):
     """It holds if a number lies between `least` and `most`. `which` is a place or a symbol."""
 
     about: int
@@ -170,7 +170,7 @@ class Rule(NamedTuple):
     """An action's verb, or TICK, CONTACT or MOVED."""
     anchor: int
     """The symbol that an action aims at, or the one that the other triggers happen to."""
-    conditions: tuple[Condition, ...]
+    conditions: tuple[Precondition, ...]
     outcomes: tuple[Outcome, ...]
     frame: int = int(Frame.HEADING)
 
@@ -202,7 +202,7 @@ class Rule(NamedTuple):
     def renamed(self, new: Callable[[int], int]) -> "Rule":
         """The same rule about other symbols."""
 
-        def of_condition(old: Condition) -> Condition:
+        def of_condition(old: Precondition) -> Precondition:
             if old.about == About.TILE:
                 symbol = new(old.least)
                 return old._replace(least=symbol, most=symbol)

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from ucf_agents.rules.form import About, Condition
+from ucf_agents.rules.form import About, Precondition
 
 DEAR_FROM = 7.0
 """There are so many dear predicates that one always fits a little. So they are asked only where no
 cheap one helps, and must then explain a good share of what is unexplained."""
 PERIODS = range(2, 9)
 ON_THE_CLOCK = {
-    Condition(int(About.CLOCK), period, phase, phase): DEAR_FROM + period / 10
+    Precondition(int(About.CLOCK), period, phase, phase): DEAR_FROM + period / 10
     for period in PERIODS
     for phase in range(period)
 }
@@ -27,7 +27,7 @@ _PRIOR_COUNT = 0.1  # a small one expects outcomes to be certain
 
 
 class Leaf(NamedTuple):
-    conditions: tuple[Condition, ...]
+    conditions: tuple[Precondition, ...]
     """Those that hold on the way to it. Any that do not would have led to an earlier leaf."""
     rows: np.ndarray
 
@@ -45,7 +45,7 @@ class Node(NamedTuple):
 
 
 class Split(NamedTuple):
-    predicate: Condition
+    predicate: Precondition
     holds: np.ndarray
     """For each row of the node."""
     cost: float
@@ -90,7 +90,7 @@ class DecisionTree(Tree):
         self,
         numbers: np.ndarray,
         columns: dict[tuple[int, int], int],
-        costs: dict[Condition, float],
+        costs: dict[Precondition, float],
     ) -> None:
         """`numbers` has a column for each (about, which), and `costs` are in nats."""
         self.numbers = numbers

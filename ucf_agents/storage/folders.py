@@ -84,18 +84,15 @@ def run_files(folder: Path) -> list[Path]:
     files = [path for kind in ("checkpoint", *MODELS) for path in stored_files(folder, kind)]
     if has_our_manifest(folder, "run"):
         files += [*results_of_run(folder), folder / "metrics.jsonl", folder / "run.json"]
-        manifest = _run_manifest(folder)
-        is_unmarked = manifest.get("is_unmarked") and manifest["config"].get("tensorboard")
-        files += folder.glob("tensorboard/events.out.tfevents.*" + ("" if is_unmarked else ".ucf"))
+        files += folder.glob("tensorboard/events.out.tfevents.*.ucf")
     return files
 
 
 def results_of_run(folder: Path) -> list[Path]:
     """Its measures, and those of the figures that it lists which still bear our mark."""
     manifest = _run_manifest(folder)
-    mark = b"Matplotlib" if manifest.get("is_unmarked") else b"ucf-gym"
     listed = [path for path in folder.glob("figures/*") if path.name in manifest.get("figures", ())]
-    return [folder / RESULTS, *(path for path in listed if is_ours(path, mark))]
+    return [folder / RESULTS, *(path for path in listed if is_ours(path, b"ucf-gym"))]
 
 
 def _run_manifest(folder: Path) -> dict[str, Any]:

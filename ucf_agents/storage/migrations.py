@@ -102,7 +102,29 @@ def _representation(tree: Tree, version: int) -> Tree:
     if version < 5:
         method = _true_name(tree["method"], tree["config"], bool(tree.get("own_encoder")))
         tree = tree | {"method": method, "config": _as_it_was_trained(tree["config"])}
+        tree = _with_new_weights(tree)
     return _with_recipe(tree, version)
+
+
+def _with_new_weights(tree: Tree) -> Tree:
+    """In every state dict. An encoder of "things" sees as it did if its new parts are blank."""
+    tree = {
+        name.replace("likeness.", "similarity.").replace("new_shades", "new_colours"): (
+            _with_new_weights(each) if isinstance(each, dict) else each
+        )
+        for name, each in tree.items()
+    }
+    for prefix in [name.removesuffix("slot_kinds") for name in tree if name.endswith("slot_kinds")]:
+        kinds, rows = tree[f"{prefix}kinds"], tree[f"{prefix}background"].shape[1]
+        blank = {
+            "is_sought": kinds.new_zeros(kinds.shape).bool(),
+            "scenery_area": kinds.new_full((1,), np.iinfo(np.int64).max),
+            "scrolls": kinds.new_zeros(rows).bool(),
+            "new_colours": kinds.new_zeros(3, *kinds.shape),
+            "variants": kinds.new_zeros(kinds.shape),
+        }
+        tree = {prefix + name: each for name, each in blank.items()} | tree
+    return tree
 
 
 def _true_name(method: str, settings: Tree, has_own_encoder: bool = False) -> str:
@@ -126,6 +148,7 @@ def _as_it_was_trained(settings: Tree) -> Tree:
 
 def _agent(tree: Tree, version: int) -> Tree:
     representation = _representation(tree["representation"], version)
+    tree = _with_new_weights(tree) if version < 5 else tree
     return {"trust": {}, "algorithm": "ddqn"} | tree | {"representation": representation}
 
 
@@ -160,8 +183,7 @@ def _run_of_version_4(manifest: Tree, version: int) -> Tree:
         name: None if _STOOD_FOR_NOT_SET.get(name) == value else value
         for name, value in manifest.get("asked", {}).items()
     }
-    # The first release put its mark on neither its pictures nor its logs.
-    added = {"figures": [f"{name}.png" for name in _FIGURES], "is_unmarked": version == 1}
+    added = {"figures": [f"{name}.png" for name in _FIGURES]}
     return {"inputs": {}} | manifest | added | {"version": 4, "config": config, "asked": asked}
 
 
@@ -172,7 +194,7 @@ def _checkpoint(tree: Tree, version: int) -> Tree:
         diary = state["diary"] | {"is_in_clips": True}
         added = {"diary": diary, "total": 10**6, "last_news": diary["steps_taken"]}
         return tree | {"explore": state | added}
-    return _without_reader(tree, version)
+    return _without_reader(_with_new_weights(tree) if version < 4 else tree, version)
 
 
 def _without_reader(tree: Tree, version: int) -> Tree:

@@ -7,8 +7,8 @@ from ucf_agents.agents.config import DDQNConfig, agent_config
 from ucf_agents.core.settings import Changes
 from ucf_agents.pretraining.methods.ucf_settings import UCFConfig
 from ucf_agents.pretraining.presets import method_config
-from ucf_agents.runs.config import RunConfig
 from ucf_agents.suite.presets import CATCHER, GRIDWORLD, MAZE, QUADRUPLE
+from ucf_agents.workbench.config import RunConfig
 
 
 @dataclass(frozen=True)

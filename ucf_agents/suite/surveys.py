@@ -8,11 +8,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-import ucf_agents.analysis.symmetry as symmetry
-from ucf_agents.analysis.drawing import predicted_moves
-from ucf_agents.analysis.measures import as_array, wall_accuracy
-from ucf_agents.analysis.probes import Probe, recipe_of
+import ucf_agents.inspection.symmetry as symmetry
 from ucf_agents.core.settings import Changes
+from ucf_agents.inspection.drawing import predicted_moves
+from ucf_agents.inspection.measures import as_array, wall_accuracy
+from ucf_agents.inspection.probes import Probe, env_config_of
 from ucf_agents.pretraining.representation import Representation
 from ucf_agents.suite.presets import GRIDWORLD, LARGE_MAZE, MAZE
 from ucf_envs import ENV_IDS, HELD_OUT_LEVEL, World
@@ -75,7 +75,7 @@ def survey(representation: Representation, changes: Changes) -> Survey:
     env_id = representation.env_id
     if env_id is None or env_id not in ENV_IDS:
         raise ValueError(f"This figure is for the UCF worlds, not for {env_id or 'this env'}.")
-    options = recipe_of(representation, changes).options
+    options = env_config_of(representation, changes).options
     starts = _DISTRACTOR_PLACEMENTS if options.get("distractors") else 1
     if env_id in (MAZE, LARGE_MAZE):
         side = representation.spaces.shape[0]

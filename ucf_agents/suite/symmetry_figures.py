@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from ucf_agents.analysis.drawing import colour
-from ucf_agents.analysis.measures import as_array, share
-from ucf_agents.analysis.symmetry import composed_determinants
 from ucf_agents.core.figures import new_figure, plain_text, show_image
+from ucf_agents.inspection.drawing import colour
+from ucf_agents.inspection.measures import as_array, share
+from ucf_agents.inspection.symmetry import composed_determinants
 from ucf_agents.pretraining.representation import Representation
 from ucf_agents.suite.surveys import survey
 

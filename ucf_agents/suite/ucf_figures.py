@@ -6,10 +6,10 @@ from typing import Any
 import gymnasium as gym
 from matplotlib.figure import Figure
 
-from ucf_agents.analysis.drawing import colour, joined, predicted_moves, strokes
-from ucf_agents.analysis.panels import Scene
-from ucf_agents.analysis.sketches import Sketch, sketch_rows
 from ucf_agents.core.figures import new_figure
+from ucf_agents.inspection.drawing import colour, joined, predicted_moves, strokes
+from ucf_agents.inspection.panels import Scene
+from ucf_agents.inspection.sketches import Sketch, sketch_rows
 from ucf_agents.pretraining.representation import Representation
 from ucf_agents.suite.presets import CATCHER, QUADRUPLE
 from ucf_agents.suite.surveys import survey
@@ -39,8 +39,8 @@ def plot_catcher(representation: Representation) -> Figure:
 
 
 def catcher_sketches(representation: Representation) -> list[Sketch]:
-    recipe = representation.recipe
-    env = gym.make(CATCHER, **(recipe.options if recipe else {}))
+    env_config = representation.env_config
+    env = gym.make(CATCHER, **(env_config.options if env_config else {}))
     sketches = []
     for paddle, ball in ((3, (2, 4)), (3, (9, 12)), (11, (9, 12))):
         env.reset(options={"state": {"paddle": paddle, "ball": ball}})

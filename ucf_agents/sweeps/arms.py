@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ucf_agents.runs.folder import RunFolder
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike
 from ucf_agents.storage.folders import REPLACED
+from ucf_agents.workbench.folder import RunFolder
 
 Arms = Mapping[str, Sequence[RunFolder]]
 

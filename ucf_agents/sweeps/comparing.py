@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ucf_agents.analysis.glossary import UNTRAINED
+from ucf_agents.inspection.glossary import UNTRAINED
 from ucf_agents.storage.files import PathLike
 from ucf_agents.sweeps.arms import Arms, find_arms
 from ucf_agents.sweeps.comparison import Comparison, Row

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
-from ucf_agents.analysis.drawing import FORMATS, colour
-from ucf_agents.analysis.glossary import label
 from ucf_agents.core.figures import as_file, new_figure, plain_text
+from ucf_agents.inspection.drawing import FORMATS, colour
+from ucf_agents.inspection.glossary import label
 from ucf_agents.storage.files import PathLike, require_ours, write_atomically
 from ucf_agents.sweeps.table import Statistics
 from ucf_agents.sweeps.typesetting import as_csv, in_latex, in_markdown, one_line, with_intervals

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ucf_agents.pretraining.settings import MethodConfig
-from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.folder import RunFolder
 from ucf_agents.storage import trees
+from ucf_agents.workbench.config import RunConfig
+from ucf_agents.workbench.folder import RunFolder
 
 _BUDGET = ("updates", "dynamics_updates", "batch_size", "dynamics_batch_size")
 _ENCODER = (

@@ -7,14 +7,12 @@ from typing import Any
 
 import jinja2
 
-from ucf_agents.analysis.curves import compared_curves, plot_records
-from ucf_agents.analysis.drawing import COLOURS
-from ucf_agents.analysis.explorer import data_address
-from ucf_agents.analysis.glossary import meaning
 from ucf_agents.core.figures import as_png
 from ucf_agents.core.text import as_text
-from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.loading import load
+from ucf_agents.inspection.curves import compared_curves, plot_records
+from ucf_agents.inspection.drawing import COLOURS
+from ucf_agents.inspection.explorer import data_address
+from ucf_agents.inspection.glossary import meaning
 from ucf_agents.storage import trees
 from ucf_agents.storage.files import PathLike, require_ours, write_atomically
 from ucf_agents.storage.folders import MODELS
@@ -23,6 +21,8 @@ from ucf_agents.sweeps.arms import find_arms
 from ucf_agents.sweeps.comparing import comparison_of
 from ucf_agents.sweeps.table import Table
 from ucf_agents.sweeps.typesetting import beside_controls
+from ucf_agents.workbench.folder import RunFolder
+from ucf_agents.workbench.loading import load
 
 MAX_RUNS = 50
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ucf_agents.analysis.curves import compared_curves
 from ucf_agents.core.figures import as_png
+from ucf_agents.inspection.curves import compared_curves
 from ucf_agents.storage.files import delete, require_ours, write_atomically
 from ucf_agents.sweeps.table import Outcome, Statistics, Table, summarise
 from ucf_agents.sweeps.typesetting import as_csv
@@ -14,10 +14,7 @@ from ucf_agents.sweeps.typesetting import as_csv
 def require_place_for_summary(out: Path) -> None:
     require_ours(out / "summary.csv", b"setting,measure,runs,")
     require_ours(out / "runs.jsonl", b'{"arm": ')
-    # The first release did not sign its pictures.
-    require_ours(
-        out / "curves.png", b"Matplotlib" if (out / "summary.csv").exists() else b"ucf-gym"
-    )
+    require_ours(out / "curves.png", b"ucf-gym")
 
 
 def write_summary(outcomes: Sequence[Outcome], out: Path) -> None:

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from ucf_agents.core.progress import progress_bar
-from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.inputs import portable
-from ucf_agents.runs.interrupts import deferred_signals
-from ucf_agents.runs.resuming import as_before
-from ucf_agents.runs.running import prepared
 from ucf_agents.storage.files import PathLike
 from ucf_agents.sweeps.arms import folder_name
 from ucf_agents.sweeps.fairness import with_equal_budgets
 from ucf_agents.sweeps.summary import require_place_for_summary, write_summary
 from ucf_agents.sweeps.table import Outcome
 from ucf_agents.sweeps.workers import Task, locally, on_ray
+from ucf_agents.workbench.config import RunConfig
+from ucf_agents.workbench.folder import RunFolder
+from ucf_agents.workbench.inputs import portable
+from ucf_agents.workbench.interrupts import deferred_signals
+from ucf_agents.workbench.resuming import as_before
+from ucf_agents.workbench.running import prepared
 
 MAX_RUNS = 10_000
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import stats
 
-from ucf_agents.analysis.glossary import limits
-from ucf_agents.runs.folder import RunFolder
+from ucf_agents.inspection.glossary import limits
+from ucf_agents.workbench.folder import RunFolder
 
 
 class Outcome(NamedTuple):

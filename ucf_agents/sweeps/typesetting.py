@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ucf_agents.analysis.glossary import UNTRAINED
 from ucf_agents.core.text import as_text
+from ucf_agents.inspection.glossary import UNTRAINED
 from ucf_agents.sweeps.table import Statistics
 
 _MOST_DECIMALS = 5

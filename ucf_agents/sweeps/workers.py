@@ -15,10 +15,10 @@ import psutil
 from joblib.externals import loky
 from joblib.externals.loky.backend import get_context
 
-from ucf_agents.runs.config import RunConfig
-from ucf_agents.runs.folder import RunFolder
-from ucf_agents.runs.interrupts import FROM_THE_KEYBOARD, StopRequest
-from ucf_agents.runs.running import run
+from ucf_agents.workbench.config import RunConfig
+from ucf_agents.workbench.folder import RunFolder
+from ucf_agents.workbench.interrupts import FROM_THE_KEYBOARD, StopRequest
+from ucf_agents.workbench.running import run
 
 Task = tuple[RunConfig, Path]
 

@@ -1,1 +1,1 @@
-"""Seeing a frame as a list of things, the player among them, with no network."""
+"""An object-centric encoder with no network. A colour here is an index of one byte."""

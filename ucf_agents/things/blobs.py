@@ -1,13 +1,13 @@
-"""Joining a frame's pixels into blobs. These loops run at every step, so Numba compiles them."""
+"""Background subtraction and connected components, on run-length encoded rows."""
 
 import numpy as np
 
 from ucf_agents.core.compiled import compiled
 from ucf_agents.things.latent import (
+    CENTROID_X,
+    CENTROID_Y,
     FIELDS,
     HEIGHT,
-    LEAN_X,
-    LEAN_Y,
     MAP_CELLS,
     MAP_SIDE,
     PRESENT,
@@ -16,20 +16,20 @@ from ucf_agents.things.latent import (
     Y,
 )
 
-SHADES = 256
+COLOURS = 256
 KIND, MOVES, VARIANT = range(FIELDS, FIELDS + 3)
-"""A thing that has been found has these columns after its fields."""
+"""An object that has been found has these columns after its fields."""
 
 # A run is a stretch of pixels of one kind within a row.
 _LAYER, _ROW, _FIRST, _LAST, _RUN_KIND, _RUN_MOVES, _RUN_VARIANT = range(7)
 _MOST_RUNS = 4000
-_MOST_THINGS = 200
+_MOST_OBJECTS = 200
 _ROWS_A_SAMPLE = 3
 
 
 @compiled()
 def gap_in(rows: int, columns: int) -> int:
-    """How far apart the pixels of one thing may lie. At 1 they must touch."""
+    """How far apart the pixels of one object may lie. At 1 they must touch."""
     return 1 + min(rows, columns) // 80
 
 
@@ -44,7 +44,7 @@ def cells_along(length: int) -> np.ndarray:
 
 @compiled()
 def find_runs(
-    shades: np.ndarray,
+    colours: np.ndarray,
     background: np.ndarray,
     is_still: np.ndarray,
     kinds: np.ndarray,
@@ -54,9 +54,9 @@ def find_runs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sort what differs from the background into runs that move, and a map of what is still.
 
-    A shade that is sought gives runs also where it is still.
+    A colour that is sought gives runs also where it is still.
     """
-    layers, rows, columns = shades.shape
+    layers, rows, columns = colours.shape
     cell_y = cells_along(rows)
     cell_x = cells_along(columns)
     share_of_cell = min(MAP_CELLS / (rows * columns), 1)
@@ -64,22 +64,22 @@ def find_runs(
     runs = np.empty((_MOST_RUNS, 7), np.int32)
     count = 0
     for layer in range(layers):
-        is_scenery = scenery_of(shades[layer], background[layer], scenery_area)
+        is_scenery = scenery_of(colours[layer], background[layer], scenery_area)
         for y in range(rows):
             differs = False
             for x in range(columns):  # the processor compares a whole row at once
-                differs |= shades[layer, y, x] != background[layer, y, x]
+                differs |= colours[layer, y, x] != background[layer, y, x]
             last_x = last_kind = -2
             for x in range(columns if differs else 0):
-                shade = shades[layer, y, x]
-                if shade == background[layer, y, x]:
+                colour = colours[layer, y, x]
+                if colour == background[layer, y, x]:
                     continue
-                stands = is_scenery[shade] or is_still[layer, shade, cell_y[y], cell_x[x]]
+                stands = is_scenery[colour] or is_still[layer, colour, cell_y[y], cell_x[x]]
                 if stands:
                     still[cell_y[y], cell_x[x]] += share_of_cell
-                    if not is_sought[layer, shade]:
+                    if not is_sought[layer, colour]:
                         continue
-                kind = kinds[layer, shade]
+                kind = kinds[layer, colour]
                 if x == last_x + 1 and kind == last_kind:
                     runs[count - 1, _LAST] = x
                     runs[count - 1, _RUN_MOVES] |= not stands
@@ -89,19 +89,19 @@ def find_runs(
                 else:  # the table is full, so this run is lost
                     continue
                 runs[count - 1, _RUN_VARIANT] = max(
-                    runs[count - 1, _RUN_VARIANT], variants[layer, shade]
+                    runs[count - 1, _RUN_VARIANT], variants[layer, colour]
                 )
                 last_x = x
                 last_kind = kind
     return runs[:count], still
 
 
-def blobs_by_shade(
+def blobs_by_colour(
     frames: np.ndarray, background: np.ndarray, is_still: np.ndarray, scenery_area: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The blobs of all the frames, with each shade as a kind of its own, and the frame of each."""
+    """The blobs of all the frames, with each colour as a kind of its own, and the frame of each."""
     layers, rows, columns = background.shape
-    kinds = np.arange(layers * SHADES).reshape(layers, SHADES)
+    kinds = np.arange(layers * COLOURS).reshape(layers, COLOURS)
     rules = (is_still, kinds, kinds, np.zeros(kinds.shape, bool))
     found = [
         blobs_of(find_runs(frame, background, *rules, scenery_area)[0], rows, columns)
@@ -111,28 +111,28 @@ def blobs_by_shade(
 
 
 @compiled()
-def scenery_of(shades: np.ndarray, background: np.ndarray, area: int) -> np.ndarray:
-    """The shades of a flash or a new level: they hide much of the background, far and wide."""
-    rows, columns = shades.shape
-    areas = np.zeros(SHADES, np.int64)
-    firsts = np.full(SHADES, columns)
-    lasts = np.zeros(SHADES, np.int64)
+def scenery_of(colours: np.ndarray, background: np.ndarray, area: int) -> np.ndarray:
+    """The colours of a flash or a new level: they hide much of the background, far and wide."""
+    rows, columns = colours.shape
+    areas = np.zeros(COLOURS, np.int64)
+    firsts = np.full(COLOURS, columns)
+    lasts = np.zeros(COLOURS, np.int64)
     for y in range(0, rows, _ROWS_A_SAMPLE):
         for x in range(columns):
-            shade = shades[y, x]
-            if shade != background[y, x]:
-                areas[shade] += _ROWS_A_SAMPLE
-                firsts[shade] = min(firsts[shade], x)
-                lasts[shade] = max(lasts[shade], x)
+            colour = colours[y, x]
+            if colour != background[y, x]:
+                areas[colour] += _ROWS_A_SAMPLE
+                firsts[colour] = min(firsts[colour], x)
+                lasts[colour] = max(lasts[colour], x)
     return (areas > area) & (lasts - firsts > columns / 2)
 
 
 @compiled()
 def blobs_of(runs: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """A thing for each group of runs, with no speed yet, as (things, fields + 3)."""
+    """An object for each group of runs, with no speed yet, as (objects, fields + 3)."""
     groups = _group_runs(runs, gap_in(rows, columns))
-    count = min(groups.max() + 1, _MOST_THINGS) if len(runs) else 0
-    things = np.zeros((count, FIELDS + 3), np.float32)
+    count = min(groups.max() + 1, _MOST_OBJECTS) if len(runs) else 0
+    objects = np.zeros((count, FIELDS + 3), np.float32)
     areas = np.zeros(count)
     moments = np.zeros((count, 2))
     lows = np.full((count, 2), max(rows, columns))
@@ -141,9 +141,9 @@ def blobs_of(runs: np.ndarray, rows: int, columns: int) -> np.ndarray:
         if blob < count:
             _, y, first, last, kind, moves, variant = runs[run]
             length = last - first + 1
-            things[blob, KIND] = kind
-            things[blob, MOVES] = max(things[blob, MOVES], moves)
-            things[blob, VARIANT] = max(things[blob, VARIANT], variant, kind)
+            objects[blob, KIND] = kind
+            objects[blob, MOVES] = max(objects[blob, MOVES], moves)
+            objects[blob, VARIANT] = max(objects[blob, VARIANT], variant, kind)
             areas[blob] += length
             for axis, low, high in ((0, first, last), (1, y, y)):
                 moments[blob, axis] += length * (low + high) / 2
@@ -151,16 +151,16 @@ def blobs_of(runs: np.ndarray, rows: int, columns: int) -> np.ndarray:
                 highs[blob, axis] = max(highs[blob, axis], high)
 
     for blob in range(count):
-        things[blob, PRESENT] = 1
-        for axis, side, place, size, lean in (
-            (0, columns, X, WIDTH, LEAN_X),
-            (1, rows, Y, HEIGHT, LEAN_Y),
+        objects[blob, PRESENT] = 1
+        for axis, side, place, size, centroid in (
+            (0, columns, X, WIDTH, CENTROID_X),
+            (1, rows, Y, HEIGHT, CENTROID_Y),
         ):
             centre = moments[blob, axis] / areas[blob]
-            things[blob, place] = (2 * centre + 1) / side - 1
-            things[blob, size] = 2 * (highs[blob, axis] - lows[blob, axis] + 1) / side
-            things[blob, lean] = (2 * centre - lows[blob, axis] - highs[blob, axis]) / side
-    return things
+            objects[blob, place] = (2 * centre + 1) / side - 1
+            objects[blob, size] = 2 * (highs[blob, axis] - lows[blob, axis] + 1) / side
+            objects[blob, centroid] = (2 * centre - lows[blob, axis] - highs[blob, axis]) / side
+    return objects
 
 
 @compiled()

@@ -1,13 +1,13 @@
-"""How a latent of things is laid out.
+"""How a latent of objects is laid out.
 
-zc is the player, as one thing. zu is a row of slots with a thing in each, and then a coarse map of
-what stands still. Lengths are in halves of the image, so a place runs from −1 to 1.
+zc is the player, as one object. zu is a row of slots with an object in each, and then a coarse map
+of what stands still. Lengths are in halves of the image, so a place runs from −1 to 1.
 """
 
 from typing import Any, NamedTuple
 
-X, Y, WIDTH, HEIGHT, SPEED_X, SPEED_Y, LEAN_X, LEAN_Y, PRESENT = range(9)
-"""The fields of a thing. Its place is its centre of mass, and its lean is how far that lies from
+X, Y, WIDTH, HEIGHT, SPEED_X, SPEED_Y, CENTROID_X, CENTROID_Y, PRESENT = range(9)
+"""The fields of an object. Its place is its centre of mass, and its lean is how far that lies from
 the middle of its box, which tells where it faces or which arm is out."""
 FIELDS = 9
 MAP_SIDE = 18
@@ -19,7 +19,7 @@ class Parts(NamedTuple):
 
     player: Any
     """(batch, fields)"""
-    things: Any
+    objects: Any
     """(batch, slots, fields)"""
     still: Any
     """(batch, rows, columns)"""
@@ -28,13 +28,13 @@ class Parts(NamedTuple):
 def parts_of(latents: Any) -> Parts:
     count = len(latents)
     slots = (latents.shape[1] - MAP_CELLS) // FIELDS - 1
-    things = latents[:, FIELDS:-MAP_CELLS].reshape(count, slots, FIELDS)
+    objects = latents[:, FIELDS:-MAP_CELLS].reshape(count, slots, FIELDS)
     still = latents[:, -MAP_CELLS:].reshape(count, MAP_SIDE, MAP_SIDE)
-    return Parts(latents[:, :FIELDS], things, still)
+    return Parts(latents[:, :FIELDS], objects, still)
 
 
-def boxes_of(things: Any) -> tuple[Any, Any]:
-    """The top left and the bottom right corner of each thing, as (x, y)."""
-    middles = things[..., [X, Y]] - things[..., [LEAN_X, LEAN_Y]]
-    halves = things[..., [WIDTH, HEIGHT]] / 2
+def boxes_of(objects: Any) -> tuple[Any, Any]:
+    """The top left and the bottom right corner of each object, as (x, y)."""
+    middles = objects[..., [X, Y]] - objects[..., [CENTROID_X, CENTROID_Y]]
+    halves = objects[..., [WIDTH, HEIGHT]] / 2
     return middles - halves, middles + halves

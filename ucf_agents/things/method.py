@@ -1,4 +1,4 @@
-"""A latent that a person can read: the player in zc, and the other things in zu."""
+"""A latent that a person can read: the player in zc, and the other objects in zu."""
 
 from typing import Any, ClassVar
 
@@ -12,30 +12,30 @@ from ucf_agents.finding.track import Track
 from ucf_agents.pretraining.batches import Batch
 from ucf_agents.pretraining.method import Method
 from ucf_agents.things.checks import unfit_for_things
-from ucf_agents.things.encoder import ThingEncoder
+from ucf_agents.things.encoder import ObjectEncoder
 from ucf_agents.things.latent import PRESENT, boxes_of
-from ucf_agents.things.networks import CoursePredictor, ThingDynamics, ThingPredictor
-from ucf_agents.things.picture import draw_things
+from ucf_agents.things.networks import CollisionPredictor, ObjectDynamics, ObjectPredictor
+from ucf_agents.things.picture import draw_objects
 from ucf_agents.things.settings import ThingsConfig
 
 
 class Things(Method):
     config_class = ThingsConfig
     collapse_advice = "Look at analysis.plot_things, to see what was found."
-    networks: ClassVar = {"things": ThingPredictor, "courses": CoursePredictor}
+    networks: ClassVar = {"things": ObjectPredictor, "courses": CollisionPredictor}
     picture_name = "things"
-    picture_title = "The player (zc) is pink, and the other things are zu"
-    encoder: ThingEncoder
+    picture_title = "The player (zc) is pink, and the other objects are zu"
+    encoder: ObjectEncoder
     finds_agent = True
     hides_agent_from_zu = True
 
     def make_encoder(self) -> nn.Module:
-        return ThingEncoder(self.spaces.require_discrete("The method 'things'"), self.config.slots)
+        return ObjectEncoder(self.spaces.require_discrete("The method 'things'"), self.config.slots)
 
     def build(self) -> None:
         if self.has_own_encoder:
             raise ValueError("The method 'things' has its own encoder. Leave yours out.")
-        self.dynamics = ThingDynamics(self.sizes, self.config.controllable_widths)
+        self.dynamics = ObjectDynamics(self.sizes, self.config.controllable_widths)
 
     def fit_input_statistics(self, data: Transitions) -> None:
         self.encoder.fit(data)
@@ -58,13 +58,13 @@ class Things(Method):
         return ["sprites of flat colour", "agent's track"]
 
     def follows_scroll(self) -> bool:
-        return bool(self.encoder.sight.scrolls.any())
+        return bool(self.encoder.appearance.scrolls.any())
 
     def sees_agent(self, latents: Tensor) -> Tensor:
         return latents[:, PRESENT] > 0
 
     def draw(self, axes: Any, frame: np.ndarray) -> None:
-        draw_things(axes, self.encoder, frame)
+        draw_objects(axes, self.encoder, frame)
 
     def attention(self, images: Tensor) -> np.ndarray:
         count, _, height, width = images.shape

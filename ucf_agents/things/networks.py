@@ -1,4 +1,4 @@
-"""The networks on a latent of things: Q, the reward and the discount, and Tc and Tu."""
+"""The networks on a latent of objects: Q, the reward and the discount, and Tc and Tu."""
 
 import itertools
 from collections.abc import Sequence
@@ -11,15 +11,15 @@ from ucf_agents.core.latent import Sizes
 from ucf_agents.networks.dynamics import Dynamics
 from ucf_agents.networks.layers import mlp
 from ucf_agents.networks.predictors import of_actions
-from ucf_agents.things.courses import view_with_courses
+from ucf_agents.things.collisions import view_with_collisions
+from ucf_agents.things.egocentric import USUAL_SPEED, view_of
 from ucf_agents.things.latent import FIELDS, PRESENT, SPEED_X, SPEED_Y, WIDTH, X, Y, parts_of
-from ucf_agents.things.viewpoint import USUAL_SPEED, view_of
 
 _WIDTH_OF_TU = 32
 
 
-class ThingPredictor(nn.Module):
-    """ReLU layers with layer norm, on the things as the player sees them."""
+class ObjectPredictor(nn.Module):
+    """ReLU layers with layer norm, on the objects as the player sees them."""
 
     view = staticmethod(view_of)
 
@@ -40,20 +40,20 @@ class ThingPredictor(nn.Module):
         return outputs if actions is None else of_actions(outputs, actions)
 
 
-class CoursePredictor(ThingPredictor):
-    """The same, which also sees where each thing would pass the player, and its place in waves."""
+class CollisionPredictor(ObjectPredictor):
+    """The same, which also sees where each object would pass the player, and its place in waves."""
 
-    view = staticmethod(view_with_courses)
+    view = staticmethod(view_with_collisions)
 
 
-class ThingDynamics(Dynamics):
-    """Tc moves the player. Tu moves each thing on at its speed, and one network corrects that."""
+class ObjectDynamics(Dynamics):
+    """Tc moves the player. Tu moves each object on at its speed, and one network corrects that."""
 
     uncontrollable: nn.Module
 
     def __init__(self, sizes: Sizes, widths: Sequence[int]) -> None:
         super().__init__(sizes)
-        self.controllable = ThingPredictor(sizes, widths, FIELDS)
+        self.controllable = ObjectPredictor(sizes, widths, FIELDS)
         self.uncontrollable = mlp([FIELDS, _WIDTH_OF_TU, FIELDS])
 
     def next_controllable(self, latents: Tensor, actions: Tensor | None = None) -> Tensor:
@@ -62,18 +62,18 @@ class ThingDynamics(Dynamics):
         return change + (player if actions is not None else player[:, None])
 
     def next_uncontrollable(self, latents: Tensor) -> Tensor:
-        _, things, still = parts_of(latents)
-        inputs = things.clone()
+        _, objects, still = parts_of(latents)
+        inputs = objects.clone()
         inputs[..., WIDTH:PRESENT] /= USUAL_SPEED
         change = USUAL_SPEED * self.uncontrollable(inputs)
-        change[..., [X, Y]] += things[..., [SPEED_X, SPEED_Y]]
-        after = things + change * things[..., PRESENT, None]
+        change[..., [X, Y]] += objects[..., [SPEED_X, SPEED_Y]]
+        after = objects + change * objects[..., PRESENT, None]
         return torch.cat([after.flatten(1), still.flatten(1)], dim=1)
 
     def losses(
         self, now: Tensor, actions: Tensor, after: Tensor, moving: bool
     ) -> dict[str, Tensor]:
-        """Things appear, vanish and swap slots. A squared error would chase those rare leaps."""
+        """Objects appear, vanish and swap slots. A squared error would chase those rare leaps."""
         errors = {"transition": self.next_controllable(now, actions) - after[:, :FIELDS]}
         if moving:
             errors["drift"] = self.next_uncontrollable(now) - after[:, FIELDS:]

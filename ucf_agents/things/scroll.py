@@ -1,4 +1,4 @@
-"""A view that follows the player: which rows of it scroll, and by how much in a step.
+"""Camera motion, by a Hough vote of the frame's edges: which rows scroll, and how far.
 
 The picture's edges vote for the shift that would have brought them to where they are. A crowd of
 sprites can win that vote too, so a view is only said to scroll if its shifts tell the actions.
@@ -7,7 +7,7 @@ sprites can win that vote too, so a view is only said to scroll if its shifts te
 import numpy as np
 
 from ucf_agents.core.compiled import compiled
-from ucf_agents.things.reading import STEPS_AROUND, evidence_of, signs_of
+from ucf_agents.things.inverse_model import STEPS_AROUND, evidence_of, signs_of
 from ucf_agents.things.scenery import spread
 
 _VOTERS = 100
@@ -113,19 +113,19 @@ def _strips_moved_in(
 
 
 @compiled(inline="always")
-def _edge_at(shades: np.ndarray, layer: int, y: int, x: int) -> tuple[int, int, int]:
-    return shades[layer, y, x], shades[layer, y, x + 1], shades[layer, y + 1, x]
+def _edge_at(colours: np.ndarray, layer: int, y: int, x: int) -> tuple[int, int, int]:
+    return colours[layer, y, x], colours[layer, y, x + 1], colours[layer, y + 1, x]
 
 
 @compiled()
-def _some_edges(shades: np.ndarray, scrolls: np.ndarray) -> np.ndarray:
+def _some_edges(colours: np.ndarray, scrolls: np.ndarray) -> np.ndarray:
     """Pixels that differ from the one beside or below them, as rows of (layer, y, x)."""
-    layers, rows, columns = shades.shape
-    edges = np.empty((shades.size, 3), np.int32)
+    layers, rows, columns = colours.shape
+    edges = np.empty((colours.size, 3), np.int32)
     count = 0
     for layer, y in np.ndindex(layers, rows - 1):
         for x in range(columns - 1 if scrolls[y] else 0):
-            here, beside, below = _edge_at(shades, layer, y, x)
+            here, beside, below = _edge_at(colours, layer, y, x)
             if here != beside or here != below:
                 edges[count] = layer, y, x
                 count += 1

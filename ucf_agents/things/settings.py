@@ -48,5 +48,5 @@ class ThingsConfig(LoopConfig):
     updates: int = 0
     dynamics_updates: int = 600
 
-    slots: int = setting(12, "The most moving things, beside the player, that zu holds.", 1, 128)
+    slots: int = setting(12, "The most moving objects, beside the player, that zu holds.", 1, 128)
     controllable_widths: tuple[int, ...] = widths((64,), "Tc")

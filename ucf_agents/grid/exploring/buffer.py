@@ -1,4 +1,4 @@
-"""The steps that were taken so far, as the look of each cell, which takes less room than frames."""
+"""The replay buffer, which holds each frame as the prototype number of each cell."""
 
 import dataclasses
 import itertools
@@ -27,7 +27,7 @@ class Episode:
     """An episode, or a clip from one."""
 
     number: int
-    looks: list[np.ndarray]
+    prototypes: list[np.ndarray]
     actions: list[int] = dataclasses.field(default_factory=list)
     rewards: list[float] = dataclasses.field(default_factory=list)
     durations: list[int] = dataclasses.field(default_factory=list)
@@ -43,7 +43,9 @@ class Episode:
             end = first + _STEPS_OF_A_CLIP
             of_steps = (self.actions[first:end], self.rewards[first:end], self.durations[first:end])
             ends = self.terminated and end >= len(self.actions)
-            clips.append(Episode(self.number, self.looks[first : end + 1], *of_steps, ends, True))
+            clips.append(
+                Episode(self.number, self.prototypes[first : end + 1], *of_steps, ends, True)
+            )
         return clips
 
 
@@ -60,37 +62,37 @@ class ReplayBuffer:
     def __len__(self) -> int:
         return sum(len(episode.actions) for episode in self.episodes)
 
-    def begin(self, looks: np.ndarray) -> Episode:
-        self.episodes.append(Episode(self.episodes_begun, [looks]))
+    def begin(self, prototypes: np.ndarray) -> Episode:
+        self.episodes.append(Episode(self.episodes_begun, [prototypes]))
         self.episodes_begun += 1
         return self.episodes[-1]
 
     def add(
-        self, episode: Episode, action: int, looks: np.ndarray, reward: float, terminated: bool
+        self, episode: Episode, action: int, prototypes: np.ndarray, reward: float, terminated: bool
     ) -> None:
         """While no map can be seen, the last action is taken to last, and all that is one step."""
         self.steps_taken += 1
         was_away = episode.is_away
-        is_map = inside_margins(looks.shape, self.palette.margins)
-        episode.is_away = bool((looks[is_map] == NO_TILE).all())
+        is_map = inside_margins(prototypes.shape, self.palette.margins)
+        episode.is_away = bool((prototypes[is_map] == NO_TILE).all())
         episode.terminated = terminated
         if episode.is_away:
-            looks = np.where(is_map, episode.looks[-1], looks)
+            prototypes = np.where(is_map, episode.prototypes[-1], prototypes)
         if was_away:
             episode.rewards[-1] += reward
             episode.durations[-1] += 1
         if was_away and episode.is_away:
-            episode.looks[-1] = looks
+            episode.prototypes[-1] = prototypes
             return
-        episode.looks.append(looks)
+        episode.prototypes.append(prototypes)
         episode.actions.append(action)
         episode.rewards.append(0.0 if was_away else reward)
         episode.durations.append(0 if was_away else 1)
 
     def add_walk(self, walk: Transitions) -> None:
         tiles, numbers = self.lattice.distinct_tiles(walk.frames, walk.spaces)
-        self.palette, looks = self.palette.along(tiles, self.spaces)
-        of_episodes = np.split(looks[numbers], (walk.episode_lengths + 1).cumsum()[:-1])
+        self.palette, prototypes = self.palette.along(tiles, self.spaces)
+        of_episodes = np.split(prototypes[numbers], (walk.episode_lengths + 1).cumsum()[:-1])
         for (first, *later), steps in zip(of_episodes, walk.episodes(), strict=True):
             episode = self.begin(first)
             actions = self.spaces.action_indices(steps["actions"]).tolist()
@@ -100,14 +102,14 @@ class ReplayBuffer:
             episode.is_over = True
 
     def as_data(self) -> tuple[Transitions, Steps]:
-        """In its frames, a pixel is the look of a cell."""
+        """In its frames, a pixel is the prototype of a cell."""
         episodes = self._parts()
         lengths = np.array([len(episode.actions) for episode in episodes])
-        grid = np.max([episode.looks[0].shape for episode in episodes], axis=0)
+        grid = np.max([episode.prototypes[0].shape for episode in episodes], axis=0)
         frames = np.full((lengths.sum() + len(lengths), *grid), NO_TILE, np.uint8)
         for episode, end in zip(episodes, (lengths + 1).cumsum(), strict=True):
-            rows, columns = episode.looks[0].shape
-            frames[end - len(episode.looks) : end, :rows, :columns] = episode.looks
+            rows, columns = episode.prototypes[0].shape
+            frames[end - len(episode.prototypes) : end, :rows, :columns] = episode.prototypes
         terminated = np.zeros(lengths.sum(), bool)
         terminated[lengths.cumsum() - 1] = [episode.terminated for episode in episodes]
         data = Transitions(
@@ -141,7 +143,7 @@ class ReplayBuffer:
     def to_tree(self) -> dict[str, Any]:
         data, steps = self.as_data()
         return {
-            "palette": dataclasses.asdict(self.palette),
+            "palette": self.palette.to_tree(),
             "lattice": dataclasses.asdict(self.lattice),
             "spaces": dataclasses.asdict(self.spaces),
             "steps_taken": self.steps_taken,
@@ -157,9 +159,9 @@ class ReplayBuffer:
             palette_from(tree["palette"]), Lattice(**tree["lattice"]), Spaces(**tree["spaces"])
         )
         lengths = as_numpy(tree["lengths"])
-        looks = np.split(as_numpy(tree["looks"]), (lengths + 1).cumsum()[:-1])
+        prototypes = np.split(as_numpy(tree["looks"]), (lengths + 1).cumsum()[:-1])
         steps = (np.split(as_numpy(tree["steps"][n]), lengths.cumsum()[:-1]) for n in _OF_EACH_STEP)
-        for own, numbers, actions, rewards, durations, ends in zip(looks, *steps, strict=True):
+        for own, numbers, actions, rewards, durations, ends in zip(prototypes, *steps, strict=True):
             of_steps = (actions.tolist(), rewards.tolist(), durations.tolist())
             buffer.episodes.append(Episode(int(numbers[0]), list(own), *of_steps, ends[-1], True))
         buffer.steps_taken = int(tree["steps_taken"])

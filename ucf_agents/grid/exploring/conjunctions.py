@@ -20,7 +20,7 @@ from ucf_agents.grid.search.agenda import Agenda
 from ucf_agents.grid.search.recipes import Recipe
 from ucf_agents.grid.solver import Guide, Solver
 from ucf_agents.grid.steps import Kind
-from ucf_agents.rules.form import MANY, OUTSIDE, WALK, About, Condition, Outcome
+from ucf_agents.rules.form import MANY, OUTSIDE, WALK, About, Outcome, Precondition
 
 _AMOUNTS = (1, 2, 3, 5)  # the ones that are told apart
 _TRIES_ON_A_MOVER = 25  # it may take many blows
@@ -54,8 +54,8 @@ class Conjunctions:
             if not any(each.aheads[symbol] and each.outcome.changes_map for each in gathering)
         ]
         self._predicates = [
-            *(Condition(About.CARRIED, s, least, MANY) for s in things for least in _AMOUNTS),
-            *(Condition(About.NEAR, symbol, 1, MANY) for symbol in self._stations),
+            *(Precondition(About.CARRIED, s, least, MANY) for s in things for least in _AMOUNTS),
+            *(Precondition(About.NEAR, symbol, 1, MANY) for symbol in self._stations),
         ]
         self._matter = {verb: self._predicates_that_matter(verb) for verb in self._recipes_of}
         self._failures = VisitCounts(self.rulebook, self._predicates)

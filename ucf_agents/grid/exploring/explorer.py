@@ -38,23 +38,23 @@ class Round:
         self._reader = fit.reader
         self._classifier = fit.reader.tiles
         self._palette = palette
-        self._known_looks = np.append(np.arange(len(palette.looks)), NO_TILE)
+        self._known_prototypes = np.append(np.arange(len(palette.prototypes)), NO_TILE)
 
     def notice(self, palette: Palette) -> None:
-        """Until the next fit, a new look is taken for the most similar known one."""
-        if len(palette.looks) > len(self._palette.looks):
+        """Until the next fit, a new prototype is taken for the most similar known one."""
+        if len(palette.prototypes) > len(self._palette.prototypes):
             self._palette = palette
-            self._known_looks = np.append(
-                self._classifier.palette.nearest(palette.looks)[0], NO_TILE
+            self._known_prototypes = np.append(
+                self._classifier.palette.nearest(palette.prototypes)[0], NO_TILE
             )
             self.has_news = True
 
-    def view(self, looks: np.ndarray) -> View:
-        known = self._known_looks.take(looks[None], mode="clip")
-        classified = self._classifier.of_looks(known, np.zeros(known.shape))
+    def view(self, prototypes: np.ndarray) -> View:
+        known = self._known_prototypes.take(prototypes[None], mode="clip")
+        classified = self._classifier.of_prototypes(known, np.zeros(known.shape))
         if bar := self._classifier.bar:
             classified = classified._replace(
-                counts=bar.read(self._palette.looks[looks[None, *bar.cells.T]])
+                counts=bar.read(self._palette.prototypes[prototypes[None, *bar.cells.T]])
             )
         return self._reader.views(classified)[0]
 
@@ -68,12 +68,12 @@ class Explorer:
         self._is_guided = False
         self._random_steps = 0
         self.idle_steps = 0
-        first, *later = episode.looks
+        first, *later = episode.prototypes
         self._belief = shared.memory.at_start(shared.view(first)).belief
         self._guide: Guide | None = shared.solver.agenda(self._belief)
-        for action, looks in zip(episode.actions, later, strict=True):
+        for action, prototypes in zip(episode.actions, later, strict=True):
             self._advice = self._unplanned(action)
-            self._go_on(looks)
+            self._go_on(prototypes)
         self._is_away = episode.is_away
 
     def choose(self) -> int:
@@ -97,9 +97,9 @@ class Explorer:
             self._advice = self._unplanned(int(self._round.rng.integers(action_count)))
         return self._advice.action
 
-    def observe(self, looks: np.ndarray, reward: float, terminated: bool) -> None:
+    def observe(self, prototypes: np.ndarray, reward: float, terminated: bool) -> None:
         belief, action, was_away = self._belief, self._advice.action, self._is_away
-        update = self._go_on(looks)
+        update = self._go_on(prototypes)
         if not was_away and self._round.experiments.note(
             belief, action, update, reward, terminated
         ):
@@ -111,9 +111,9 @@ class Explorer:
         expected = self._round.rulebook.successors(self._belief, action)[0].belief
         return Advice(action, expected, True)
 
-    def _go_on(self, looks: np.ndarray) -> Update:
+    def _go_on(self, prototypes: np.ndarray) -> Update:
         shared, advice = self._round, self._advice
-        view = shared.view(looks)
+        view = shared.view(prototypes)
         update = shared.memory.updated(self._belief, *advice[:2], view, goes_on=True)
         if self._guide:
             own = update if self._is_guided else update._replace(is_as_planned=False)

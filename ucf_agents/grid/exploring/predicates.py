@@ -27,8 +27,8 @@ from ucf_agents.rules.form import (
     OUTSIDE,
     WALK,
     About,
-    Condition,
     Does,
+    Precondition,
     Rule,
 )
 
@@ -150,7 +150,9 @@ def _destroys(rule: Rule) -> bool:
     return changes and rule.verb != WALK and not rule.conditions
 
 
-def _wanted_visits(rulebook: Rulebook, removable: list[int]) -> tuple[list[Condition], np.ndarray]:
+def _wanted_visits(
+    rulebook: Rulebook, removable: list[int]
+) -> tuple[list[Precondition], np.ndarray]:
     """Some predicates, and how often each verb is to be tried on each symbol under each."""
     verbs = rulebook.moves.verbs
     symbols = range(rulebook.symbol_count)
@@ -182,4 +184,4 @@ def _wanted_visits(rulebook: Rulebook, removable: list[int]) -> tuple[list[Condi
     for case in set(itertools.product(range(len(tries)), rulebook.passable)) - changed:
         tries[*case, 1:] = 0
     tries[..., [each - len(symbols) for each in rulebook.passable]] = 0
-    return [Condition(*each) for each, _, _ in wanted], tries
+    return [Precondition(*each) for each, _, _ in wanted], tries

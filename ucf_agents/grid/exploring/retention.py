@@ -1,4 +1,4 @@
-"""Choosing the old steps that later fits cannot do without, so that the buffer stays small."""
+"""Which old steps the replay buffer keeps: a few clips for each outcome and near miss."""
 
 import numpy as np
 

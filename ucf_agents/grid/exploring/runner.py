@@ -41,20 +41,20 @@ class EnvRunner:
             self.rethink(shared)
         actions = np.array([each.choose() for each in self._explorers])
         step = self._rollout.step(actions + self._spaces.first_action)
-        looks = self._looks_of(step.next_observations)
+        prototypes = self._prototypes_of(step.next_observations)
         shared.notice(self._buffer.palette)
         for row in np.flatnonzero(step.valid):
-            result = (looks[row], float(step.rewards[row]), bool(step.terminated[row]))
+            result = (prototypes[row], float(step.rewards[row]), bool(step.terminated[row]))
             self._buffer.add(self._episodes[row], int(actions[row]), *result)
             self._explorers[row].observe(*result)
         if self._rollout.episode_starts.any():
-            looks = self._looks_of(self._rollout.observations)
+            prototypes = self._prototypes_of(self._rollout.observations)
             shared.notice(self._buffer.palette)
         ended = []
         for row in np.flatnonzero(self._rollout.episode_starts):
             ended.append(self._episodes[row])
             self._episodes[row].is_over = True
-            self._episodes[row] = self._buffer.begin(looks[row])
+            self._episodes[row] = self._buffer.begin(prototypes[row])
             self._explorers[row] = Explorer(shared, self._episodes[row])
         return ended
 
@@ -62,13 +62,13 @@ class EnvRunner:
         self._rollout = Rollout(self._env, new_seed(self._rng))
         buffer = self._buffer
         self._tiles = buffer.lattice.tiles(self._rollout.observations, self._spaces)
-        buffer.palette, self._looks = buffer.palette.along(self._tiles, buffer.spaces)
-        self._episodes = [buffer.begin(looks) for looks in self._looks]
+        buffer.palette, self._prototypes = buffer.palette.along(self._tiles, buffer.spaces)
+        self._episodes = [buffer.begin(prototypes) for prototypes in self._prototypes]
 
-    def _looks_of(self, frames: np.ndarray) -> np.ndarray:
+    def _prototypes_of(self, frames: np.ndarray) -> np.ndarray:
         buffer = self._buffer
         tiles = buffer.lattice.tiles(frames, self._spaces)
-        last = (self._tiles, self._looks)
-        buffer.palette, self._looks = buffer.palette.following(tiles, *last, buffer.spaces)
+        last = (self._tiles, self._prototypes)
+        buffer.palette, self._prototypes = buffer.palette.following(tiles, *last, buffer.spaces)
         self._tiles = tiles
-        return self._looks
+        return self._prototypes

@@ -12,7 +12,7 @@ import numpy as np
 from ucf_agents.grid.belief import Belief
 from ucf_agents.grid.learning.evidence import Evidence
 from ucf_agents.grid.rulebook import Rulebook
-from ucf_agents.rules.form import AROUND, DIRECTIONS, Condition
+from ucf_agents.rules.form import AROUND, DIRECTIONS, Precondition
 from ucf_agents.rules.situations import what_holds
 
 Visit = tuple[int, int, np.ndarray]
@@ -20,7 +20,7 @@ Visit = tuple[int, int, np.ndarray]
 
 
 class VisitCounts:
-    def __init__(self, rulebook: Rulebook, predicates: Sequence[Condition]) -> None:
+    def __init__(self, rulebook: Rulebook, predicates: Sequence[Precondition]) -> None:
         self._rulebook = rulebook
         self.predicates = np.array(predicates, np.int32).reshape(-1, 4)
         shape = (rulebook.moves.verbs.max() + 1, rulebook.symbol_count, len(predicates))

@@ -1,4 +1,4 @@
-"""Guessing what the agent carries, which no frame shows.
+"""Inferring a hidden inventory, by greedy search over hypotheses of what is picked up.
 
 A symbol that vanishes from the tile ahead is carried until it reappears there. That guess is then
 mended wherever another one explains the steps better: some things are just gone, and some are used

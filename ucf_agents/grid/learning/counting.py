@@ -1,4 +1,4 @@
-"""Adding to the evidence what a status bar shows: what each step used up and gave, and its pay."""
+"""Reading each step's changes of the inventory off a status bar."""
 
 import statistics
 from collections import defaultdict
@@ -17,16 +17,16 @@ from ucf_agents.rules.form import (
     STEP,
     WALK,
     About,
-    Condition,
     Does,
     Effect,
     Ending,
+    Precondition,
     achievement_of,
     falling_counts,
     vital_counts,
 )
 
-_UNSEEN_NEAR = Condition(About.NEAR, OUTSIDE, 1, MANY)
+_UNSEEN_NEAR = Precondition(About.NEAR, OUTSIDE, 1, MANY)
 _RAREST_PAY = 0.01  # the share of the times that an achievement was done
 _TWICE_BY_MISTAKE = 0.1
 _FAR_BY_MISTAKE = 0.2  # the share of a verb's tries on a symbol

@@ -1,4 +1,4 @@
-"""Each step as a situation, and the effects, the reward and the ending that it had."""
+"""The training set of the rules: each step's situation, effects, reward and ending."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -26,11 +26,11 @@ from ucf_agents.rules.form import (
     TELEPORT,
     WALK,
     About,
-    Condition,
     Does,
     Effect,
     Ending,
     Outcome,
+    Precondition,
     Rule,
 )
 from ucf_agents.rules.situations import Situations, answers_in
@@ -85,7 +85,7 @@ class Evidence(NamedTuple):
         of_lists = [any(each.does in kinds for each in effects) for effects in self.effect_lists]
         return np.asarray(np.array(of_lists)[self.effects])
 
-    def holds(self, conditions: Iterable[Condition]) -> np.ndarray:
+    def holds(self, conditions: Iterable[Precondition]) -> np.ndarray:
         """Whether all of some conditions hold in each step."""
         holds = np.ones(len(self.steps), bool)
         for about, which, least, most in conditions:
@@ -109,13 +109,13 @@ def gather_evidence(
     moves: Moves,
     attempts: Attempts,
     grounds: Grounds,
-    look_grounds: np.ndarray,
+    prototype_grounds: np.ndarray,
 ) -> Evidence:
     seen, count = symbol_table.sightings, symbol_table.classifier.symbol_count
     tries = _tries(steps, moves, attempts)
     offsets = moves.aims[attempts.aims]
     ground = np.where(
-        grounds.before == UNKNOWN, look_grounds[seen.looks[steps.before]], grounds.before
+        grounds.before == UNKNOWN, prototype_grounds[seen.prototypes[steps.before]], grounds.before
     )
     situations = seen.situations(steps, tries, ground, count)
     has_jumped = attempts.jumps != engine.NO_JUMP
@@ -167,7 +167,7 @@ def gather_evidence(
     is_excused |= is_underfoot & (grounds.after == UNKNOWN)
     is_excused[objects.contacts] = True
 
-    is_tried = (seen.looks[steps.before] != UNKNOWN) & ~((attempts.aims == HERE) & is_walk)
+    is_tried = (seen.prototypes[steps.before] != UNKNOWN) & ~((attempts.aims == HERE) & is_walk)
     # The matcher takes the first neighbour with a rule, so only those that ever change have any.
     for action in np.flatnonzero(moves.reaches_around):
         is_own = steps.actions == action

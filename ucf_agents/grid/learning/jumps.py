@@ -19,7 +19,7 @@ def find_jumps(seen: Sightings, steps: Steps, aims: np.ndarray) -> np.ndarray:
     landings = seen.places[steps.after]
     shifts = seen.shifts(steps)
     ahead = seen.at(steps.before, places + aims)
-    is_read = (seen.looks[steps.before] != UNKNOWN) & (seen.looks[steps.after] != UNKNOWN)
+    is_read = (seen.prototypes[steps.before] != UNKNOWN) & (seen.prototypes[steps.after] != UNKNOWN)
     is_read &= aims.any(axis=1) & ~steps.terminated
     moved = is_read & shifts.any(axis=1)
     is_odd = moved & (shifts != aims).any(axis=1)

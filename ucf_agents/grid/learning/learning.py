@@ -1,4 +1,4 @@
-"""From evidence to rules: first what happens, and then its reward and its ending."""
+"""Rule induction with decision trees: first the effects, and then the reward and the ending."""
 
 from collections.abc import Sequence
 
@@ -17,10 +17,10 @@ from ucf_agents.rules.form import (
     STEP,
     WALK,
     About,
-    Condition,
     Does,
     Ending,
     Outcome,
+    Precondition,
     Rule,
     achievement_of,
 )
@@ -69,7 +69,7 @@ class RuleLearner:
         proven = [each for rule in rules for each in rule.conditions if each.about == About.ACTION]
         return self._holding + (self._rules(proven, chosen) if proven else rules)
 
-    def _rules(self, proven: Sequence[Condition], chosen: np.ndarray) -> tuple[Rule, ...]:
+    def _rules(self, proven: Sequence[Precondition], chosen: np.ndarray) -> tuple[Rule, ...]:
         evidence = self._evidence
         of_any_action = of_recipes = ActionTree(evidence, proven)
         if evidence.capacities:
@@ -141,7 +141,7 @@ class RuleLearner:
         counts = np.bincount(evidence.effects[steps], minlength=2)
         effects = evidence.effect_lists[1 + counts[1:].argmax()]
         needs = tuple(
-            Condition(int(About.CARRIED), symbol, -amount, MANY)
+            Precondition(int(About.CARRIED), symbol, -amount, MANY)
             for does, symbol, amount in effects
             if does == Does.COUNT and amount < 0
         )
@@ -172,7 +172,9 @@ class RuleLearner:
         anchor = int(evidence.ahead[leaf.rows[0]])
         if len(paying) < 2 or anchor not in paying or is_win.all() or not is_win.any():
             return []
-        last = [Condition(int(About.LEFT), s, int(s == anchor), int(s == anchor)) for s in paying]
+        last = [
+            Precondition(int(About.LEFT), s, int(s == anchor), int(s == anchor)) for s in paying
+        ]
         if not np.array_equal(evidence.holds(last)[leaf.rows], is_win):
             return []
         winning = Leaf((*leaf.conditions, *last), leaf.rows[is_win])
@@ -245,8 +247,8 @@ def _holding_rules(evidence: Evidence, floors: list[int]) -> tuple[Rule, ...]:
         own = is_telling & (grounds == ground)
         if own.sum() >= _FEWEST_RARE_OUTCOMES and not evidence.effects[own].any():
             aims = tries["aim"][is_diagonal].tolist()
-            under = Condition(int(About.TILE), OWN, ground, ground)
-            diagonally = Condition(int(About.AIM), 0, min(aims), max(aims))
+            under = Precondition(int(About.TILE), OWN, ground, ground)
+            diagonally = Precondition(int(About.AIM), 0, min(aims), max(aims))
             stays = Outcome(1.0, float(np.median(evidence.steps.rewards[own])))
             rules.append(Rule(WALK, ANY, (under, diagonally), (stays,)))
     return tuple(rules)

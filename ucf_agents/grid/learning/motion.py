@@ -16,11 +16,11 @@ from ucf_agents.rules.form import (
     PLACES,
     TICK,
     About,
-    Condition,
     Does,
     Effect,
     Frame,
     Outcome,
+    Precondition,
     Rule,
 )
 from ucf_agents.rules.ticks import GONE
@@ -34,7 +34,7 @@ _COST_OF_A_FRAME = {Frame.ABSOLUTE: 0.0, Frame.RANDOM_OF_4: 0.0}  # in nats
 _COST_OF_OTHER_FRAMES = 4.0
 _COST_A_ROW = 0.006
 _MISTRACKED = 0.002
-_NEW = Condition(int(About.TIMER), 0, NOT_YET, NOT_YET)
+_NEW = Precondition(int(About.TIMER), 0, NOT_YET, NOT_YET)
 _NEIGHBOURS = [place for place in range(len(PLACES)) if place not in (OWN, BEYOND)]
 _BESIDE = [place for place in _NEIGHBOURS if 0 in PLACES[place]]
 _RANDOM_PLACES = {
@@ -200,7 +200,7 @@ def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
-def _predicates(symbol_count: int) -> dict[Condition, float]:
+def _predicates(symbol_count: int) -> dict[Precondition, float]:
     """Each with its cost in nats."""
     timers = range(_MOST_SHIFTED_TIMER)
     costs = [
@@ -214,4 +214,4 @@ def _predicates(symbol_count: int) -> dict[Condition, float]:
         (About.AIM, 0, DIRECTIONS.index((-1, 0)), DIRECTIONS.index((1, 0)), 6.0),
         *((About.TILE, p, each, each, 7.0) for p in _BESIDE for each in range(symbol_count)),
     ]
-    return {Condition(*map(int, condition)): cost for *condition, cost in costs} | ON_THE_CLOCK
+    return {Precondition(*map(int, condition)): cost for *condition, cost in costs} | ON_THE_CLOCK

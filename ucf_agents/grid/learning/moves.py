@@ -1,11 +1,11 @@
-"""Where each action aims, and how it turns the agent."""
+"""Where each action aims and how it turns the agent, by expectation maximisation."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ucf_agents.grid.learning.jumps import find_jumps
-from ucf_agents.grid.learning.poses import facings_of, merge_looks
+from ucf_agents.grid.learning.poses import facings_of, merge_prototypes
 from ucf_agents.grid.learning.underfoot import Grounds
 from ucf_agents.grid.rulebook import Moves
 from ucf_agents.grid.seeing.sightings import SHIFTS, UNKNOWN, Sightings
@@ -36,33 +36,36 @@ class Attempts(NamedTuple):
 def learn_moves(
     symbol_table: SymbolTable, steps: Steps, grounds: Grounds
 ) -> tuple[Moves, np.ndarray, Attempts]:
-    """The moves, the pose of each of the agent's looks, and what was tried in each step."""
+    """The moves, the pose of each of the agent's prototypes, and what was tried in each step."""
     seen = symbol_table.sightings
     agent_tiles = symbol_table.classifier.agent_tiles
-    looks = seen.looks[steps.before]
+    prototypes = seen.prototypes[steps.before]
     moved = seen.shifts(steps).any(axis=1)
     shown, follows = _shown_shifts(seen, steps)
-    is_telling = (looks != UNKNOWN) & (shown > HERE) & (~moved | (steps.kinds == Kind.FREE))
-    look_count = 4 if symbol_table.camera_model.camera.turns else len(agent_tiles)
-    sizes = (look_count, steps.action_count, len(SHIFTS))
-    by_look = _counted(sizes, is_telling, looks, steps.actions, shown)
-    next_looks = seen.looks[steps.after]
-    is_turn_read = (looks != UNKNOWN) & (shown != UNKNOWN) & ~steps.terminated
-    sizes = (look_count, steps.action_count, look_count)
-    turns = _counted(sizes, is_turn_read, looks, steps.actions, next_looks)
-    sizes_of_arrivals = (look_count, len(SHIFTS))
+    is_telling = (prototypes != UNKNOWN) & (shown > HERE) & (~moved | (steps.kinds == Kind.FREE))
+    prototype_count = 4 if symbol_table.camera_model.camera.turns else len(agent_tiles)
+    sizes = (prototype_count, steps.action_count, len(SHIFTS))
+    by_prototype = _counted(sizes, is_telling, prototypes, steps.actions, shown)
+    next_prototypes = seen.prototypes[steps.after]
+    is_turn_read = (prototypes != UNKNOWN) & (shown != UNKNOWN) & ~steps.terminated
+    sizes = (prototype_count, steps.action_count, prototype_count)
+    turns = _counted(sizes, is_turn_read, prototypes, steps.actions, next_prototypes)
+    sizes_of_arrivals = (prototype_count, len(SHIFTS))
     arrivals = _counted(
-        sizes_of_arrivals, is_turn_read & moved & (next_looks != UNKNOWN), next_looks, shown
+        sizes_of_arrivals,
+        is_turn_read & moved & (next_prototypes != UNKNOWN),
+        next_prototypes,
+        shown,
     )
     facing, by_facing = facings_of(arrivals if symbol_table.counts.size else arrivals[:0])
     if symbol_table.camera_model.camera.turns:
-        look_poses = np.arange(look_count)
+        prototype_poses = np.arange(prototype_count)
     elif len(facing):
-        look_poses = by_facing
+        prototype_poses = by_facing
     else:
-        look_poses = merge_looks(agent_tiles, by_look, turns)
-    pose_count = look_poses.max() + 1
-    poses = look_poses[looks]
+        prototype_poses = merge_prototypes(agent_tiles, by_prototype, turns)
+    pose_count = prototype_poses.max() + 1
+    poses = prototype_poses[prototypes]
 
     sizes = (pose_count, steps.action_count, len(SHIFTS))
     usual = _counted(sizes, is_telling, poses, steps.actions, shown).argmax(axis=2)
@@ -90,7 +93,7 @@ def learn_moves(
     aimed_cells = seen.places[steps.before, None] + SHIFTS[occurs]
     aimed_at = seen.at(steps.before[:, None], aimed_cells)
     results = np.where(steps.kinds == Kind.FREE, ~is_shown.any(axis=1), steps.kinds)
-    is_read = (looks != UNKNOWN) & (follows | (steps.kinds != Kind.FREE))
+    is_read = (prototypes != UNKNOWN) & (follows | (steps.kinds != Kind.FREE))
     # Something that moves by itself may step into the way.
     is_barred = np.isin(seen.at(steps.after[:, None], aimed_cells), list(symbol_table.movers))
     is_read &= moved | ~(is_barred & (guess[poses, steps.actions][:, occurs] > 0)).any(axis=1)
@@ -102,13 +105,13 @@ def learn_moves(
     cases = _Cases(poses, steps.actions, verbs[steps.actions], aimed_at, may_be, results, is_read)
     aim_chances, aims = _likeliest_aims(cases, guess[..., occurs], slips[..., occurs], floor)
 
-    has_pose = np.eye(pose_count)[look_poses]
+    has_pose = np.eye(pose_count)[prototype_poses]
     between_poses = np.einsum("lp,laq->paq", has_pose, turns @ has_pose)
     pose_chances = _without_noise(between_poses, np.eye(pose_count)[:, None])
     moves = Moves(SHIFTS[occurs], aim_chances, pose_chances, verbs)
     for action in np.flatnonzero(moves.reaches_around):
         _aim_at_targets(aims, aimed_at, steps.actions == action, is_shown.any(axis=1))
-    return moves, look_poses, Attempts(aims, follows, jumps)
+    return moves, prototype_poses, Attempts(aims, follows, jumps)
 
 
 def _aim_at_targets(
@@ -124,7 +127,7 @@ def _aim_at_targets(
 def _shown_shifts(seen: Sightings, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
     """The row of SHIFTS that each step moved by, or else changed a tile at, and `follows`."""
     shifts = seen.shifts(steps)
-    follows = seen.looks[steps.after] != UNKNOWN
+    follows = seen.prototypes[steps.after] != UNKNOWN
     ends = np.flatnonzero(steps.terminated)
     old, new = seen.in_sight[steps.before[ends]], seen.in_sight[steps.after[ends]]
     differs = (old != new) & (old != OUTSIDE) & (new != OUTSIDE)

@@ -16,12 +16,12 @@ from ucf_agents.rules.form import (
     OUTSIDE,
     TICK,
     About,
-    Condition,
     Does,
     Effect,
     Ending,
     Frame,
     Outcome,
+    Precondition,
     Rule,
 )
 from ucf_agents.rules.ticks import GONE
@@ -211,8 +211,8 @@ class ObjectLearner:
                 continue
             contacts += when[rows[labels[rows] > 0]].tolist()
             costs = {
-                Condition(int(About.TIMER), 0, 0, 0): 4.0,
-                Condition(int(About.LEFT), kind, 1, 1): 4.0,
+                Precondition(int(About.TIMER), 0, 0, 0): 4.0,
+                Precondition(int(About.LEFT), kind, 1, 1): 4.0,
             }
             columns = {each[:2]: column for column, each in enumerate(costs)}
             asked = np.array(list(columns))

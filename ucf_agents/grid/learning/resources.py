@@ -1,4 +1,4 @@
-"""The tick rules of a status bar's counts: what makes each fall, and which one life depends on."""
+"""The tick rules of resource counters: what makes each fall, and which one is health."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,17 @@ import numpy as np
 from ucf_agents.grid.learning.evidence import Evidence
 from ucf_agents.grid.seeing.sightings import SHIFTS
 from ucf_agents.grid.seeing.symbols import SymbolTable
-from ucf_agents.rules.form import MANY, TICK, About, Condition, Does, Effect, Ending, Outcome, Rule
+from ucf_agents.rules.form import (
+    MANY,
+    TICK,
+    About,
+    Does,
+    Effect,
+    Ending,
+    Outcome,
+    Precondition,
+    Rule,
+)
 from ucf_agents.rules.tree import DecisionTree, Leaf, Node
 
 _FEWEST_FALLS = 3
@@ -51,13 +61,13 @@ def count_rules(
 
 def possible_causes(
     evidence: Evidence, symbol_table: SymbolTable, drifting: Iterable[int]
-) -> dict[Condition, np.ndarray]:
+) -> dict[Precondition, np.ndarray]:
     """What could make a count fall, and the steps in which each holds."""
     seen, after = symbol_table.sightings, evidence.steps.after
     around = seen.at(after[:, None], seen.places[after, None] + SHIFTS[np.abs(SHIFTS).max(1) == 1])
     causes = {}
     for kind in symbol_table.movers:  # it may come near and strike in one step
-        near = Condition(int(About.NEAR), kind, 1, MANY)
+        near = Precondition(int(About.NEAR), kind, 1, MANY)
         causes[near] = evidence.holds([near]) | (around == kind).any(axis=1)
     return causes | {each: evidence.holds([each]) for each in map(_run_out, drifting)}
 
@@ -65,7 +75,7 @@ def possible_causes(
 class _CauseTree(DecisionTree):
     """A decision list of the causes under which a count falls clearly more often."""
 
-    def __init__(self, causes: dict[Condition, np.ndarray], falls: np.ndarray) -> None:
+    def __init__(self, causes: dict[Precondition, np.ndarray], falls: np.ndarray) -> None:
         numbers = np.transpose([holds == (cause.least > 0) for cause, holds in causes.items()])
         columns = {cause[:2]: column for column, cause in enumerate(causes)}
         super().__init__(numbers, columns, dict.fromkeys(causes, _COST_OF_A_CAUSE))
@@ -80,8 +90,8 @@ class _CauseTree(DecisionTree):
         return net * (rates > _CLEARLY_MORE * usual), costs
 
 
-def _run_out(symbol: int) -> Condition:
-    return Condition(int(About.CARRIED), int(symbol), 0, 0)
+def _run_out(symbol: int) -> Precondition:
+    return Precondition(int(About.CARRIED), int(symbol), 0, 0)
 
 
 def _falls(symbol: int, changes: np.ndarray, worth: float, usual: float) -> tuple[Outcome, ...]:

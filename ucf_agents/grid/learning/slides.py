@@ -78,7 +78,9 @@ class _SlideTest:
         self._situations = seen.situations(steps, tries, grounds, self._count)
 
         shifts, offsets = seen.shifts(steps), _STRAIGHT[tries["aim"]]
-        self._is_read = (seen.looks[steps.before] != UNKNOWN) & (seen.looks[steps.after] != UNKNOWN)
+        self._is_read = (seen.prototypes[steps.before] != UNKNOWN) & (
+            seen.prototypes[steps.after] != UNKNOWN
+        )
         self._is_odd = shifts.any(axis=1) & (shifts != offsets).any(axis=1)
         self._ahead = seen.at(steps.before, seen.places[steps.before] + offsets)
         landed_on = seen.at(steps.before, seen.places[steps.after])
@@ -141,7 +143,7 @@ class _SlideTest:
             in_sight=with_frames(seen.in_sight),
             shown=None if seen.shown is None else with_frames(seen.shown),
             places=np.concatenate([seen.places, moves[:, 1:3]]),
-            looks=np.concatenate([seen.looks, seen.looks[frames]]),
+            prototypes=np.concatenate([seen.prototypes, seen.prototypes[frames]]),
         )
         actions = (moves[:, None, 3:5] == _STRAIGHT[self._aims]).all(axis=2).argmax(axis=1)
         return seen, steps.split(counts, len(self._seen.maps) + np.arange(len(frames)), actions)

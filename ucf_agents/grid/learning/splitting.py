@@ -15,8 +15,8 @@ from ucf_agents.rules.form import (
     MANY,
     WALK,
     About,
-    Condition,
     Does,
+    Precondition,
     built_by,
     falling_counts,
 )
@@ -42,7 +42,7 @@ class Labels(NamedTuple):
 
 
 class ActionTree(DecisionTree):
-    def __init__(self, evidence: Evidence, proven: Iterable[Condition] = ()) -> None:
+    def __init__(self, evidence: Evidence, proven: Iterable[Precondition] = ()) -> None:
         costs = self._predicates_of(evidence) | dict.fromkeys(proven, _COST_OF_A_PROVEN_ONE)
         super().__init__(evidence.answers, evidence.columns, costs)
         self._evidence = evidence
@@ -71,7 +71,7 @@ class ActionTree(DecisionTree):
         is_enough = is_plain & ~when_idle.any(axis=0) & (net > 0)
         return net * is_enough if len(when_idle) and is_enough.any() else net, costs
 
-    def _predicates_of(self, evidence: Evidence) -> dict[Condition, float]:
+    def _predicates_of(self, evidence: Evidence) -> dict[Precondition, float]:
         """Each with its cost in nats."""
         tiles = range(evidence.situations.carried.shape[1] - len(evidence.capacities))
         symbols = [each for each in tiles if each not in evidence.objects.passable]
@@ -123,7 +123,7 @@ class RecipeTree(ActionTree):
         unexplained = -tree.log_likelihood(outcomes.sum(axis=0))
         return net * (net > _SHARE_FOR_A_PRECONDITION * unexplained), costs
 
-    def _predicates_of(self, evidence: Evidence) -> dict[Condition, float]:
+    def _predicates_of(self, evidence: Evidence) -> dict[Precondition, float]:
         # A tool is a likelier precondition than a material that merely happened to be in hand.
         counted = [each for own in evidence.effect_lists for each in own if each.does == Does.COUNT]
         spent = {symbol for _, symbol, amount in counted if amount < 0}
@@ -140,5 +140,5 @@ class RecipeTree(ActionTree):
         return _as_conditions(costs)
 
 
-def _as_conditions(costs: Iterable[tuple]) -> dict[Condition, float]:
-    return {Condition(*map(int, condition)): cost for *condition, cost in costs}
+def _as_conditions(costs: Iterable[tuple]) -> dict[Precondition, float]:
+    return {Precondition(*map(int, condition)): cost for *condition, cost in costs}

@@ -99,7 +99,7 @@ def repeats_itself(
     frames = steps.before
     aims = evidence.situations.tries["aim"]
     aim_chances = rulebook.moves.aim_chances[poses[frames], steps.actions, aims]
-    is_idle = (seen.looks[frames] != UNKNOWN) & ~evidence.is_tried
+    is_idle = (seen.prototypes[frames] != UNKNOWN) & ~evidence.is_tried
     chances = predicted.chances * np.where((evidence.effects > 0) | is_idle, aim_chances, 1)
     chances[np.isin(predicted.rules, _teleporting(rulebook))] = 1
     if np.isin(chances, (0, 1)).all():

@@ -1,4 +1,4 @@
-"""Sharing rules among symbols that look alike but for their colour, and that behave alike."""
+"""Parameter tying: symbols that differ only in colour, and behave alike, share their rules."""
 
 import dataclasses
 from collections import ChainMap, Counter

@@ -13,10 +13,10 @@ from ucf_agents.rules.form import (
     TELEPORT,
     WALK,
     About,
-    Condition,
     Does,
     Effect,
     Outcome,
+    Precondition,
     Rule,
 )
 
@@ -60,7 +60,7 @@ def _rules(line: Line, usual_reward: float) -> Iterator[Rule]:
         )
         for each, chance in zip(line.then, chances_of(line.then), strict=True)
     )
-    conditions = tuple(Condition(*map(int, each)) for each in _conditions(line.conditions))
+    conditions = tuple(Precondition(*map(int, each)) for each in _conditions(line.conditions))
     return (Rule(line.when, anchor, conditions, outcomes, line.frame) for anchor in line.at)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from ucf_agents.grid.rule_file.schema import ANYWHERE, Words, words_of
 from ucf_agents.grid.rulebook import Rulebook
 from ucf_agents.rules.files import flow, header_lines, joined
-from ucf_agents.rules.form import ANY, MANY, WALK, About, Condition, Does, Effect, Outcome, Rule
+from ucf_agents.rules.form import ANY, MANY, WALK, About, Does, Effect, Outcome, Precondition, Rule
 from ucf_agents.rules.names import Names
 
 _TITLE = "# The rules of a grid model. tiles.png shows its symbols. After an edit, run `ucf check`."
@@ -62,7 +62,7 @@ def _rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def _in_order(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+def _in_order(conditions: Sequence[Precondition]) -> tuple[Precondition, ...]:
     return joined(sorted(conditions, key=lambda each: each.about))
 
 
@@ -105,7 +105,7 @@ def _merged(parts: list[dict[str, Any]]) -> dict[str, Any]:
     return merged
 
 
-def _condition(condition: Condition, rule: Rule, words: Words) -> dict[str, Any]:
+def _condition(condition: Precondition, rule: Rule, words: Words) -> dict[str, Any]:
     about, which, least, most = map(int, condition)
     amount = least if least == most else f"{least}+" if most >= MANY else f"{least}..{most}"
     if about == About.TILE:

@@ -1,4 +1,4 @@
-"""What to do next in a world with counts: stay alive, and do each thing that pays."""
+"""Subgoal selection with resource counters, by fixed priorities: threats, needs, achievements."""
 
 import dataclasses
 import functools

@@ -21,10 +21,10 @@ from ucf_agents.rules.form import (
     OUTSIDE,
     WALK,
     About,
-    Condition,
     Does,
     Ending,
     Outcome,
+    Precondition,
     Rule,
 )
 
@@ -100,7 +100,7 @@ class BestFirst:
 
     def to_meeting(self, belief: Belief, pushed: int, beyond: int, limit: int) -> Route:
         """The way to push one symbol against another. The heuristic supposes that this wins."""
-        condition = Condition(About.TILE, BEYOND, beyond, beyond)
+        condition = Precondition(About.TILE, BEYOND, beyond, beyond)
         hope = Rule(WALK, pushed, (condition,), (Outcome(1.0, 0.0, ending=Ending.WIN),))
         rules = [r for r in self._usable_in(belief) if r.outcomes[0].put_at(BEYOND) == r.anchor]
         goal = self._any_goal(belief)._replace(untried=self._rulebook.conditions_of([hope]))

@@ -1,4 +1,4 @@
-"""Every way in which each action may turn out in each cell, while the map stays as it is."""
+"""The transition table of a still map: each outcome of each action in each cell and pose."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""What the rules say about how far a map is from its goal, and about its dead ends.
+"""Heuristics and dead-end detection, derived from the rules.
 
 All of it is worked out in a relaxed map, where each tile may be anything that it could become.
 """

@@ -1,4 +1,4 @@
-"""The rules of a world with counts, arranged to be worked backwards from what is wanted."""
+"""Crafting rules as operators with preconditions and effects, indexed for goal regression."""
 
 import dataclasses
 import functools
@@ -19,10 +19,10 @@ from ucf_agents.rules.form import (
     TICK,
     WALK,
     About,
-    Condition,
     Does,
     Ending,
     Outcome,
+    Precondition,
     Rule,
     achievement_of,
     built_by,
@@ -108,7 +108,7 @@ class Cookbook:
         """The preconditions of a recipe that depend on where the agent is, with these near."""
         key = (recipe.verb, recipe.aheads.tobytes(), near)
         if key not in self._places:
-            beside = tuple(Condition(About.NEAR, symbol, 1, MANY) for symbol in near)
+            beside = tuple(Precondition(About.NEAR, symbol, 1, MANY) for symbol in near)
             anchors = np.flatnonzero(recipe.aheads).tolist()
             rules = [Rule(recipe.verb, anchor, beside, ()) for anchor in anchors]
             self._places[key] = self.rulebook.conditions_of(rules)

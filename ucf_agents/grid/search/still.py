@@ -1,4 +1,4 @@
-"""The best action in every cell and pose of a map that stands still."""
+"""Dijkstra's search, or policy iteration where moves slip, over a map that stands still."""
 
 import numpy as np
 from scipy import sparse

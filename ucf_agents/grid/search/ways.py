@@ -1,4 +1,4 @@
-"""The cheapest way from the agent to every cell and pose, where some tiles can be dug through.
+"""Dijkstra's search from the agent over cells and poses, with costs for digging and danger.
 
 A state is a cell and a pose, numbered row by row with the pose last.
 """

@@ -1,1 +1,1 @@
-"""From a frame to a board: the lattice, a symbol for each tile, and the agent."""
+"""Perception: the lattice, a symbol for each tile, the agent, and the view's place on the map."""

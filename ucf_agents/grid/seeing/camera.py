@@ -1,4 +1,4 @@
-"""Finding out whether the view moves with the agent, and how each action moves it."""
+"""The camera model: the shift or quarter turn of the view under each action."""
 
 import itertools
 from typing import Any, NamedTuple
@@ -35,17 +35,17 @@ Shifted = tuple[np.ndarray, np.ndarray, Motion]
 
 
 class CameraModel(NamedTuple):
-    """What is known of a view before any look has a meaning. A look is the symbol one higher."""
+    """How the view moves, before there are symbols. Prototype n stands in as symbol n + 1."""
 
     camera: Camera = Camera()
     motions: tuple[Motion, ...] = ()
     """That of each action, if nothing is in its way."""
     margins: tuple[int, int, int, int] = (0, 0, 0, 0)
-    agent_look: int | None = None
-    unseen_looks: tuple[int, ...] = ()
-    """The looks of a cell that is out of sight, as behind a wall."""
-    turned_looks: tuple[tuple[int, int], ...] = ()
-    """Each look that a turn of the view changes, with what it becomes."""
+    agent_prototype: int | None = None
+    unseen_prototypes: tuple[int, ...] = ()
+    """The prototypes of a cell that is out of sight, as behind a wall."""
+    turned_prototypes: tuple[tuple[int, int], ...] = ()
+    """Each prototype that a turn of the view changes, with what it becomes."""
 
 
 def view_moves(steps: Steps, tiles: np.ndarray) -> bool:
@@ -73,14 +73,16 @@ def view_moves(steps: Steps, tiles: np.ndarray) -> bool:
 
 
 def find_camera_model(
-    steps: Steps, looks: np.ndarray, unlit: tuple[int, ...] = (0, 0, 0, 0)
+    steps: Steps, prototypes: np.ndarray, unlit: tuple[int, ...] = (0, 0, 0, 0)
 ) -> CameraModel:
-    """`looks` is (frames, rows, columns). Any `unlit` margins are known not to be map."""
-    grid = looks.shape[1:]
-    looks = looks * inside_margins(grid, unlit)
-    changes = (looks[steps.before] != looks[steps.after]).sum(axis=(1, 2)) * ~steps.terminated
+    """`prototypes` is (frames, rows, columns). Any `unlit` margins are known not to be map."""
+    grid = prototypes.shape[1:]
+    prototypes = prototypes * inside_margins(grid, unlit)
+    changes = (prototypes[steps.before] != prototypes[steps.after]).sum(
+        axis=(1, 2)
+    ) * ~steps.terminated
     # In the dark, tiles come and go as they can be read or not.
-    is_unread = looks == NO_TILE
+    is_unread = prototypes == NO_TILE
     changes *= (is_unread[steps.before] == is_unread[steps.after]).all(axis=(1, 2))
     if np.mean(changes > _MOST_CHANGED_BY_THE_AGENT) < _RAREST_MOTION:
         return CameraModel()
@@ -91,12 +93,12 @@ def find_camera_model(
         large = own[changes[own] > _MOST_CHANGED_BY_THE_AGENT]
         own = large if len(large) >= _FEWEST_MOVES / 2 else own
         own = own[:: len(own) // _COMPARED_STEPS + 1]
-        compared.append((looks[steps.before[own]], looks[steps.after[own]]))
+        compared.append((prototypes[steps.before[own]], prototypes[steps.after[own]]))
     turns = [_best_turn(*frames) for frames in compared]
     pivots = [cell for _, cell in filter(None, turns)]
     middle = (grid[0] // 2, grid[1] // 2)
     pivot = max(pivots, key=pivots.count, default=None)
-    varies = (looks != looks[0]).any(axis=0)  # a frame around the view does not go along
+    varies = (prototypes != prototypes[0]).any(axis=0)  # a frame around the view does not go along
     varies[pivot or middle] = False
     motions = [
         turn[0] if turn else _best_shift(*frames, varies)
@@ -113,18 +115,21 @@ def find_camera_model(
         for now, after, motion in shifted
     )
     # What shifts in the same way whatever the action is no view.
-    if not (pivots or scrolls or view_moves(steps, looks[..., None])) or len(set(motions)) == 1:
+    if (
+        not (pivots or scrolls or view_moves(steps, prototypes[..., None]))
+        or len(set(motions)) == 1
+    ):
         return CameraModel()
 
     margins: Any = unlit if any(unlit) else _still_margins(shifted, grid)
     is_map = inside_margins(grid, margins)
-    agent_look = None if pivot else _look_that_stays(shifted, is_map)
-    pivot = pivot or (middle if agent_look is None else None)
-    is_agent = looks == agent_look
+    agent_prototype = None if pivot else _prototype_that_stays(shifted, is_map)
+    pivot = pivot or (middle if agent_prototype is None else None)
+    is_agent = prototypes == agent_prototype
     if pivot:
         is_agent[:, *pivot] = True
-    turns_into = _turns_into(shifted, is_map, agent_look, pivot)
-    unseen = _unseen_looks(looks, is_map, is_agent, turns_into)
+    turns_into = _turns_into(shifted, is_map, agent_prototype, pivot)
+    unseen = _unseen_prototypes(prototypes, is_map, is_agent, turns_into)
     sight = max(down**2 + right**2 for down, right, _ in motions)
     camera = Camera(True, bool(pivots), pivot, (_fog(turns_into, unseen), sight))
     turning = [
@@ -133,10 +138,10 @@ def find_camera_model(
     by_turning = _turns_into(turning, is_map, None, pivot)
     by_turning[list(unseen)] = by_turning[:, list(unseen)] = 0
     usual = np.argwhere(by_turning > np.maximum(0.8 * by_turning.sum(axis=1, keepdims=True), 2))
-    changed = {look: other for look, other in usual.tolist() if look != other}
-    # What moves away as the view turns leaves a look behind that a turn does not change.
-    turned_looks = tuple(pair for pair in changed.items() if pair[1] in changed)
-    return CameraModel(camera, tuple(motions), margins, agent_look, unseen, turned_looks)
+    changed = {prototype: other for prototype, other in usual.tolist() if prototype != other}
+    # What moves away as the view turns leaves a prototype behind that a turn does not change.
+    turned_prototypes = tuple(pair for pair in changed.items() if pair[1] in changed)
+    return CameraModel(camera, tuple(motions), margins, agent_prototype, unseen, turned_prototypes)
 
 
 def turned(down: np.ndarray, right: np.ndarray, turns: int) -> tuple[np.ndarray, np.ndarray]:
@@ -157,7 +162,7 @@ def _overlap(grid: tuple[int, ...], motion: Motion, pivot: Cell) -> tuple[np.nda
 def _laid(
     now: np.ndarray, after: np.ndarray, motion: Motion, pivot: Cell, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The looks that a motion says are the same, among the cells that count, (steps, cells)."""
+    """The pairs of prototypes that a motion maps onto each other, (steps, cells)."""
     here, there = _overlap(counts.shape, motion, pivot)
     both = counts[*here] & counts[*there]
     return now[:, *there[:, both]], after[:, *here[:, both]]
@@ -173,7 +178,7 @@ def _agreement(
 
 
 def _best_turn(now: np.ndarray, after: np.ndarray) -> tuple[Motion, Cell] | None:
-    """A quarter turn about a cell that keeps its look, if one lays each frame on the next."""
+    """A quarter turn about a cell that keeps its prototype, if one lays each frame on the next."""
     if len(now) < _FEWEST_MOVES:
         return None
     every = np.ones(now.shape[1:], bool)
@@ -206,7 +211,7 @@ def _still_margins(shifted: list[Shifted], grid: tuple[int, ...]) -> tuple[int, 
     return top, bottom, left, right
 
 
-def _look_that_stays(shifted: list[Shifted], is_map: np.ndarray) -> int | None:
+def _prototype_that_stays(shifted: list[Shifted], is_map: np.ndarray) -> int | None:
     """The agent is what does not go along as the view shifts, and rather keeps its cell."""
     shown, scores = np.zeros((2, 256))
     is_single = np.ones(256, bool)
@@ -224,11 +229,11 @@ def _look_that_stays(shifted: list[Shifted], is_map: np.ndarray) -> int | None:
 
 
 def _turns_into(
-    shifted: list[Shifted], is_map: np.ndarray, agent_look: int | None, pivot: Cell | None
+    shifted: list[Shifted], is_map: np.ndarray, agent_prototype: int | None, pivot: Cell | None
 ) -> np.ndarray:
-    """How often a cell of the world had one look and then another, as the view went on.
+    """How often a cell of the world had one prototype and then another, as the view went on.
 
-    The last column counts the times that the agent came onto a look.
+    The last column counts the times that the agent came onto a prototype.
     """
     counts = np.zeros((NO_TILE + 1, NO_TILE + 1), int)
     is_pivot = np.zeros_like(is_map)
@@ -236,22 +241,24 @@ def _turns_into(
     for now, after, motion in shifted:
         was, is_now = _laid(now, after, motion, pivot or (0, 0), is_map)
         has_moved = (was != is_now).sum(axis=1) < (now != after).sum(axis=(1, 2))
-        was_agent, is_agent = (is_pivot | (each == agent_look) for each in (now, after))
+        was_agent, is_agent = (is_pivot | (each == agent_prototype) for each in (now, after))
         left, entered = _laid(was_agent, is_agent, motion, pivot or (0, 0), is_map)
         is_used = has_moved[:, None] & ~left & (was != NO_TILE) & (is_now != NO_TILE)
         np.add.at(counts, (was[is_used], np.where(entered, NO_TILE, is_now)[is_used]), 1)
     return counts
 
 
-def _unseen_looks(
-    looks: np.ndarray, is_map: np.ndarray, is_agent: np.ndarray, turns_into: np.ndarray
+def _unseen_prototypes(
+    prototypes: np.ndarray, is_map: np.ndarray, is_agent: np.ndarray, turns_into: np.ndarray
 ) -> tuple[int, ...]:
     """Of those that never lie beside the agent: the commonest, and any that come and go."""
     is_beside = binary_dilation(is_agent, [[[0, 1, 0], [1, 1, 1], [0, 1, 0]]])
-    # The agent's other looks never share a frame with this one.
-    counts = np.bincount(looks[is_agent.any(axis=(1, 2))][:, is_map].ravel(), minlength=NO_TILE + 1)
+    # The agent's other prototypes never share a frame with this one.
+    counts = np.bincount(
+        prototypes[is_agent.any(axis=(1, 2))][:, is_map].ravel(), minlength=NO_TILE + 1
+    )
     is_unseen = counts > _LEAST_UNSEEN * counts.sum()
-    counts[looks[is_beside]] = counts[NO_TILE:] = 0
+    counts[prototypes[is_beside]] = counts[NO_TILE:] = 0
     is_unseen &= counts == counts.max()
     stays = turns_into.diagonal()
     is_unseen |= turns_into.sum(axis=0) - stays > np.maximum(stays * _LEAST_UNSEEN, _FEWEST_MOVES)
@@ -259,7 +266,7 @@ def _unseen_looks(
 
 
 def _fog(turns_into: np.ndarray, unseen: tuple[int, ...]) -> int:
-    """The symbol of a common look that gives way to others, and hardly ever comes back."""
+    """The symbol of a common prototype that gives way to others, and hardly ever comes back."""
     stays = turns_into.diagonal()
     changes = turns_into - np.diag(stays)
     changes[:, [*unseen, NO_TILE]] = 0

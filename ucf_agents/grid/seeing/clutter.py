@@ -1,4 +1,4 @@
-"""Finding the pixels that say nothing of their cell: text over it, and its neighbours' blur."""
+"""Masks for the pixels that say nothing of their cell: text, and the neighbours' blur."""
 
 import dataclasses
 import functools

@@ -1,4 +1,4 @@
-"""Telling what changes by itself: things that move about, and looks that come and go in place."""
+"""Detecting exogenous changes: objects that move about, and animations in place."""
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def moving_symbols(seen: Sightings, steps: Steps, grounds: list[int]) -> list[in
 
 
 def joined_with_animated(seen: Sightings, steps: Steps, floor: int) -> np.ndarray:
-    """For each symbol, the one that it is a passing look of, as in an animation, or itself."""
+    """For each symbol, the one that it is a passing prototype of, as in an animation, or itself."""
     when, _, old, new = remote_changes(seen, steps)
     turns_into = np.zeros((_SYMBOLS, _SYMBOLS), int)
     np.add.at(turns_into, (old, new), 1)

@@ -1,4 +1,4 @@
-"""Laying views on a map, so that what was seen is remembered where it lies in the world.
+"""Localisation and mapping: each view is matched to the map so far, and written into it.
 
 A view lies where the agent's cell in it meets the agent's cell in the map, turned by the agent's
 heading. The first view of an episode is taken to face up.
@@ -107,8 +107,8 @@ def located(
     maps, in_sight = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
     _draw(views.maps, views.places, actions, places, headings.copy(), fog, maps, in_sight)
     in_sight[in_sight == fog[0]] = OUTSIDE  # it may lift even beside the agent
-    looks = headings if camera_model.camera.turns else views.looks
-    return Sightings(maps, in_sight, places, looks, misfits=misfits)
+    prototypes = headings if camera_model.camera.turns else views.prototypes
+    return Sightings(maps, in_sight, places, prototypes, misfits=misfits)
 
 
 @compiled()

@@ -69,16 +69,16 @@ class NetworkClassifier:
         flat = tiles.reshape(-1, tiles.shape[-1])
         symbols = np.empty(len(flat), np.uint8)
         scores = np.empty(len(flat), np.float32)
-        looks = np.zeros(len(flat), np.uint8)
+        prototypes = np.zeros(len(flat), np.uint8)
         for first in range(0, len(flat), _TILES_AT_ONCE):
             part = slice(first, first + _TILES_AT_ONCE)
             outputs = self.network(as_inputs(flat[part], spaces)).numpy()
             scores[part] = outputs[:, 0]
             symbols[part] = FIRST_KIND + outputs[:, 1:].argmax(axis=1)
             if len(self.agent_tiles) > 1:
-                looks[part], _ = nearest(as_levels(flat[part], spaces), self.agent_tiles)
+                prototypes[part], _ = nearest(as_levels(flat[part], spaces), self.agent_tiles)
         misfits = np.zeros_like(scores)  # it cannot tell a new tile from a new background
-        classified = (symbols, scores, looks, misfits)
+        classified = (symbols, scores, prototypes, misfits)
         return Classification(*(each.reshape(tiles.shape[:-1]) for each in classified))
 
     def mean_misfit(self, tiles: np.ndarray, spaces: Spaces) -> float:

@@ -12,7 +12,7 @@ from ucf_agents.grid.seeing.lattice import Lattice
 
 MAX_CELLS = 514 * 514  # the largest Moving AI maps, with a border
 NO_TILE = 255
-"""The look of a cell that cannot be read, or that only fills a small frame up to the largest."""
+"""The prototype of a cell that cannot be read, or that only pads a small frame."""
 
 _A_LITTLE = 1e-3
 
@@ -25,8 +25,8 @@ class Classification(NamedTuple):
     symbols: np.ndarray
     agent_scores: np.ndarray
     """Above zero where a tile looks like the agent."""
-    agent_looks: np.ndarray
-    """Which of the agent's looks a tile would be."""
+    agent_prototypes: np.ndarray
+    """Which of the agent's prototypes a tile would be."""
     misfits: np.ndarray
     """Above 1 where a tile looks like none that was seen."""
     counts: np.ndarray | None = None
@@ -52,7 +52,7 @@ class TileClassifier(Protocol):
 
     @property
     def agent_tiles(self) -> np.ndarray:
-        """The agent's looks, (looks, values), in levels from 0 to 255."""
+        """The agent's prototypes, (prototypes, values), in levels from 0 to 255."""
 
     def classify(self, tiles: np.ndarray, spaces: Spaces) -> Classification: ...
 
@@ -68,7 +68,7 @@ class Camera(NamedTuple):
     turns: bool = False
     """Whether it turns with the agent too. The agent's pose is then its heading."""
     pivot: Cell | None = None
-    """The agent's cell in every view, if the agent is not known by its looks."""
+    """The agent's cell in every view, if the agent is not known by its prototypes."""
     fog: tuple[int, int] = (0, 0)
     """The symbol of fog of war, and the squared distance within which it is a tile like others."""
 
@@ -97,10 +97,10 @@ class Reader:
     spaces: Spaces
     lattice: Lattice
     tiles: TileClassifier
-    look_poses: np.ndarray
-    """The pose that each of the agent's looks shows."""
-    look_grounds: np.ndarray
-    """The symbol that the agent most often stands on when it has each look."""
+    prototype_poses: np.ndarray
+    """The pose that each of the agent's prototypes shows."""
+    prototype_grounds: np.ndarray
+    """The symbol that the agent most often stands on when it has each prototype."""
     margins: tuple[int, int, int, int] = (0, 0, 0, 0)
     """The rows and columns that are not map: at the top, the bottom, the left and the right."""
     camera: Camera = Camera()  # noqa: RUF009 (it is a tuple)
@@ -154,12 +154,12 @@ class Reader:
         scores = scores.reshape(count, rows * columns)
         agent_rows, agent_columns = np.divmod(scores.argmax(axis=1), columns)
         at_agent = (np.arange(count), agent_rows, agent_columns)
-        looks = classified.agent_looks[at_agent] * (not self.camera.pivot)
+        prototypes = classified.agent_prototypes[at_agent] * (not self.camera.pivot)
         agents = (scores > 0).sum(axis=1)
         symbols = classified.symbols * is_map
-        symbols[at_agent] = np.where(agents, self.look_grounds[looks], symbols[at_agent])
+        symbols[at_agent] = np.where(agents, self.prototype_grounds[prototypes], symbols[at_agent])
         cells = zip(agent_rows.tolist(), agent_columns.tolist(), strict=True)
-        poses = self.look_poses[looks].tolist()
+        poses = self.prototype_poses[prototypes].tolist()
         is_strange = (classified.misfits > 1) & is_map
         views = list(map(View, symbols, cells, poses, agents.tolist(), is_strange))
         if classified.counts is None:
@@ -184,14 +184,14 @@ def as_levels(tiles: np.ndarray, spaces: Spaces) -> np.ndarray:
     return (levels - spaces.black) * (255 / (spaces.white - spaces.black))
 
 
-def nearest(tiles: np.ndarray, looks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For tiles in levels, the most similar look, and the root of the mean squared difference."""
-    centred = looks - 128  # small numbers keep the products exact
-    likeness = (tiles - 128) @ centred.T - np.square(centred).sum(axis=1) / 2
-    chosen = likeness.argmax(axis=-1)
-    differences = tiles - looks[chosen]
+def nearest(tiles: np.ndarray, prototypes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest prototype of each tile, and the root mean squared difference."""
+    centred = prototypes - 128  # small numbers keep the products exact
+    similarity = (tiles - 128) @ centred.T - np.square(centred).sum(axis=1) / 2
+    chosen = similarity.argmax(axis=-1)
+    differences = tiles - prototypes[chosen]
     squares = np.einsum("...v,...v->...", differences, differences)
-    return chosen, np.sqrt(squares / looks.shape[1])
+    return chosen, np.sqrt(squares / prototypes.shape[1])
 
 
 def checked_cells(name: str, given: Any, grid: tuple[int, ...]) -> tuple[Cell, ...]:

@@ -1,4 +1,4 @@
-"""The frames of a dataset as they were read and located, for the rules to be learned from."""
+"""A dataset's frames as localised views, which the rules are learned from."""
 
 import dataclasses
 import functools
@@ -40,8 +40,8 @@ class Sightings:
     """The same, with OUTSIDE wherever a change from the last frame would mean nothing."""
     places: np.ndarray
     """The agent's row and column, (frames, 2)."""
-    looks: np.ndarray
-    """The agent's look in each frame, or UNKNOWN where it is not seen. Or else its heading."""
+    prototypes: np.ndarray
+    """The agent's prototype in each frame, or UNKNOWN where it is not seen. Or else its heading."""
     wraps: tuple[bool, bool] = (False, False)
     misfits: np.ndarray | int = 0
     """How many tiles of each frame went against the map so far, where the view moves."""
@@ -93,7 +93,9 @@ class Sightings:
         moved = self.shifts(steps).any(axis=1)
         arrives = steps.starts | np.roll(moved, 1)
         stay = arrives.cumsum() - 1
-        leaves = np.flatnonzero(moved & ~steps.terminated & (self.looks[steps.before] != UNKNOWN))
+        leaves = np.flatnonzero(
+            moved & ~steps.terminated & (self.prototypes[steps.before] != UNKNOWN)
+        )
         uncovered = np.full(stay[-1] + 1, UNKNOWN)
         episodes = steps.starts.cumsum()
         for wait in range(_STEPS_OF_HINDSIGHT):  # what lies behind the agent may be out of sight
@@ -136,7 +138,7 @@ class Sightings:
         """An axis wraps if the agent often goes from one of its ends straight to the other."""
         bounds = wrapping_of(self.maps, (True, True))[steps.before]
         firsts, sizes = bounds[:, ::2], bounds[:, 1::2]
-        is_read = (self.looks[steps.after] != UNKNOWN) & ~steps.terminated
+        is_read = (self.prototypes[steps.after] != UNKNOWN) & ~steps.terminated
         places = self.places[steps.before]
         at_an_end = (places == firsts) | (places == firsts + sizes - 1)
         lengths = np.abs(self.shifts(steps))

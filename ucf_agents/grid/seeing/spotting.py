@@ -1,4 +1,4 @@
-"""The agent's cell in frames whose tiles never repeat: the tile most like those along its track."""
+"""Template matching for the agent's cell, in frames whose tiles never repeat."""
 
 import numpy as np
 import torch

@@ -44,19 +44,19 @@ def _marks(tiles: np.ndarray, ink: np.ndarray, area: np.ndarray) -> np.ndarray:
 
 
 def find_status_bar(
-    tiles: np.ndarray, looks: np.ndarray, steps: Steps, margins: tuple[int, ...], channels: int
+    tiles: np.ndarray, prototypes: np.ndarray, steps: Steps, margins: tuple[int, ...], channels: int
 ) -> StatusBar | None:
-    """`tiles` has the pixels of each look, and `looks` is (frames, rows, columns)."""
-    is_bar = ~inside_margins(looks.shape[1:], margins) & (looks != NO_TILE).all(axis=0)
-    cells = np.argwhere(is_bar & (looks != looks[0]).any(axis=0))
-    shown = looks[:, *cells.T]
+    """`tiles` has the pixels of each prototype, and `prototypes` is (frames, rows, columns)."""
+    is_bar = ~inside_margins(prototypes.shape[1:], margins) & (prototypes != NO_TILE).all(axis=0)
+    cells = np.argwhere(is_bar & (prototypes != prototypes[0]).any(axis=0))
+    shown = prototypes[:, *cells.T]
     pixels = tiles.reshape(len(tiles), channels, -1)
     is_drawn = np.ptp(pixels, axis=2).any(axis=1)
     of_cells = [own[is_drawn[own]] for own in map(np.unique, shown.T)]
     if not any(len(own) > 1 for own in of_cells) or not all(map(len, of_cells)):
         return None
 
-    # Wherever two looks of a cell differ, one of them has the ink.
+    # Wherever two prototypes of a cell differ, one of them has the ink.
     varies = [np.ptp(pixels[own], axis=0).max(axis=0) > _SAME_COLOUR for own in of_cells]
     colours = [
         np.unique(pixels[own, :, pixel].round(), axis=0)
@@ -67,8 +67,8 @@ def find_status_bar(
     ink, area = inks[counts.argmax()], np.any(varies, axis=0)
 
     used, numbers = np.unique(shown, return_inverse=True)
-    glyphs, of_looks = np.unique(_marks(tiles[used], ink, area), axis=0, return_inverse=True)
-    digits = of_looks.ravel()[numbers.reshape(shown.shape)]
+    glyphs, of_prototypes = np.unique(_marks(tiles[used], ink, area), axis=0, return_inverse=True)
+    digits = of_prototypes.ravel()[numbers.reshape(shown.shape)]
     # An empty cell is zero. Where there is none, most counts are taken to be zero most of the time.
     zero = int((np.bincount(digits.ravel()) + digits.size * ~glyphs[:, -1]).argmax())
     before, after = digits[steps.before], digits[steps.after]
@@ -83,10 +83,10 @@ def find_status_bar(
     return StatusBar(cells, icons, ink, area, glyphs, amounts.astype(np.int64))
 
 
-def _icon(looks: np.ndarray, ink: np.ndarray) -> np.ndarray:
-    """What lies under the digits in a cell's looks, which are (looks, channels, pixels)."""
-    has_ink = (np.abs(looks - ink[:, None]) < _SAME_COLOUR).all(axis=1)
-    icon = looks[has_ink.argmin(axis=0), :, np.arange(looks.shape[2])]
+def _icon(prototypes: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    """What lies under the digits of a cell, from (prototypes, channels, pixels)."""
+    has_ink = (np.abs(prototypes - ink[:, None]) < _SAME_COLOUR).all(axis=1)
+    icon = prototypes[has_ink.argmin(axis=0), :, np.arange(prototypes.shape[2])]
     icon[has_ink.all(axis=0)] = icon.min(axis=0)
     return np.asarray(icon.T.ravel())
 

@@ -24,7 +24,7 @@ _RAREST_MOVE = 0.02
 _WIDENING_FROM = 0.3
 _WIDENING_WEIGHT = 0.1
 _SEEING_WEIGHT = 0.5
-_MOST_LOOKS = 16
+_MOST_PROTOTYPES = 16
 _SAMPLED_TILES = 2000
 _CHANGES_ABOVE = 0.15  # the share of the stretches
 
@@ -58,9 +58,9 @@ class TileTrainer:
         classified = classifier.classify(self._tiles, self._spaces)
         cells = classified.agent_scores.reshape(len(self._tiles), -1).argmax(axis=1)
         places = np.stack(np.divmod(cells, self._tiles.shape[2]), axis=1)
-        looks = classified.agent_looks[np.arange(len(places)), *places.T].astype(np.int64)
+        prototypes = classified.agent_prototypes[np.arange(len(places)), *places.T].astype(np.int64)
         seen = Sightings(
-            classified.symbols, np.full_like(classified.symbols, OUTSIDE), places, looks
+            classified.symbols, np.full_like(classified.symbols, OUTSIDE), places, prototypes
         )
         changes = self._has_changed_walls(seen) | self._has_bumped_tiles(seen)
         return SymbolTable(
@@ -96,8 +96,10 @@ class TileTrainer:
         steps = self._steps
         agent_tiles = self._tiles[np.arange(len(self._places)), *self._places.T]
         agent_tiles = as_levels(agent_tiles, self._spaces)
-        looks = self._typical(agent_tiles[steps.before[self.moving_steps]])
-        chances = self._guessed_chances(nearest(agent_tiles, looks)[0][steps.before], len(looks))
+        prototypes = self._typical(agent_tiles[steps.before[self.moving_steps]])
+        chances = self._guessed_chances(
+            nearest(agent_tiles, prototypes)[0][steps.before], len(prototypes)
+        )
 
         is_usable = ~steps.held_out & (chances[:, 0] < 1)
         is_usable &= (self._made != UNKNOWN) | (steps.kinds != Kind.FREE)
@@ -119,25 +121,25 @@ class TileTrainer:
             return seeing + self._kind_loss(network, chosen, chances[chosen])
 
         minimise(loss, network, _LEARNING_RATE, updates)
-        return NetworkClassifier(network.requires_grad_(False), looks)
+        return NetworkClassifier(network.requires_grad_(False), prototypes)
 
     def _typical(self, agent_tiles: np.ndarray) -> np.ndarray:
-        """A few looks of the agent. There may be more of them than there are poses."""
+        """A few prototypes of the agent. There may be more of them than there are poses."""
         sample = self._rng.permutation(agent_tiles)[:_SAMPLED_TILES]
         distinct = np.unique(sample, axis=0)
-        if len(distinct) <= _MOST_LOOKS:
+        if len(distinct) <= _MOST_PROTOTYPES:
             return distinct
-        return np.asarray(kmeans(sample, _MOST_LOOKS, 1, rng=self._rng)[0])
+        return np.asarray(kmeans(sample, _MOST_PROTOTYPES, 1, rng=self._rng)[0])
 
-    def _guessed_chances(self, looks: np.ndarray, look_count: int) -> np.ndarray:
+    def _guessed_chances(self, prototypes: np.ndarray, prototype_count: int) -> np.ndarray:
         """Until the walls are known, the moves that were made stand in for the tried ones."""
         actions = self._steps.actions
         moving = self.moving_steps
-        made = np.zeros((look_count, self._steps.action_count, len(self._moves)))
-        np.add.at(made, (looks[moving], actions[moving], self._made[moving]), 1)
+        made = np.zeros((prototype_count, self._steps.action_count, len(self._moves)))
+        np.add.at(made, (prototypes[moving], actions[moving], self._made[moving]), 1)
         made += _common_shares(made.sum(axis=0))
         made[..., 0] = ~made.any(axis=2)
-        return np.asarray(_common_shares(made)[looks, actions], np.float32)
+        return np.asarray(_common_shares(made)[prototypes, actions], np.float32)
 
     def _frame_loss(self, network: nn.Module, frames: np.ndarray, widens: bool) -> Tensor:
         outputs = network(as_inputs(self._tiles[frames], self._spaces)).flatten(1, 2)
@@ -175,7 +177,7 @@ class TileTrainer:
     def _frames_to_read(self, chosen: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """The map stands still, so a cell may be read from any frame of its episode.
 
-        That teaches looks that are never entered, such as a tile outside the agent's lit view.
+        That teaches tiles that are never entered, such as a tile outside the agent's lit view.
         """
         steps = self._steps
         stretch = steps.stretches[chosen]

@@ -1,0 +1,1 @@
+"""Measures and figures. Their public names are in `ucf_agents.analysis`."""
