@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --no-compile -c constraints.txt
 # Python compiles only the modules that are imported, and must keep them for the next process.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint pytest gridworlds
+.PHONY: setup demo test lint docs pytest gridworlds
 
 setup: .venv/.developing
 
@@ -13,13 +13,16 @@ demo: .venv/.running
 	$(BIN)/python examples/pretrain_then_dqn.py $(ARGS)
 
 test: setup
-	$(MAKE) --jobs 2 lint pytest
+	$(MAKE) --jobs 2 pytest lint docs
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: setup
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/manual
 
 pytest: setup
 	$(BIN)/pytest -n 2 --dist worksteal

@@ -3,7 +3,6 @@
     python benchmarks/atari.py games      # all 26 games, with pictures of the play in runs/atari
     python benchmarks/atari.py seeds      # two further seeds of Asterix, Assault and Road Runner
     python benchmarks/atari.py lookahead  # the 13 tuning games of `games`, with and without it
-    python benchmarks/atari.py minatar    # MinAtar's five games, with the same settings
     python benchmarks/atari.py cost       # the whole command beside Stable-Baselines3's DQN
 
 A game and a seed after the stage's name choose one run of it. It needs the benchmarks extra.
@@ -23,7 +22,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 from make_tables import TUNED_ON
-from recording import RESULTS, is_recorded, record, timed_python
+from recording import RESULTS, is_recorded, record
 from rule_lookahead import RuleLookahead
 
 from ucf_agents import (
@@ -114,14 +113,6 @@ def games(game, seed):
     return {"return": score.mean_return} | seen
 
 
-def minatar(game, seed):
-    folder = AGENTS / f"MinAtar-{game}-{seed}"
-    command = ["-m", "ucf_agents", "train", "--env", f"MinAtar/{game}-v1", "--method", "things"]
-    command += ["--seed", seed, "--episodes", 30, "--out", folder.resolve(), "--overwrite"]
-    timed_python(*command)
-    return json.loads((folder / "results.json").read_text())
-
-
 def lookahead(game, seed):
     """One step of equation 9, through the networks Tc and Tu or through learned object rules."""
     agent = load_agent(AGENTS / f"{game}-{seed}")
@@ -180,7 +171,6 @@ STAGES = {
     "games": (games, GAMES, [0]),
     "seeds": (games, ["Asterix", "Assault", "RoadRunner"], [1, 2]),
     "lookahead": (lookahead, TUNED_ON, [0]),
-    "minatar": (minatar, ["Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders"], [0]),
     "cost": (cost, ["Pong"], [0]),
 }
 

@@ -1,5 +1,6 @@
 """Make the pictures in docs/images."""
 
+import runpy
 from pathlib import Path
 
 import gymnasium as gym
@@ -13,8 +14,10 @@ from minigrid.wrappers import RGBImgPartialObsWrapper
 from ucf_agents import (
     GridPlanner,
     LatentPlanner,
+    ObjectPlanner,
     collect,
     explore_grid,
+    explore_objects,
     load_agent,
     load_grid_model,
     pretrain,
@@ -99,6 +102,11 @@ record_gif(LatentPlanner(load_agent("pong"), 0), pong, IMAGES / "pong.gif", fram
 data = collect(for_things("MsPacman"), RANDOM_STEPS)
 figure = plot_things(pretrain(data, "things"), data.frames[100:400:50])
 figure.savefig(IMAGES / "things.png")
+
+juggler = runpy.run_path(str(IMAGES.parents[1] / "examples" / "juggler.py"))["Juggler"]
+names = {"yellow": "paddle", "red": "ball", "white": "cloud"}
+planner = ObjectPlanner(explore_objects(juggler(), 4000).renamed(names))
+record_gif(planner, juggler(), IMAGES / "juggler.gif", frames=70)
 
 if Path("runs/tutorial").exists():  # which the code of docs/tutorial.md leaves behind
     compare("runs/tutorial").plot().savefig(IMAGES / "tutorial.png")

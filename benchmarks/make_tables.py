@@ -29,6 +29,20 @@ TUNED_ON = (
     "Qbert",
     "UpNDown",
 )
+ALSO_TUNED_ON = ("Asterix", "Assault", "RoadRunner")
+# The mean and the standard deviation of AXIOM (Heins et al. 2025), first in our tuning games.
+AXIOM = {
+    "Bounce": (27, 13),
+    "Explode": (180, 30),
+    "Hunt": (206, 20),
+    "Impact": (189, 45),
+    "Jump": (-55, 9),
+    "Aviate": (-90, 19),
+    "Cross": (-68, 36),
+    "Drive": (-49, 4),
+    "Fruits": (182, 21),
+    "Gold": (190, 18),
+}
 # <!-- FUNCTION ARGUMENT... --> is followed by the table that the function makes.
 MARKED = re.compile(r"(<!-- ([a-z_0-9]+) ?(.*?) -->\n)(?:\|.*\n)*")
 
@@ -189,13 +203,16 @@ def atari_runs():
 
 
 def atari_games():
-    yield ["game", "random", "human", "ours", "normalised", "scroll", "diagnosis"]
+    yield ["game", "random", "human", "ours", "normalised", "diagnosis"]
     for game, found in atari_runs():
         scores = (f"{found[each]:,.1f}" for each in ("random", "human", "return"))
-        first_problem = found["problems"] and re.split("[:.]", found["problems"][0])[0]
-        name = game + " †" * (game in TUNED_ON)
-        scroll = "followed" if found["scrolls"] else "–"
-        yield [name, *scores, f"{found['normalised']:.2f}", scroll, first_problem or "passed"]
+        name = game + " †" * (game in TUNED_ON + ALSO_TUNED_ON)
+        yield [
+            name,
+            *scores,
+            f"{found['normalised']:.2f}",
+            "failed" if found["problems"] else "passed",
+        ]
 
 
 def atari_averages():
@@ -218,26 +235,49 @@ def atari_averages():
         untuned = [
             (score - runs[game]["random"]) / (runs[game]["human"] - runs[game]["random"])
             for game, score in means.get(name, {}).items()
-            if game not in TUNED_ON
+            if game not in TUNED_ON + ALSO_TUNED_ON
         ]
         apart = [f"{each:.2f}" for each in averages(untuned)] if untuned else ["–", "–"]
         yield [name, *(f"{each:.2f}" for each in figures), *apart]
 
 
-def with_mean(name, measure):
-    yield ["arm", f"{measure} of each seed", "mean"]
-    for arm, runs in runs_by_arm(name).items():
-        values = values_of(sorted(runs, key=lambda run: run["seed"]), measure)
-        yield [arm, "; ".join(f"{each:,.1f}" for each in values), f"{np.mean(values):,.1f}"]
+def atari_lookahead():
+    references = {game: found["human"] - found["random"] for game, found in atari_runs()}
+    yield ["lookahead", "change", "standard error", "games ahead", "games behind"]
+    for arm in ("networks", "rules"):
+        changes = np.array(
+            [
+                (run["results"][f"{arm}_return"] - run["results"]["none_return"])
+                / references[run["arm"]]
+                for run in recorded("things-lookahead")
+            ]
+        )
+        found = Statistics.of(changes)
+        counts = (int((changes * sign > 0).sum()) for sign in (1, -1))
+        yield [arm, f"{found.mean:+.2f}", f"{found.standard_error:.2f}", *counts]
 
 
-def achievements():
-    arms = runs_by_arm("crafter")
-    names = list(next(iter(arms.values()))[0]["results"])
-    shown = [arm for arm in sorted(arms) if " 100,000" in arm or "1,000,000" in arm]
-    yield ["achievement", *shown]
-    for name in names[: names.index("score")]:
-        yield [name, *(f"{np.mean(values_of(arms[arm], name)):.1f}" for arm in shown)]
+def gameworld():
+    stages = [runs_by_arm(f"arcade-{each}") for each in ("gameworld", "colours", "shapes")]
+    yield ["game", "random", "AXIOM", "ours", "passed", "seconds", "colours", "shapes"]
+    rows = []
+    for place, (game, (axiom, spread)) in enumerate(AXIOM.items()):
+        runs = stages[0][game]
+        ours, *changed = (values_of(each[game], "return") for each in stages)
+        random = np.mean(values_of(runs, "random_return"))
+        rows.append([random, axiom, np.mean(ours), *map(np.mean, changed)])
+        yield [
+            game + " †" * (place < 5),
+            f"{random:.0f}",
+            f"{axiom}±{spread}",
+            f"{np.mean(ours):.0f}±{np.std(ours, ddof=1):.0f}",
+            sum(values_of(runs, "model_ok")),
+            f"{max(values_of(runs, 'seconds')):.0f}",
+            *(f"{np.mean(each):.0f}" for each in changed),
+        ]
+    for name, part in {"tuned": rows[:5], "untuned": rows[5:], "**sum**": rows}.items():
+        sums = [f"{each:,.0f}" for each in np.sum(part, axis=0)]
+        yield [name, *sums[:3], "", "", *sums[3:]]
 
 
 def control():
@@ -273,8 +313,8 @@ def gridworlds():
 
 
 TABLES = (means, each_seed, ranges, verdicts, depths, bundled_models, race)
-TABLES += (env_speed, scaling, verdicts_by_r2, atari_games, atari_averages, with_mean)
-TABLES += (achievements, control, gridworlds)
+TABLES += (env_speed, scaling, verdicts_by_r2, atari_games, atari_averages, atari_lookahead)
+TABLES += (control, gridworlds, gameworld)
 
 
 def filled(match):

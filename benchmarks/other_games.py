@@ -35,7 +35,7 @@ RAM = {
     "SpaceInvaders": [28],
     "Berzerk": [19, 11],
 }
-PICTURED = {"Boxing": "boxing.png", "DoorKey-5x5": "door-key.png"}
+PICTURED = {"Boxing": "boxing.png"}
 RIVAL = {"stem": "foreground", "controllable_size": 4, "updates": 1500}
 
 

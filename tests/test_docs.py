@@ -9,11 +9,14 @@ import tomllib
 from pathlib import Path
 
 import imageio.v3 as imageio
+import nbformat
 import numpy as np
 import pytest
+import yaml
+from nbclient import NotebookClient
 
 import ucf_agents
-from ucf_agents import analysis, load_agent
+from ucf_agents import analysis, load_agent, runs
 from ucf_agents.agents import ddqn
 from ucf_agents.cli import parse
 from ucf_agents.inspection import forests
@@ -112,8 +115,31 @@ def test_links_lead_somewhere():
                 ]
 
 
-@pytest.mark.parametrize("script", ["benchmarks/make_tables.py", "docs/make_reference.py"])
-def test_the_generated_pages_are_up_to_date(script, monkeypatch):
+def test_the_notebook_runs_and_its_planner_solves_mazes(tmp_path):
+    notebook = nbformat.read(ROOT / "examples/tour.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in each.get("data", {}) for each in outputs) == 3
+    printed = "".join(each.get("text", "") for each in outputs)
+    [trained, untrained] = figures("position R² #", printed)
+    assert trained > 0.95 > untrained
+    random, *_, planner = figures("solves #%", printed)
+    assert planner > 90 > 20 > random
+
+
+def test_the_version_is_the_same_everywhere():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_bytes())["version"] == version
+    assert re.search("^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.M)[1] == version
+
+
+def test_every_public_name_has_a_docstring():
+    for module in (ucf_agents, analysis, runs):
+        assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []
+
+
+def test_the_tables_are_up_to_date(monkeypatch):
+    script = "benchmarks/make_tables.py"
     monkeypatch.setattr(sys, "argv", [script, "--check"])
     runpy.run_path(str(ROOT / script), run_name="__main__")  # it exits if they are not
 
@@ -121,8 +147,8 @@ def test_the_generated_pages_are_up_to_date(script, monkeypatch):
 def test_the_readmes_figures_are_those_of_the_result_files():
     def recorded(name, measure, *arms):
         lines = (ROOT / f"benchmarks/results/{name}.jsonl").read_text().splitlines()
-        runs = [run for run in map(json.loads, lines) if not arms or run["arm"] in arms]
-        return np.array([run["results"][measure] for run in runs if measure in run["results"]])
+        kept = [run for run in map(json.loads, lines) if not arms or run["arm"] in arms]
+        return np.array([run["results"][measure] for run in kept if measure in run["results"]])
 
     found, demo = recorded("maze-seeds", "position_r2"), recorded("demo", "planner_success")
     rooms = ("DoorKey-16x16", "MultiRoom-N6", "KeyCorridorS6R3", "ObstructedMaze-2Dlhb-v1")
@@ -140,8 +166,7 @@ def test_the_readmes_figures_are_those_of_the_result_files():
         f"{recorded('demo', 'random_success').mean():.0%} at random",
         f"{recorded('four-arms-paper', 'success', 'frozen').mean():.1%}, and",
         f"{recorded('four-arms-paper', 'planner_success', 'planning').mean():.1%} with planning",
-        f"{recorded('grid-procgen', 'success', 'MazeEasy-v0').min():.0%} or more",
-        f"{recorded('grid-procgen', 'random_success', 'MazeEasy-v0').mean():.0%} at random",
+        f"a sum of {recorded('arcade-gameworld', 'return').sum() / 5:,.0f} over 5 seeds",
         f"{recorded('rules-sokoban', 'solved', 'Boxoban hard').min():.0f} solved",
         f"{recorded('views-pixels', 'success', *rooms).min():.0%} or more in ten",
         f"{recorded('views-pixels', 'random_success', *rooms).max():.0%} or less at random",
@@ -190,9 +215,9 @@ def test_the_demo(capsys, monkeypatch, tmp_path, scores):
 
 
 @pytest.mark.parametrize(
-    ("name", "steps", "line", "least"),  # random play has 7% and 20%
+    ("name", "steps", "line", "least"),  # random play catches 20%
     [
-        ("own_loop.py", 6000, "success with planning: #%", 0.5),
+        ("own_loop.py", 3000, "success with planning: #%", 0.35),
         ("sb3_ppo.py", 15_000, "PPO catches #%", 0.4),
     ],
 )

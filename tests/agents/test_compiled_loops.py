@@ -36,7 +36,7 @@ def test_a_cache_that_is_stale_damaged_or_impossible_changes_no_result(tmp_path)
     assert printed(2, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == [b"14", b"0"]
     blocked.unlink()
     assert [printed(2), printed(3)] == [[b"14", b"0"], [b"21", b"0"]]
-    for path in blocked.glob("*.nb?"):
+    for path in blocked.rglob("*.nb?"):
         path.write_bytes(b"")
     assert [printed(3), printed(3)] == [[b"21", b"0"], [b"21", b"1"]]
 

@@ -725,7 +725,7 @@ def test_actions_with_no_effect_to_see_share_nothing():
 
 
 class Lanes(gym.Env):
-    """A friend and a foe share an outline. Twenty marks drift past, and a flash has a ship's grey."""
+    """A friend and a foe share an outline. Marks drift past, and a flash has a ship's grey."""
 
     action_space = gym.spaces.Discrete(3)
     observation_space = gym.spaces.Box(0, 255, (SIDE, SIDE), np.uint8)
@@ -740,7 +740,7 @@ class Lanes(gym.Env):
         return self.frame(), 0.0, False, self.time % 100 == 0, {}
 
     def frame(self, ship=None):
-        frame = np.full((SIDE, SIDE), 77 * (self.time % 97 == 5 and not ship), np.uint8)
+        frame = np.full((SIDE, SIDE), 77 * (self.time % 199 == 5 and not ship), np.uint8)
         for row, column in np.ndindex(4, 5):
             frame[40 + 6 * row, (16 * column + 3 * self.time) % 78 :][:2] = 230
         for top, speed, inside in ((4, 2, 140), (16, 3, 180)):
