@@ -67,7 +67,7 @@ class World(ABC):
 
     @abstractmethod
     def paint(self, frames: np.ndarray, states: States, envs: Envs) -> None:
-        """Draw `states[envs]` onto `frames[envs]`. The frames are uint8, (batch, *shape)."""
+        """Draw `states[envs]` onto `frames[envs]`. The frames are uint8, `(batch, *shape)`."""
 
     def info(self, states: States, envs: Envs) -> dict[str, Any]:
         """Return the true factors as new arrays, under "controllable" and "uncontrollable"."""

@@ -23,7 +23,7 @@ class Transitions(KnowsEnv):
     """Episodes laid end to end, as `collect` makes them. `len(data)` is the number of steps."""
 
     frames: np.ndarray
-    """The observations, (steps + episodes, *shape), since an episode of n steps has n + 1."""
+    """The observations, `(steps + episodes, *shape)`, since an episode of n steps has n + 1."""
     actions: np.ndarray
     """The action of each step, (steps,), or (steps, n) if actions are a Box."""
     rewards: np.ndarray

@@ -29,7 +29,7 @@ class Probe:
     """Observations of an env, with the true factors behind them. `analysis.probe` makes one."""
 
     frames: np.ndarray
-    """The observations, (n, *shape)."""
+    """The observations, `(n, *shape)`."""
     factors: dict[str, np.ndarray]
     """Each factor by its name, such as "controllable", with a row for each frame."""
     data: Transitions | None = None

@@ -123,7 +123,7 @@ def _with_scenery(appearance: Appearance, frames: np.ndarray) -> Appearance:
     if min(frames.shape[2:]) < COARSE_BELOW:  # all but the commonest colour of a layer is an object
         ground = [np.bincount(layer.ravel()).argmax() for layer in frames.swapaxes(0, 1)]
         return appearance._replace(
-            background=np.ones_like(frames[0]) * np.uint8(ground)[:, None, None]
+            background=np.ones_like(frames[0]) * np.array(ground, np.uint8)[:, None, None]
         )
     commonest, _ = commonest_colours(frames)
     large_areas = find_background(frames, follows_player=True)

@@ -112,7 +112,7 @@ class RuleLearner:
             _, leaves = max(fits, key=lambda fit: fit[0])
             for conditions, effects, chances in leaves:
                 outcomes = tuple(
-                    Outcome(chance, 0, (Effect(*self._terms[column].tolist(), value),))
+                    Outcome(chance, 0, (Effect._make([*self._terms[column].tolist(), value]),))
                     for (column, value), chance in zip(effects, chances, strict=True)
                 )
                 yield Rule(axis, kind, conditions, outcomes)

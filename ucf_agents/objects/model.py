@@ -132,7 +132,7 @@ class ObjectModel(KnowsEnv):
         value = Value(*(as_numpy(tree["value"][name]) for name in Value._fields))
         sizes = as_numpy(tree["sizes"]).reshape(MOST_KINDS, 2)
         about, which = value.features.T
-        fits = value.tables.shape == (len(about), Value().tables.shape[1])
+        fits: Any = value.tables.shape == (len(about), Value().tables.shape[1])
         fits &= np.isin(about, list(Feature)).all() and np.isin(which, range(MOST_KINDS)).all()
         if not fits or tree["agent_kind"] not in range(len(detector.labels)):
             raise ValueError("its value or its agent names what it does not have")

@@ -48,7 +48,7 @@ class Player:
         while taken < steps:
             bonuses = bonus / np.sqrt(1 + self.visits)
             actions = np.zeros(rollout.count, np.int64)
-            for env in np.flatnonzero(~rollout.is_resetting):
+            for env in np.flatnonzero(~rollout.is_resetting).tolist():
                 controller = self._following(env, rollout.observations[env])
                 actions[env] = controller.action(model, bonuses, self._rng)
                 if (objects := controller.agent_first(model)) is not None:
@@ -56,7 +56,7 @@ class Player:
             step = rollout.step(actions + model.spaces.first_action)
             ends = step.terminated | step.truncated
             columns = (step.observations, step.next_observations, step.actions, step.rewards)
-            for env in np.flatnonzero(step.valid):
+            for env in np.flatnonzero(step.valid).tolist():
                 self._keep(env, *(each[env] for each in (*columns, step.terminated, ends)))
             taken += int(step.valid.sum())
             earned += float(step.rewards[step.valid].sum())

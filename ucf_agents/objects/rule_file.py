@@ -125,7 +125,9 @@ def read_rules(text: str, old: Names, first_action: int, agent_kind: int) -> tup
             raise LineError(lines["rules", number], fix)
         conditions = tuple(Precondition(*about, *span) for about, span in line.conditions.items())
         outcomes = tuple(
-            Outcome(chance, o.reward, tuple(Effect(*e, v) for e, v in o.does.items()), o.ends)
+            Outcome(
+                chance, o.reward, tuple(Effect(a, b, v) for (a, b), v in o.does.items()), o.ends
+            )
             for o, chance in zip(line.then, files.chances_of(line.then), strict=True)
         )
         rules.append(Rule(line.when, line.at, conditions, outcomes))

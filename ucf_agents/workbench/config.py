@@ -169,5 +169,5 @@ class RunConfig(Settings):
 
 def _refuse_misplaced(name: str) -> None:
     for table, kind in ({"pretrain": UCFConfig, "agent": DDQNConfig} | OF_RULES).items():
-        if name in kind.__dataclass_fields__:
+        if name in {field.name for field in dataclasses.fields(kind)}:
             raise ValueError(f"{name!r} belongs in a table. Did you mean '{table}.{name}'?")

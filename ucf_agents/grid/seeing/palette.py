@@ -134,6 +134,10 @@ class Palette:
             palette, prototypes[frame] = palette.following(tiles[frame], *last, spaces)
         return palette, prototypes
 
+    def to_tree(self) -> dict[str, Any]:
+        tree = dataclasses.asdict(self)
+        return {"looks": tree.pop("prototypes")} | tree
+
 
 def _paler(tiles: np.ndarray) -> np.ndarray:
     colours = tiles.reshape(len(tiles), 3, tiles.shape[1] // 3)
@@ -253,5 +257,4 @@ class PaletteClassifier:
         return float(self.classify(tiles, spaces).misfits.mean() * self.palette.tolerance)
 
     def to_tree(self) -> dict[str, Any]:
-        tree = dataclasses.asdict(self)
-        return {"looks": tree.pop("prototypes")} | tree
+        return dataclasses.asdict(self) | {"palette": self.palette.to_tree()}
