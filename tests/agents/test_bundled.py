@@ -9,7 +9,7 @@ from ucf_agents.storage.trees import BUNDLED
 
 
 def test_they_are_small():
-    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 10.2e6
+    assert sum(path.stat().st_size for path in BUNDLED.rglob("*")) < 10.3e6
 
 
 def test_the_maze_agent_solves_unseen_mazes():

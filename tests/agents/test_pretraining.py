@@ -56,7 +56,7 @@ def test_forward_vae_learns_rotations(grid_data):
     assert torch.equal(matrices[3, :2], torch.eye(4)[:2])
 
 
-def test_the_published_forward_vae_env_config_learns_the_rotations(grid_data):
+def test_the_published_forward_vae_recipe_learns_the_rotations(grid_data):
     # The paper preset on small networks. Without its noise floor, the latent collapses.
     frames = grid_data.frames[:, 2::4, 2::4]
     small = dataclasses.replace(grid_data, frames=frames, spaces=Spaces(frames.shape[1:], 4))

@@ -266,7 +266,7 @@ class Littered(Orchard):
 
 def test_what_stands_still_in_a_later_level_goes_to_the_map(representation, tmp_path):
     def things_seen(representation):
-        return after_moving_right(representation, Littered()).things[..., PRESENT].sum()
+        return after_moving_right(representation, Littered()).objects[..., PRESENT].sum()
 
     agent = DDQN(representation, Orchard.action_space)
     earlier_level = collect(stacked(Orchard()), 50).frames
@@ -383,7 +383,7 @@ def test_frames_with_a_channel_for_each_kind():
     [
         (ScrollingByItself, "The view scrolls"),
         (Snowing, "no steady background"),
-        (Frozen, "No things were found"),
+        (Frozen, "No objects were found"),
         (Hiding, "The player is seen in only"),
     ],
 )
@@ -405,7 +405,7 @@ def test_tc_and_tu_predict_the_player_and_the_things(representation):
     true = seen(representation, env.step(2)[0][None])
     pixel = 2 / SIDE
     assert predicted.player[:, :2] == pytest.approx(true.player[:, :2], abs=pixel)
-    assert predicted.things[..., :2] == pytest.approx(true.things[..., :2], abs=pixel)
+    assert predicted.objects[..., :2] == pytest.approx(true.objects[..., :2], abs=pixel)
 
 
 def test_ddqn_learns_on_it_and_is_stored_whole(representation, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
-from ucf_agents.things.blobs import COLOURS, KIND, MOVES, VARIANT, cells_along, gap_in
+from ucf_agents.things.blobs import COLOURS, KIND, MOVES, VARIANT, cells_along, gap_in, scenery_of
 from ucf_agents.things.latent import MAP_SIDE, boxes_of
 from ucf_agents.things.naive_bayes import examples_of, odds_in_new_colour, player_odds
 from ucf_agents.things.player import Path, find_player
@@ -33,7 +33,7 @@ _PLAYERS_OWN_ABOVE = 0.4  # the share of a colour's blobs that touch the player'
 _VARIANT_SHOWN_ABOVE = 0.2  # of the frames
 _VARIANTS_MEET_BELOW = 0.3  # the share of a colour's blobs
 _WORTH_A_SLOT_ABOVE = 0.02  # the share of frames in which the slot is filled
-_NEVER_MOVES_ABOVE = 0.9  # the share of the cells in which a colour stands still
+_NEVER_MOVES_ABOVE = 0.9  # the share of a row's cells in which a colour stands still
 _SLOTS_FOR_ANY_KIND = 0.2  # of all slots
 
 
@@ -77,7 +77,7 @@ def fitted_appearance(
     _find_variants(some, contacts, player_kind, appearance)
     followed = spread(steps, min(_FRAMES_FOR_PLAYER, len(steps)))
     objects = [find_objects(frames[each], appearance)[0] for each in followed]
-    if len(ground := _kinds_of_ground(objects, slots)):
+    if len(ground := _kinds_of_ground(objects, player_kind, slots)):
         is_still[np.isin(appearance.kinds, ground) & ~appearance.is_sought] = True
         objects = [find_objects(frames[each], appearance)[0] for each in followed]
     examples = [
@@ -108,7 +108,7 @@ def _seek(path: Path, frames: np.ndarray, contacts: np.ndarray, appearance: Appe
 
 def _wake_resting_sprites(frames: np.ndarray, appearance: Appearance) -> None:
     """Change the model so that they are objects, each colour of a kind of its own."""
-    never_moves = appearance.is_still.mean(axis=(2, 3)) > _NEVER_MOVES_ABOVE
+    never_moves = (appearance.is_still.mean(axis=3) > _NEVER_MOVES_ABOVE).any(axis=2)
     is_resting = (
         find_resting_sprites(frames, appearance.background) & never_moves & ~appearance.is_sought
     )
@@ -166,6 +166,7 @@ def _count_contacts(
     touching = np.zeros((COLOURS, COLOURS))
     for frame in frames:
         moves = (frame != background) & ~is_still[frame, cell_y[:, None], cell_x]
+        moves &= ~scenery_of(frame, background, scenery_area_of(background[None]))[frame]
         clumps, _ = ndimage.label(ndimage.maximum_filter(moves, gap), np.ones((3, 3)))
         pairs = np.unique(clumps[moves] * COLOURS + frame[moves])
         clump_numbers, colours = np.divmod(pairs, COLOURS)
@@ -175,10 +176,11 @@ def _count_contacts(
     return blobs, touching
 
 
-def _kinds_of_ground(objects: list[np.ndarray], slots: int) -> np.ndarray:
-    """Pebbles or lane marks that scroll past would take every slot."""
-    counts = np.bincount(np.concatenate(objects)[:, KIND].astype(int))
-    return np.flatnonzero(counts > slots * len(objects))
+def _kinds_of_ground(objects: list[np.ndarray], player_kind: np.ndarray, slots: int) -> np.ndarray:
+    """Pebbles or lane marks that scroll past would crowd the other kinds out of the slots."""
+    kinds = np.concatenate(objects)[:, KIND].astype(int)
+    crowds = np.flatnonzero(np.bincount(kinds) > slots * len(objects))
+    return crowds if len(np.setdiff1d(kinds, [*crowds, *player_kind])) else crowds[:0]
 
 
 def _fixtures_in_reach(frames: np.ndarray, path: Path) -> np.ndarray:

@@ -257,4 +257,5 @@ class PaletteClassifier:
         return float(self.classify(tiles, spaces).misfits.mean() * self.palette.tolerance)
 
     def to_tree(self) -> dict[str, Any]:
-        return dataclasses.asdict(self) | {"palette": self.palette.to_tree()}
+        tree = dataclasses.asdict(self) | {"palette": self.palette.to_tree()}
+        return {"agent_looks": tree.pop("agent_prototypes")} | tree
