@@ -123,7 +123,7 @@ gym.register("Dots-v0", Dots)
 import sys, gymnasium as gym, ucf_agents as ucf
 ucf.collect(gym.make("dots:Dots-v0"), 2).save("data")
 del sys.modules["dots"], gym.registry["Dots-v0"]
-ucf.load_transitions("data").env config.make()
-ucf.load_grid_model("crafter").env config.make()
+ucf.load_transitions("data").env_config.make()
+ucf.load_grid_model("crafter").env_config.make()
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=os.environ, check=True)

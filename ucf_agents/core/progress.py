@@ -11,7 +11,8 @@ _SECONDS_BETWEEN_LOG_LINES = 60
 
 def progress_bar(title: str, total: int, is_shown: bool, **options: Any) -> tqdm:
     """A file keeps every update that a terminal would draw over, so it gets few."""
-    if not sys.stderr.isatty() and "ipykernel" not in sys.modules:
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    if not (sys.stderr.isatty() or is_notebook):
         options |= dict.fromkeys(("mininterval", "maxinterval"), _SECONDS_BETWEEN_LOG_LINES)
     return tqdm(desc=title, total=total, disable=not is_shown, **options)
 

@@ -27,6 +27,7 @@ _CLEAR_ABOVE = 0.85
 _MOST_OBLONG = 3
 _STEPS_FOR_A_SCROLL = 300
 _LINES_FOR_A_SCROLL = 16
+_FEWEST_SCROLLS = 3
 _LONGEST_SCROLL = 64
 _FRAMES_FOR_REPEATS = 32
 _REPEATS_BELOW = 0.9  # the distinct tiles of a lattice, as a share of those of a typical wrong one
@@ -249,13 +250,16 @@ def _clear_period(edges: tuple[np.ndarray, np.ndarray], length: int) -> float | 
 
 
 def _scrolled_by(data: Transitions) -> int | None:
-    """Textures and sprites blur the edges of changes. But a view that scrolls does so by a cell."""
+    """Textures and sprites blur the edges of changes. But a view that scrolls does so by a cell.
+
+    A lone sprite passes for a scroll too. If its cells are not square, the two axes disagree.
+    """
     starts = data.frame_index[:: len(data) // _STEPS_FOR_A_SCROLL + 1]
     now, after = (as_images(data.frames[each], data.spaces) for each in (starts, starts + 1))
     now, after = (each.mean(axis=1, dtype=np.float32) for each in (now, after))
     least = np.ptp(now) / 20
     shifts = range(1, min(min(now.shape[1:]) // 4, _LONGEST_SCROLL) + 1)
-    explained = np.zeros((len(shifts) + 1, len(starts)))
+    explained = np.zeros((2, len(shifts) + 1, len(starts)))
     for axis in (1, 2):
         stride = now.shape[3 - axis] // _LINES_FOR_A_SCROLL + 1
         was, is_now = (each.swapaxes(axis, 2)[:, ::stride].copy() for each in (now, after))
@@ -264,10 +268,15 @@ def _scrolled_by(data: Transitions) -> int | None:
         for shift, sign in itertools.product(shifts, (-1, 1)):
             fits = (np.abs(is_now - np.roll(was, sign * shift, 2)) < least) & has_changed
             share = fits.sum(axis=(1, 2)) / changed.clip(1) * (changed > was[0].size / 50)
-            explained[shift] = np.maximum(explained[shift], share)
-    votes = np.bincount(explained.argmax(axis=0)[explained.max(axis=0) > 0.7], minlength=1)
-    cell = int(votes.argmax())
-    return cell if cell > 2 * _SMALLEST_CELL and votes.max() >= max(votes.sum() / 2, 3) else None
+            explained[axis - 1, shift] = np.maximum(explained[axis - 1, shift], share)
+    shares = explained.reshape(-1, len(starts))
+    votes = np.bincount(shares.argmax(axis=0)[shares.max(axis=0) > 0.7], minlength=len(shares))
+    down, across = votes.reshape(2, -1)
+    if min(down.max(), across.max()) >= _FEWEST_SCROLLS and down.argmax() != across.argmax():
+        return None
+    cell = int((down + across).argmax())
+    is_clear = down[cell] + across[cell] >= max(votes.sum() / 2, _FEWEST_SCROLLS)
+    return cell if cell > 2 * _SMALLEST_CELL and is_clear else None
 
 
 def _where_tiles_repeat(data: Transitions, cell: int) -> Lattice | None:
