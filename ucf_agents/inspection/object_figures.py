@@ -35,7 +35,7 @@ def draw_object_plan(axes: Any, planner: ObjectPlanner, observation: Any) -> Non
         axes.add_patch(Rectangle((left, top), width, height, fill=False, color=colour, lw=1.5))
         centres = boxes[:, :2] + boxes[:, 2:] / 2
         axes.plot(centres[:, 1], centres[:, 0], ".", color=colour, markersize=3)
-    title = f"imagined paths, {planner.config.horizon} steps ahead"
+    title = f"imagined paths, {planner.config.horizon_in(planner.model.frame)} steps ahead"
     axes.set(xlim=(0, columns), ylim=(rows, 0), title=title)
     handles = [
         Line2D([], [], color=_COLOURS[part], label=plain_text(f"{part}: {', '.join(own)}"[:60]))

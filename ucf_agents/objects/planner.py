@@ -23,7 +23,7 @@ class Controller:
         self._frame, self._config = frame, config
         self._identities = 0
         self.objects = np.zeros((0, COLUMNS), np.int32)
-        self.plan = np.zeros(config.horizon, np.int64)
+        self.plan = np.zeros(config.horizon_in(frame), np.int64)
 
     def observe(self, boxes: np.ndarray, is_start: bool) -> np.ndarray:
         """Follow the objects to these boxes, and return what each did."""

@@ -43,7 +43,7 @@ def tracked(
         costs[row, len(boxes) + row] = 3 * reach + 1
         is_alone = (objects[:, KIND] == own[KIND]).sum() == (boxes[:, 0] == own[KIND]).sum() == 1
         for column in np.flatnonzero(boxes[:, 0] == own[KIND]):
-            costs[row, column] = _cost(own, boxes[column], reach, is_alone)
+            costs[row, column] = _cost(own, boxes[column], frame, reach, is_alone)
 
     did = np.zeros((count, EVENT + 4), np.int32)
     after = np.zeros((count + len(boxes), COLUMNS), np.int32)
@@ -74,9 +74,14 @@ def _move_to(own: np.ndarray, box: np.ndarray, axis: int) -> int:
 
 
 @inlined
-def _cost(own: np.ndarray, box: np.ndarray, reach: int, is_alone: bool) -> float:
+def _cost(
+    own: np.ndarray, box: np.ndarray, frame: tuple[int, int], reach: int, is_alone: bool
+) -> float:
     down, right = _move_to(own, box, 0), _move_to(own, box, 1)
     growth = abs(box[3] - own[SIZE]) + abs(box[4] - own[SIZE + 1])
+    # The short way round, for what leaves at one border and enters at the other.
+    down = down - frame[0] * np.sign(down) if abs(down) >= frame[0] - reach else down
+    right = right - frame[1] * np.sign(right) if abs(right) >= frame[1] - reach else right
     if max(abs(down), abs(right)) <= reach:
         surprise = _surprise(own, down, 0) + _surprise(own, right, 1) + growth / 2
         may_swerve = is_alone or not own[AGE]
@@ -102,7 +107,8 @@ def _follow(own: np.ndarray, box: np.ndarray, reach: int, did: np.ndarray) -> No
         for axis in range(2):
             is_changed = did[axis] != own[MOVE + axis] and did[axis]
             did[EVENT + 2 + axis] = box[1 + axis] if is_changed else UNCHANGED
-            did[axis] = own[MOVE + axis]
+            # The move before the jump was not seen. A slow object has most likely made one.
+            did[axis] = own[(SPEED if is_changed and own[PERIOD] else MOVE) + axis]
     advance(own, did[0], did[1], box[1], box[2])
     own[SIZE], own[SIZE + 1] = box[3], box[4]
 
