@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 from pathlib import Path
 
 import gymnasium as gym
@@ -64,6 +65,48 @@ class Gallery(gym.Env):
         if self.shot:
             frame[self.shot[0] :, self.shot[1] :][:4, :2] = (255, 0, 0)
         return frame
+
+
+class Road(gym.Env):
+    """A pixel a cell. Two slow cars in neighbouring lanes wrap around at once, in opposite ways."""
+
+    action_space = gym.spaces.Discrete(2)
+    observation_space = gym.spaces.Box(0, 1, (10, 10, 2), bool)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.walker, self.steps = 4, 0
+        return self.frame(), {}
+
+    def step(self, action):
+        self.walker, self.steps = np.clip(self.walker + 2 * action - 1, 0, 9), self.steps + 1
+        return (
+            self.frame(),
+            float(self.walker == 9 * (self.steps // 15 % 2)),
+            False,
+            self.steps == 300,
+            {},
+        )
+
+    def frame(self):
+        frame, column = np.zeros((10, 10, 2), bool), self.steps // 3 % 10
+        frame[9, self.walker, 0] = frame[2, column, 1] = frame[3, 9 - column, 1] = True
+        return frame
+
+
+def test_slow_cars_keep_their_lanes_and_their_pace_as_they_wrap_around():
+    env = Road()
+    with warnings.catch_warnings(action="ignore"):  # the rewards are not foreseen
+        planner = ObjectPlanner(explore_objects(env, 1000, channels="last"))
+    assert planner.model.exogenous == ["channel 1"]
+    frame, _ = env.reset()
+    for step in range(22):
+        frame, *_ = env.step(planner.act(frame, episode_start=not step))
+    planner.act(frame)
+    _, (_, upper), (_, lower) = planner.imagined_paths()
+    columns = [step // 3 % 10 for step in range(22, 39)]
+    assert upper[:, :2].tolist() == [[2, each] for each in columns]
+    assert lower[:, :2].tolist() == [[3, 9 - each] for each in columns]
 
 
 def test_it_learns_gravity_and_bounces_and_plays_by_them(model):

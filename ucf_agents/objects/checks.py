@@ -1,5 +1,6 @@
 """The verdict on an object model, from steps of its own play that the rules have not seen."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from ucf_agents.objects.learning import find_agent
 from ucf_agents.objects.model import SUBJECT, ObjectModel
 from ucf_agents.objects.replay import Rows, predicted_moves, with_agent_first
 from ucf_agents.objects.shooting import Objective, returns_of
+from ucf_agents.objects.split import controllable_kinds
 from ucf_agents.objects.state import KIND
 from ucf_agents.objects.tracking import EVENT
 from ucf_agents.objects.value import Value
@@ -32,9 +34,17 @@ def payoff_of(data: Transitions) -> list[float]:
     return [float(data.rewards.mean()), float(np.mean(data.terminated & (data.rewards == 0)))]
 
 
-def diagnosed(model: ObjectModel, held_out: Rows, by_luck: Sequence[float]) -> Diagnosis:
+def checked(model: ObjectModel, held_out: Rows, by_luck: Sequence[float]) -> ObjectModel:
     """`held_out` is the planner's play, and `by_luck` is the `payoff_of` random play."""
     rows = with_agent_first(held_out, model.agent_kind)
+    return dataclasses.replace(
+        model,
+        diagnosis=_diagnosed(model, rows, by_luck),
+        controllable_kinds=controllable_kinds(model, rows),
+    )
+
+
+def _diagnosed(model: ObjectModel, rows: Rows, by_luck: Sequence[float]) -> Diagnosis:
     is_agent = rows.objects[:, KIND] == model.agent_kind
     # A move by chance, as after a sticky action, is right if some draw has it.
     moves = np.array([predicted_moves(model.program, rows, draw) for draw in range(_DRAWS)])

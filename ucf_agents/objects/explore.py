@@ -10,7 +10,7 @@ from ucf_agents.core.pixels import as_numpy
 from ucf_agents.core.progress import records_of
 from ucf_agents.core.spaces import AnyEnv, Channels, Spaces
 from ucf_agents.data.collect import collect
-from ucf_agents.objects.checks import ObjectWarning, diagnosed, payoff_of
+from ucf_agents.objects.checks import ObjectWarning, checked, payoff_of
 from ucf_agents.objects.config import ObjectConfig
 from ucf_agents.objects.detector import Detector
 from ucf_agents.objects.learning import RuleLearner, find_agent, usual_sizes
@@ -73,9 +73,9 @@ def check_object_model(
     at_random = collect(env, steps // 3, seed, channels=model.spaces.channels)
     player = Player(env, model.detector, model.config, generator(seed, "check"), explores=False)
     player.play(model, steps - len(at_random))
-    diagnosis = diagnosed(model, player.buffer.rows(), payoff_of(at_random))
-    diagnosis.warn(ObjectWarning)
-    return dataclasses.replace(model, diagnosis=diagnosis)
+    model = checked(model, player.buffer.rows(), payoff_of(at_random))
+    model.diagnosis.warn(ObjectWarning)
+    return model
 
 
 class ObjectExploration:
@@ -103,12 +103,12 @@ class ObjectExploration:
 
     def model(self) -> ObjectModel:
         held_out = self._player.buffer.rows(slice(self._fitted - self.done, None))
-        diagnosis = diagnosed(self._model, held_out, self._by_luck)
+        model = checked(self._model, held_out, self._by_luck)
         spent = {"env_steps": float(self.done), "total_reward": self._total_reward}
-        diagnosis = dataclasses.replace(diagnosis, scores=diagnosis.scores | spent)
+        diagnosis = dataclasses.replace(model.diagnosis, scores=model.diagnosis.scores | spent)
         names = names_of(self._player.detector, action_names(self._env))
         return dataclasses.replace(
-            self._model, names=names, env_config=self._env_config, diagnosis=diagnosis
+            model, names=names, env_config=self._env_config, diagnosis=diagnosis
         )
 
     def state(self) -> dict[str, Any]:

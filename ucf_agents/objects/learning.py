@@ -121,8 +121,9 @@ class RuleLearner:
         chosen = np.flatnonzero(self._rows.objects[:, KIND] == kind)[-_MOST_ROWS:]
         events = self._rows.did[chosen, EVENT:]
         tree, _ = self._tree(chosen, moves, Feature.GONE)
-        # Where a jump lands or a child appears varies, so the tree tells only what happens.
-        labels = events[:, 0] * MOST_KINDS + events[:, 1]
+        # The exact place varies. The tree tells what happens, and in which half a jump lands.
+        is_far = (2 * events[:, 2:] > self._frame) & (events[:, :1] == Does.JUMP_Y)
+        labels = np.column_stack([events[:, :2], is_far]) @ (4 * MOST_KINDS, 4, 2, 1)
         for conditions, own in tree.leaves(Leaf((), np.arange(len(chosen))), labels)[0]:
             outcomes = [
                 Outcome(share, 0, effects_of(_commonest(events[own][labels[own] == label])))

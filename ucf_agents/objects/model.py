@@ -15,7 +15,7 @@ from ucf_agents.core.spaces import Spaces
 from ucf_agents.data.env_config import EnvConfig, KnowsEnv, stored_env_config
 from ucf_agents.objects.config import ObjectConfig
 from ucf_agents.objects.detector import Detector
-from ucf_agents.objects.form import Does, Feature, Trigger
+from ucf_agents.objects.form import Feature
 from ucf_agents.objects.program import Program, program_of
 from ucf_agents.objects.rule_file import read_rules, rules_in_words, rules_text
 from ucf_agents.objects.state import MOST_KINDS
@@ -49,6 +49,7 @@ class ObjectModel(KnowsEnv):
     env_config: EnvConfig | None = None
     diagnosis: Diagnosis = UNCHECKED
     """The verdict on steps that the rules were not learned from."""
+    controllable_kinds: tuple[int, ...] = ()
     _file: bytes | None = None
 
     def __repr__(self) -> str:
@@ -75,16 +76,7 @@ class ObjectModel(KnowsEnv):
     @property
     def controllable(self) -> list[str]:
         """The names of the agent, of what it spawns, and of the kinds that move by one of those."""
-        kinds = {self.agent_kind}
-        for _ in self.names.symbols:
-            for rule in self.rules:
-                asked = {which for about, which, *_ in rule.conditions if about >= Feature.GAP}
-                by_action = any(each.about == Feature.ACTION for each in rule.conditions)
-                if rule.verb < Trigger.EVENT and (by_action or asked & kinds):
-                    kinds.add(rule.anchor)
-                if by_action:
-                    kinds |= {e.which for e in _effects(rule) if e.does == Does.SPAWN_Y}
-        return [self.names.symbols[n] for n in sorted(kinds, key=lambda n: n != self.agent_kind)]
+        return [self.names.symbols[kind] for kind in self.controllable_kinds]
 
     @property
     def exogenous(self) -> list[str]:
@@ -113,6 +105,7 @@ class ObjectModel(KnowsEnv):
         tree = {
             "detector": self.detector.to_tree(),
             "agent_kind": self.agent_kind,
+            "controllable_kinds": list(self.controllable_kinds),
             "sizes": self.sizes,
             "value": self.value._asdict(),
             "reward_scale": self.reward_scale,
@@ -134,7 +127,8 @@ class ObjectModel(KnowsEnv):
         about, which = value.features.T
         fits: Any = value.tables.shape == (len(about), Value().tables.shape[1])
         fits &= np.isin(about, list(Feature)).all() and np.isin(which, range(MOST_KINDS)).all()
-        if not fits or tree["agent_kind"] not in range(len(detector.labels)):
+        named = {tree["agent_kind"], *tree["controllable_kinds"]}
+        if not fits or not named <= set(range(len(detector.labels))):
             raise ValueError("its value or its agent names what it does not have")
         return cls(
             detector,
@@ -147,6 +141,7 @@ class ObjectModel(KnowsEnv):
             ObjectConfig().changed(tree["config"]),
             stored_env_config(tree),
             Diagnosis.from_tree(tree["diagnosis"], SUBJECT),
+            tuple(tree["controllable_kinds"]),
         )
 
     def with_rules_text(self, text: str) -> Self:
@@ -176,10 +171,6 @@ def names_of(detector: Detector, of_actions: Sequence[str] = ()) -> Names:
     counts = Counter(detector.labels)
     names = [name + f" {n}" * (counts[name] > 1) for n, name in enumerate(detector.labels)]
     return first_names(names, detector.spaces, of_actions)
-
-
-def _effects(rule: Rule) -> list[Any]:
-    return [effect for outcome in rule.outcomes for effect in outcome.effects]
 
 
 def _digest(rules: Sequence[Rule]) -> str:
