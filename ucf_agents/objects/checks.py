@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ucf_agents.core.diagnosis import Diagnosis
-from ucf_agents.data.transitions import Transitions
 from ucf_agents.objects.learning import find_agent
 from ucf_agents.objects.model import SUBJECT, ObjectModel
 from ucf_agents.objects.replay import Rows, predicted_moves, with_agent_first
@@ -29,9 +28,9 @@ class ObjectWarning(UserWarning):
     """An object model failed a check."""
 
 
-def payoff_of(data: Transitions) -> list[float]:
+def payoff_of(rewards: np.ndarray, terminated: np.ndarray) -> list[float]:
     """The mean reward of a step, and the share of steps that end an episode without one."""
-    return [float(data.rewards.mean()), float(np.mean(data.terminated & (data.rewards == 0)))]
+    return [float(rewards.mean()), float(np.mean(terminated & (rewards == 0)))]
 
 
 def checked(model: ObjectModel, held_out: Rows, by_luck: Sequence[float]) -> ObjectModel:

@@ -73,7 +73,7 @@ def check_object_model(
     at_random = collect(env, steps // 3, seed, channels=model.spaces.channels)
     player = Player(env, model.detector, model.config, generator(seed, "check"), explores=False)
     player.play(model, steps - len(at_random))
-    model = checked(model, player.buffer.rows(), payoff_of(at_random))
+    model = checked(model, player.buffer.rows(), payoff_of(at_random.rewards, at_random.terminated))
     model.diagnosis.warn(ObjectWarning)
     return model
 
@@ -103,7 +103,7 @@ class ObjectExploration:
 
     def model(self) -> ObjectModel:
         held_out = self._player.buffer.rows(slice(self._fitted - self.done, None))
-        model = checked(self._model, held_out, self._by_luck)
+        model = checked(self._model, held_out, self._baseline())
         spent = {"env_steps": float(self.done), "total_reward": self._total_reward}
         diagnosis = dataclasses.replace(model.diagnosis, scores=model.diagnosis.scores | spent)
         names = names_of(self._player.detector, action_names(self._env))
@@ -135,12 +135,20 @@ class ObjectExploration:
         self._player.visits[...] = as_numpy(state["visits"])
         self._fit(slice(self._fitted - self.done or None))
 
+    def _baseline(self) -> list[float]:
+        """The random steps may have been too few to meet a hazard that learning then met."""
+        if any(self._by_luck):
+            return self._by_luck
+        steps = self._player.buffer.rows(slice(self._fitted - self.done)).steps
+        reward, unpaid_endings = payoff_of(steps["reward"], steps["terminated"])
+        return [min(reward, 0.0), unpaid_endings]
+
     def _start(self) -> None:
         seed = int(self._rng.integers(2**31))
         data = collect(self._env, _RANDOM_STEPS, seed, channels=self._channels)
         self._player = Player(self._env, Detector.fitted(data), self._config, self._rng)
         self._player.remember(data)
-        self._env_config, self._by_luck = data.env_config, payoff_of(data)
+        self._env_config, self._by_luck = data.env_config, payoff_of(data.rewards, data.terminated)
         self._frames = list(data.frames[::3])
         self._started, self._strange_turns = self.done, 0
         self._fitted = self.done = self.done + len(data)
