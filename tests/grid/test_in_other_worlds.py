@@ -81,6 +81,13 @@ def test_on_slippery_ground_it_takes_the_long_safe_way():
     assert GridPlanner(model).plan(frame).cells[:3].tolist() == [[4, 1], [3, 1], [2, 1]]
 
 
+def test_a_slip_against_the_border_is_not_blamed_on_the_goal_beside_it():
+    lake = gym.wrappers.AddRenderObservation(gym.make("FrozenLake-v1", render_mode="rgb_array"))
+    model = fit_grid_model(collect(lake, 4000))
+    assert model.diagnosis.ok
+    assert "the episode is won." in str(model)
+
+
 def test_headings_in_minigrid_and_larger_rooms():
     def room(name):
         return ImgObsWrapper(RGBImgObsWrapper(gym.make(f"MiniGrid-{name}-v0")))

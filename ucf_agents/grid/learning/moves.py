@@ -206,7 +206,7 @@ def _likeliest_aims(
         chances = _shares(tried, guess)
         met = np.zeros_like(result_chances)
         np.add.at(met, (on_tile[0], aimed_at[:, 1:], on_tile[2]), weights[:, 1:])
-        result_chances = _shares(met, np.ones(len(Kind)))
+        result_chances = _shares(met, np.full(len(Kind), 1 / len(Kind)))
     chances = _without_noise(chances, guess, slips)
     aims = ((shares + 1e-12) * (chances[poses, actions] > 0)).argmax(axis=1)
     return chances, aims[case_of_step.ravel()]
