@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from ucf_agents import GridPlanner, evaluate, explore_grid, load_grid_model
+from ucf_agents import GridPlanner, collect, evaluate, explore_grid, load_grid_model
+from ucf_agents.grid.seeing.lattice import find_lattice
 from ucf_agents.rules.form import Does
 
 SIDE, DRAWN = 5, 48
@@ -97,6 +98,29 @@ def test_a_user_can_name_the_pixels_to_ignore(tmp_path):
     model = load_grid_model(tmp_path)
     assert model.diagnosis.ok
     assert evaluate(GridPlanner(model), env, episodes=10).success == 1
+
+
+def test_a_tiny_sprite_in_tiny_cells_is_no_byte_code():
+    class Specks(gym.Env):
+        action_space = gym.spaces.Discrete(4)
+        observation_space = gym.spaces.Box(0, 255, (64, 64, 3), np.uint8)
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.me = self.np_random.integers(25, size=2)
+            return self.frame(), {}
+
+        def step(self, action):
+            self.me = np.clip(self.me + MOVES[action], 0, 24)
+            return self.frame(), 0.0, False, self.np_random.random() < 0.1, {}
+
+        def frame(self):
+            frame = np.zeros((64, 64, 3), np.uint8)
+            top, left = ((self.me + 0.3) * 2.56).astype(int)
+            frame[top : top + 2, left] = 255
+            return frame
+
+    assert find_lattice([collect(Specks(), 1000)], None).cell == pytest.approx(2.56)
 
 
 @pytest.mark.parametrize("ignore", [(0, 0, 5), (9, 0, 3, 4), (0, 0, 80, 80)])

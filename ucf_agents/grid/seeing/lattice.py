@@ -134,14 +134,16 @@ def find_lattice(
         # A change that the box cuts through would get an edge where there is none.
         around = changed[:, max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1]
         changed[around.any(axis=(1, 2))] = False
-    if cell is None and _are_single_codes(changes[0]):
-        return Lattice(1.0)
     row_edges = _edges([np.any(changed, axis=2) for changed in changes], height)
     column_edges = _edges([np.any(changed, axis=1) for changed in changes], width)
     edges = [*row_edges, *column_edges]
     # In a small image whose changes begin at every pixel, each pixel is a cell.
     is_dense = any(((each[1:] > 0) & (each[:-1] > 0)).mean() > 0.5 for each in edges)
     period = _period(edges, max(height, width))
+    # In cells of two or three pixels, a sprite's changes are as short as those of codes.
+    is_tiny = period and period < _MOST_CODES_CHANGED + 1 and not period.is_integer()
+    if cell is None and not is_tiny and _are_single_codes(changes[0]):
+        return Lattice(1.0)
     if cell is None and (is_dense or not period) and max(height, width) <= _MOST_CODES_A_SIDE:
         return Lattice(1.0)
     high, wide = _clear_period(row_edges, height), _clear_period(column_edges, width)
