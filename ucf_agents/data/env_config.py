@@ -8,6 +8,7 @@ import importlib.util
 import inspect
 import pkgutil
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
@@ -248,7 +249,9 @@ def known_id(env_id: str) -> str:
         if name in gym.registry:
             break
         if importlib.util.find_spec(module):
-            _register(module)
+            # What an unlikely library says of a missing screen would only distract from a typo.
+            with contextlib.nullcontext() if likely else warnings.catch_warnings(action="ignore"):
+                _register(module)
         elif likely:
             extra, _ = _FAMILIES[module]
             raise ValueError(f"{name} needs {module}. Install ucf-gym with its {extra} extra.")
