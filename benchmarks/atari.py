@@ -66,8 +66,8 @@ def console(game, stickiness=0.0):
     return gym.make(f"ale_py:ALE/{game}-v5", **options)
 
 
-def for_things(game):
-    return gym.wrappers.FrameStackObservation(AtariFrames(console(game)), 2)
+def for_things(game, stickiness=0.0):
+    return gym.wrappers.FrameStackObservation(AtariFrames(console(game, stickiness)), 2)
 
 
 def batch_of(game, count):

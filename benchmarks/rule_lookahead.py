@@ -23,7 +23,7 @@ class RuleLookahead:
     def __init__(self, agent, data):
         self.model, self.actions = agent.world_model, agent.spaces.actions
         self.frame = agent.spaces.image[:2]
-        _, slots = np.unique(agent.representation.encoder.sight.slot_kinds, return_inverse=True)
+        _, slots = np.unique(agent.representation.encoder.appearance.slot_kinds, return_inverse=True)
         self.kinds = np.append(PLAYER, 1 + slots).clip(max=MOST_KINDS - 1)
         self.tracker = Controller(self.frame, ObjectConfig())
         buffer, latents = ReplayBuffer(), self.model.encode(data.frames).numpy()
