@@ -11,7 +11,6 @@ benchmarks/results to run it anew.
 """
 
 import functools
-import itertools
 import sys
 import time
 import warnings
@@ -19,7 +18,7 @@ import warnings
 import gymnasium as gym
 import numpy as np
 import torch
-from recording import is_recorded, record
+from recording import record_stage
 
 from ucf_agents import ObjectPlanner, evaluate, explore_objects
 from ucf_agents.data.env_config import known_id
@@ -92,7 +91,6 @@ def minatar(name, seed):
     return found
 
 
-# A stage has a function, its games and its seeds.
 STAGES = {
     "gameworld": (gameworld, GAMES, range(5)),
     "colours": (functools.partial(gameworld, perturb="color"), GAMES, [0]),
@@ -105,9 +103,4 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")  # the verdicts are recorded instead
-    _, stage, *chosen = sys.argv
-    measure, games, seeds = STAGES[stage]
-    runs = [(int(chosen[1]), chosen[0])] if chosen else itertools.product(seeds, games)
-    for seed, name in runs:
-        if not is_recorded(f"arcade-{stage}", name, seed):
-            record(f"arcade-{stage}", name, seed, **measure(name, seed))
+    record_stage("arcade", STAGES, *sys.argv[1:])

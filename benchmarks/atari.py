@@ -9,7 +9,6 @@ A game and a seed after the stage's name choose one run of it. It needs the benc
 Delete a stage's file in benchmarks/results to run it anew.
 """
 
-import itertools
 import json
 import resource
 import subprocess
@@ -22,7 +21,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 from make_tables import TUNED_ON
-from recording import RESULTS, is_recorded, record
+from recording import RESULTS, record_stage
 from rule_lookahead import RuleLookahead
 
 from ucf_agents import (
@@ -166,7 +165,6 @@ def their_dqn(game, seed):
     return {"dqn_cpu_seconds": seconds, "dqn_return": evaluate(model, env, EPISODES).mean_return}
 
 
-# A stage has a function, its arms and its seeds.
 STAGES = {
     "games": (games, GAMES, [0]),
     "seeds": (games, ["Asterix", "Assault", "RoadRunner"], [1, 2]),
@@ -179,9 +177,4 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")  # the verdicts are recorded instead
-    _, stage, *chosen = sys.argv
-    measure, arms, seeds = STAGES[stage]
-    runs = [(int(chosen[1]), chosen[0])] if chosen else itertools.product(seeds, arms)
-    for seed, arm in runs:
-        if not is_recorded(f"things-{stage}", arm, seed):
-            record(f"things-{stage}", arm, seed, **measure(arm, seed))
+    record_stage("things", STAGES, *sys.argv[1:])

@@ -6,6 +6,7 @@ That command adds the runs of a `ucf reproduce` folder to the file of the same n
 "-fast". Run it before the code changes, or give the runs' commit after the folder.
 """
 
+import itertools
 import json
 import os
 import subprocess
@@ -37,6 +38,15 @@ def keep(name, run, commit=None):
         commit = commit or subprocess.check_output(head, cwd=ROOT, text=True).strip()
         with (RESULTS / f"{name}.jsonl").open("a") as file:
             file.write(json.dumps(run | {"commit": commit}) + "\n")
+
+
+def record_stage(prefix, stages, stage, *chosen):
+    """A stage has a function, its arms and its seeds. An arm and a seed may choose one run."""
+    measure, arms, seeds = stages[stage]
+    runs = [(int(chosen[1]), chosen[0])] if chosen else itertools.product(seeds, arms)
+    for seed, arm in runs:
+        if not is_recorded(f"{prefix}-{stage}", arm, seed):
+            record(f"{prefix}-{stage}", arm, seed, **measure(arm, seed))
 
 
 def verdict_of(diagnosis):

@@ -14,7 +14,7 @@ from ucf_agents.objects.program import program_of
 from ucf_agents.objects.replay import ReplayBuffer, with_agent_first
 from ucf_agents.objects.simulation import imagined
 from ucf_agents.objects.state import IDENTITY, MOST_KINDS, MOVE, PLACE, agent_first
-from ucf_agents.things.latent import FIELDS, MAP_CELLS, PRESENT, SPEED_X, SPEED_Y, X, Y, boxes_of
+from ucf_agents.things.latent import FIELDS, MAP_CELLS, PRESENT, SPEED_X, SPEED_Y, X, Y, pixel_boxes
 
 PLAYER = 0
 
@@ -23,7 +23,9 @@ class RuleLookahead:
     def __init__(self, agent, data):
         self.model, self.actions = agent.world_model, agent.spaces.actions
         self.frame = agent.spaces.image[:2]
-        _, slots = np.unique(agent.representation.encoder.appearance.slot_kinds, return_inverse=True)
+        _, slots = np.unique(
+            agent.representation.encoder.appearance.slot_kinds, return_inverse=True
+        )
         self.kinds = np.append(PLAYER, 1 + slots).clip(max=MOST_KINDS - 1)
         self.tracker = Controller(self.frame, ObjectConfig())
         buffer, latents = ReplayBuffer(), self.model.encode(data.frames).numpy()
@@ -42,9 +44,8 @@ class RuleLookahead:
         """Those of the slots that are filled, and the numbers of those slots."""
         sprites = latent[:-MAP_CELLS].reshape(-1, FIELDS)
         slots = np.flatnonzero(sprites[:, PRESENT])
-        starts, ends = ((each[:, ::-1] + 1) / 2 * self.frame for each in boxes_of(sprites[slots]))
-        boxes = np.column_stack([self.kinds[slots], starts, ends - starts])
-        return np.rint(boxes).astype(np.int32), slots
+        boxes = np.column_stack([self.kinds[slots], pixel_boxes(sprites[slots], self.frame)])
+        return boxes.astype(np.int32), slots
 
     @torch.no_grad()
     def act(self, observations, episode_start):

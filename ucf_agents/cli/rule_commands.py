@@ -56,15 +56,15 @@ class Check(_OfRules):
         from ucf_agents.storage import trees
 
         folder = trees.locate(self.source, self.trust_code)
-        has_objects = trees.newest(folder, ["grid-model", "object-model"]) == "object-model"
-        if has_objects and self.data:
+        by_kind: dict[str, Any] = {
+            "grid-model": (load_grid_model, check_grid_model),
+            "object-model": (load_object_model, check_object_model),
+        }
+        kind = trees.newest(folder, list(by_kind))
+        if kind == "object-model" and self.data:
             raise ValueError("An object model is checked by playing. Leave out --data.")
-        load, check = (
-            (load_object_model, check_object_model)
-            if has_objects
-            else (load_grid_model, check_grid_model)
-        )
-        model: Any = load(folder)
+        load, check = by_kind[kind]
+        model = load(folder)
         with warnings.catch_warnings():
             for printed_below in (GridWarning, ObjectWarning):
                 warnings.simplefilter("ignore", printed_below)
@@ -75,9 +75,7 @@ class Check(_OfRules):
                     model = check(model, env, self.steps, self.seed)
         print(model.diagnosis)
         if folder.parent != trees.BUNDLED:
-            trees.update(
-                folder, "object-model" if has_objects else "grid-model", *model.stored_parts()
-            )
+            trees.update(folder, kind, *model.stored_parts())
         if not model.diagnosis.ok:
             raise SystemExit(1)
 

@@ -17,7 +17,7 @@ from ucf_agents.things.blobs import COLOURS, KIND
 from ucf_agents.things.channels import Layout, as_pixels
 from ucf_agents.things.colours import Recolouring
 from ucf_agents.things.fitting import blank_appearance, find_kinds
-from ucf_agents.things.latent import boxes_of
+from ucf_agents.things.latent import pixel_boxes
 from ucf_agents.things.scenery import COARSE_BELOW, commonest_colours, find_background
 from ucf_agents.things.seeing import Appearance, find_objects
 
@@ -70,8 +70,7 @@ class Detector:
             boxes = np.hstack([places[:, 1:], np.ones_like(places[:, 1:])])
         else:
             found, _ = find_objects(colours, self.appearance)
-            starts, ends = ((each[:, ::-1] + 1) / 2 * colours.shape[1:] for each in boxes_of(found))
-            kinds, boxes = found[:, KIND].astype(int), np.rint(np.hstack([starts, ends - starts]))
+            kinds, boxes = found[:, KIND].astype(int), pixel_boxes(found, colours.shape[1:])
         for kind in np.unique(kinds[self.numbers[kinds] == _UNNUMBERED]) if learns else ():
             self._add(kind, colours, observation)
         numbered = np.column_stack([self.numbers[kinds], boxes]).astype(np.int32)

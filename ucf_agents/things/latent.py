@@ -6,6 +6,8 @@ of what stands still. Lengths are in halves of the image, so a place runs from â
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 X, Y, WIDTH, HEIGHT, SPEED_X, SPEED_Y, CENTROID_X, CENTROID_Y, PRESENT = range(9)
 """The fields of an object. Its place is its centre of mass, and its lean is how far that lies from
 the middle of its box, which tells where it faces or which arm is out."""
@@ -38,3 +40,9 @@ def boxes_of(objects: Any) -> tuple[Any, Any]:
     middles = objects[..., [X, Y]] - objects[..., [CENTROID_X, CENTROID_Y]]
     halves = objects[..., [WIDTH, HEIGHT]] / 2
     return middles - halves, middles + halves
+
+
+def pixel_boxes(objects: np.ndarray, frame: tuple[int, ...]) -> np.ndarray:
+    """The (top, left, height, width) of each object, in a frame of so many rows and columns."""
+    starts, ends = ((each[:, ::-1] + 1) / 2 * frame for each in boxes_of(objects))
+    return np.asarray(np.rint(np.hstack([starts, ends - starts])))
